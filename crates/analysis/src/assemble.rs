@@ -1,0 +1,76 @@
+//! Puts the memoised answers together as an [`Estate`].
+
+use std::sync::Arc;
+
+use seamcheck_model::{Estate, Finding, Level, Problem};
+
+use crate::merge::{self, Candidate, Provisional};
+use crate::{Analysis, components, ignores, messages, unit};
+
+pub(crate) fn estate(analysis: &Analysis) -> Estate {
+    let Analysis { sources, settings, catalog, .. } = analysis;
+    let covered = unit::covered(analysis);
+    let run_texts = analysis.units.values().flat_map(|unit| &unit.facts.queries).flat_map(|query| query.text.spans());
+    let provisional = Provisional {
+        covered: &covered,
+        loaded: run_texts.map(|span| span.file).filter(|file| analysis.scripts.contains_key(file)).collect(),
+    };
+    let judged = || sources.iter().filter_map(|(file, _)| analysis.judged.get(&file));
+
+    let mut seams = catalog.seams();
+    let mut others = messages::judge(analysis, &covered, &mut seams);
+    others.extend(catalog.faults().iter().map(|read| Candidate { read: read.clone(), certain: true, route: None }));
+    let mut reads =
+        merge::reads(judged().flat_map(|judged| &judged.reads).chain(&others).collect(), &provisional, sources);
+    for (seam, span) in judged().flat_map(|judged| &judged.mentions) {
+        seams.entry(seam.clone()).or_default().mentions.push(*span);
+    }
+    for seam in reads.iter().filter_map(|read| read.seam.as_ref()) {
+        seams.entry(seam.clone()).or_default();
+    }
+    for seam in seams.values_mut() {
+        seam.mentions.sort_by_key(|span| sources.order(*span));
+        seam.mentions.dedup();
+    }
+
+    let about_comments =
+        ignores::apply(analysis.parsed.values().flat_map(|parsed| &parsed.ignores), &mut reads, sources);
+    let of_reads = reads
+        .iter()
+        .filter(|read| read.excuse.is_none())
+        .filter_map(|read| Some((read.span, read.seam.clone(), read.field.clone(), read.fault()?.clone())));
+    let faults = of_reads.chain(about_comments.into_iter().map(|(span, fault)| (span, None, None, Arc::new(fault))));
+    let mut findings: Vec<Finding> = faults
+        .map(|(span, seam, field, fault)| Finding { level: settings.level(fault.rule), span, seam, field, fault })
+        .collect();
+    findings.retain(|finding| finding.level != Level::Off);
+    findings.sort_by_key(|finding| (sources.order(finding.span), finding.fault.rule.name, finding.field.clone()));
+    findings.dedup_by_key(|finding| (finding.span, finding.fault.rule.name, finding.field.clone()));
+
+    let in_sql = judged()
+        .flat_map(|judged| &judged.problems)
+        .filter(|(route, problem)| route.is_some() || !provisional.has(None, problem.span.file));
+    let in_python = analysis.parsed.values().flat_map(|parsed| &parsed.module).flat_map(|module| &module.problems);
+    let mut problems: Vec<Problem> =
+        in_sql.map(|(_, problem)| problem).chain(in_python).chain(&analysis.faults).cloned().collect();
+    problems.sort_by_key(|problem| (sources.order(problem.span), problem.message.clone()));
+    problems.dedup();
+
+    let is_used = |call: &_| analysis.units.values().any(|unit| unit.facts.used_calls.contains(call));
+    let unused = settings.libraries.users_calls().into_iter().filter(|call| !is_used(call));
+    let (files, components) = components::assign(sources, analysis.parsed.keys().copied(), settings);
+    let mut dialects = analysis.origins.values().map(|origin| origin.dialect);
+    Estate {
+        sources: sources.clone(),
+        files,
+        test_files: analysis.test_files,
+        dialect: dialects.next().flatten().filter(|first| dialects.all(|other| other == Some(*first))),
+        components,
+        databases: catalog.databases().cloned().collect(),
+        seams,
+        reads,
+        findings,
+        problems,
+        notices: unused.map(|call| format!("the [calls] entry for `{call}` matches no call")).collect(),
+    }
+}

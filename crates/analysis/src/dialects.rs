@@ -1,0 +1,88 @@
+//! Each file's dialect and databases: from `seams.toml`, else from its name, its own text, or its neighbours'.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use seamcheck_model::{Dialect, Sources, paths};
+use seamcheck_python::Module;
+use seamcheck_sql::{Origin, dialect_in_path};
+
+use crate::{Memo, Parsed, Settings};
+
+/// Evidence of this weight is a habit of one engine alone. Less only shows a family, PostgreSQL's.
+const DISTINCTIVE: u32 = 6;
+
+/// The engine whose driver a module imports, if it imports just one's.
+pub(crate) fn of_imports(module: &Module, settings: &Settings) -> Option<(Dialect, u32)> {
+    let mut drivers = module.imports.iter().filter_map(|import| settings.libraries.driver(import));
+    let first = drivers.next()?;
+    drivers.all(|other| other == first).then_some((first, 8))
+}
+
+type Votes = BTreeMap<Dialect, u32>;
+
+/// The dialect with a clear lead, and its weight.
+fn winner(votes: &Votes) -> Option<(Dialect, u32)> {
+    let (dialect, weight) = votes.iter().max_by_key(|(_, weight)| **weight)?;
+    votes.iter().all(|(other, less)| other == dialect || less * 2 <= *weight).then_some((*dialect, *weight))
+}
+
+fn inferred(path: &str, parsed: &Parsed, folders: &BTreeMap<&str, Votes>) -> Option<Dialect> {
+    let around = || paths::ancestors(path).filter_map(|folder| folders.get(folder));
+    let nearest = around().next()?;
+    let own = match parsed.evidence {
+        // One odd word in one file of many does not make that file another engine's. An imported driver does.
+        Some((dialect, _))
+            if parsed.module.is_none() && winner(nearest).is_some_and(|(_, weight)| weight > 8 * nearest[&dialect]) =>
+        {
+            winner(nearest)
+        }
+        Some((dialect, weight)) => Some((dialect, weight.max(nearest[&dialect]))),
+        None => winner(nearest),
+    };
+    let (dialect, weight) = own?;
+    if weight >= DISTINCTIVE {
+        return Some(dialect);
+    }
+    let wider = around().filter_map(winner).find(|(_, weight)| *weight >= DISTINCTIVE).map(|(dialect, _)| dialect);
+    Some(
+        wider
+            .filter(|wider| matches!(wider, Dialect::Duckdb | Dialect::Redshift | Dialect::Snowflake))
+            .unwrap_or(dialect),
+    )
+}
+
+pub(crate) fn origins(sources: &Sources, parsed: &Memo<Parsed>, settings: &Settings) -> Memo<Origin> {
+    let mut folders: BTreeMap<&str, Votes> = BTreeMap::new();
+    for (file, parsed) in parsed {
+        let path = sources.path(*file);
+        let Some((dialect, weight)) = parsed.evidence else { continue };
+        paths::ancestors(path)
+            .for_each(|folder| *folders.entry(folder).or_default().entry(dialect).or_default() += weight);
+    }
+    let origin = |(file, parsed): (&_, &Arc<Parsed>)| {
+        let path = sources.path(*file);
+        let defines = settings.databases.iter().find(|database| database.schema.matches(path));
+        let reads: Vec<_> = settings.databases.iter().filter(|database| database.readers.matches(path)).collect();
+        let database = defines.or(reads.first().copied().filter(|_| reads.len() == 1));
+        let by_name = || {
+            dialect_in_path(path).filter(|_| {
+                parsed.module.is_none() || parsed.evidence.is_none() && !paths::file_name(path).contains('_')
+            })
+        };
+        let origin = Origin {
+            file: *file,
+            path: path.to_owned(),
+            dialect: database
+                .and_then(|database| database.dialect)
+                .or(settings.dialect)
+                .or_else(by_name)
+                .or_else(|| inferred(path, parsed, &folders)),
+            defines: defines.map(|database| database.name.clone()),
+            reads: reads.iter().map(|database| database.name.clone()).collect(),
+            search_path: database.map(|database| database.search_path.clone()).unwrap_or_default(),
+        };
+        (*file, Arc::new(origin))
+    };
+    parsed.iter().map(origin).collect()
+}

@@ -1,0 +1,253 @@
+//! Sources in, estate and findings out. Does no IO, so a test, a mutant, a git revision and an editor's buffer are
+//! all the same thing: a [`Sources`].
+//!
+//! An [`Analysis`] is a set of memoised answers, each with a record of what it depended on. [`Analysis::edited`]
+//! keeps those that an edit cannot have changed.
+
+mod assemble;
+mod components;
+mod dialects;
+mod ignores;
+mod merge;
+mod messages;
+mod program;
+mod settings;
+mod tables;
+mod testing;
+mod unit;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+pub use components::marks_project;
+use rayon::prelude::*;
+use seamcheck_model::{Dialect, Estate, FileId, Language, Problem, Sources, Span, Text};
+use seamcheck_python::Module;
+pub use seamcheck_python::{CallModel, Libraries};
+use seamcheck_sql::{Catalog, Definer, Origin, Profile, Script};
+pub use settings::{ComponentSettings, DatabaseSettings, Globs, Settings};
+
+use program::PythonIndex;
+use tables::Judged;
+use unit::Unit;
+
+/// Parsers and the evaluator recurse as deeply as the input nests, up to their limits. Run an analysis on a rayon
+/// pool whose threads have this much stack.
+pub const STACK_BYTES: usize = 512 << 20;
+
+/// What depends on one file's text alone.
+struct Parsed {
+    /// `None` for a SQL file, which is parsed once its dialect is known.
+    module: Option<Module>,
+    evidence: Option<(Dialect, u32)>,
+    ignores: Vec<ignores::Directive>,
+}
+
+/// How much of an analysis was done afresh, in files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    pub parsed: usize,
+    pub evaluated: usize,
+    pub judged: usize,
+    pub replayed_schema: bool,
+}
+
+type Memo<T> = BTreeMap<FileId, Arc<T>>;
+
+#[derive(Default)]
+pub struct Analysis {
+    sources: Sources,
+    settings: Arc<Settings>,
+    test_files: usize,
+    parsed: Memo<Parsed>,
+    origins: Memo<Origin>,
+    scripts: Memo<Script>,
+    python: Arc<PythonIndex>,
+    units: Memo<Unit>,
+    definers: Vec<Definer>,
+    catalog: Arc<Catalog>,
+    judged: Memo<Judged>,
+    /// Our own faults. A file that has one is left out of the later stages.
+    faults: Vec<Problem>,
+    work: Work,
+}
+
+impl Analysis {
+    pub fn new(sources: Sources, settings: Arc<Settings>) -> Analysis {
+        Analysis { settings, ..Analysis::default() }.edited(sources)
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    pub fn work(&self) -> Work {
+        self.work
+    }
+
+    pub fn estate(&self) -> Estate {
+        assemble::estate(self)
+    }
+
+    /// The analysis of `sources`, which must be an edited clone of [`Analysis::sources`]. The result is that of
+    /// [`Analysis::new`], but only what depends on the edits is done again.
+    pub fn edited(&self, sources: Sources) -> Analysis {
+        let mut new = Analysis { sources, settings: self.settings.clone(), ..Analysis::default() };
+        new.parse(self);
+        new.evaluate(self);
+        new.judge(self);
+        new
+    }
+
+    fn parse(&mut self, old: &Analysis) {
+        let (sources, settings) = (&self.sources, &self.settings);
+        let code = sources.iter().filter(|(_, path)| Language::of(path).is_some());
+        let (tests, files): (Vec<_>, Vec<_>) =
+            code.partition(|(file, path)| testing::is_test(path, sources.text(*file), settings));
+        self.test_files = tests.len();
+        let mut files: Vec<FileId> = files.into_iter().map(|(file, _)| file).collect();
+        // The largest first, so that no thread is left alone with one at the end.
+        files.sort_by_key(|file| std::cmp::Reverse(sources.text(*file).len()));
+        let is_same = |file| sources.unchanged(&old.sources, file);
+        (self.parsed, self.work.parsed) = refresh(
+            &files,
+            &old.parsed,
+            &mut self.faults,
+            |file, _| is_same(file),
+            |file| {
+                let text = sources.text(file);
+                let module = (Language::of(sources.path(file)) == Some(Language::Python))
+                    .then(|| seamcheck_python::parse(file, text));
+                let evidence = module.as_ref().map_or_else(
+                    || seamcheck_sql::dialect_of_text(text),
+                    |module| dialects::of_imports(module, settings),
+                );
+                Parsed { module, evidence, ignores: ignores::directives(file, text) }
+            },
+        );
+        self.origins = dialects::origins(sources, &self.parsed, settings);
+        files.retain(|file| self.parsed.get(file).is_some_and(|parsed| parsed.module.is_none()));
+        let is_valid = |file, _: &Script| is_same(file) && old.origins.get(&file) == self.origins.get(&file);
+        let parse = |file| {
+            seamcheck_sql::parse(&Text::of_file(file, sources.text(file)), Profile::of(self.origins[&file].dialect))
+        };
+        self.scripts = refresh(&files, &old.scripts, &mut self.faults, is_valid, parse).0;
+    }
+
+    fn evaluate(&mut self, old: &Analysis) {
+        let index = PythonIndex::new(&self.sources, &self.parsed);
+        let same_index = index == *old.python;
+        self.python = Arc::new(index);
+        let same_paths = self.sources.same_paths(&old.sources);
+        let files: Vec<FileId> =
+            self.parsed.iter().filter(|(_, parsed)| parsed.module.is_some()).map(|(file, _)| *file).collect();
+        let is_same = |file: &FileId| {
+            self.sources.unchanged(&old.sources, *file) && old.origins.get(file) == self.origins.get(file)
+        };
+        let is_valid =
+            |_, unit: &Unit| same_index && (same_paths || !unit.looked_for_files) && unit.files.iter().all(is_same);
+        let mut faults = Vec::new();
+        (self.units, self.work.evaluated) =
+            refresh(&files, &old.units, &mut faults, is_valid, |file| Unit::new(file, self));
+        self.faults.append(&mut faults);
+    }
+
+    fn judge(&mut self, old: &Analysis) {
+        self.definers = unit::definers(self);
+        let same = |(a, b): (&Definer, &Definer)| {
+            a.origin == b.origin && a.scripts.iter().map(Arc::as_ptr).eq(b.scripts.iter().map(Arc::as_ptr))
+        };
+        self.work.replayed_schema =
+            self.definers.len() != old.definers.len() || !self.definers.iter().zip(&old.definers).all(same);
+        self.catalog = old.catalog.clone();
+        if let Some(first) = self.definers.first().filter(|_| self.work.replayed_schema) {
+            let built = guarded(first.origin.file, || Catalog::build(&self.definers));
+            self.catalog = Arc::new(built.unwrap_or_else(|fault| {
+                self.faults.push(fault);
+                Catalog::default()
+            }));
+        } else if self.definers.is_empty() {
+            self.catalog = Arc::default();
+        }
+        let changes = if Arc::ptr_eq(&self.catalog, &old.catalog) {
+            Some(Default::default())
+        } else {
+            self.catalog.changes(&old.catalog)
+        };
+        let files: Vec<FileId> = self.scripts.keys().chain(self.units.keys()).copied().collect();
+        let is_valid = |file, judged: &Judged| {
+            is_kept(&self.scripts, &old.scripts, file)
+                && is_kept(&self.units, &old.units, file)
+                && changes.as_ref().is_some_and(|changes| changes.is_disjoint(&judged.asked))
+                && judged.standings.iter().all(|(file, standing)| {
+                    self.origins.get(file).is_some_and(|origin| self.catalog.standing(origin) == *standing)
+                })
+        };
+        let mut faults = Vec::new();
+        (self.judged, self.work.judged) =
+            refresh(&files, &old.judged, &mut faults, is_valid, |file| tables::judge(file, self));
+        self.faults.append(&mut faults);
+    }
+}
+
+fn is_kept<T>(new: &Memo<T>, old: &Memo<T>, file: FileId) -> bool {
+    new.get(&file).map(Arc::as_ptr) == old.get(&file).map(Arc::as_ptr)
+}
+
+/// An answer for each file: the old one where it is still valid, else a new one. Also says how many are new.
+fn refresh<T: Send + Sync>(
+    files: &[FileId],
+    old: &Memo<T>,
+    faults: &mut Vec<Problem>,
+    is_valid: impl Fn(FileId, &T) -> bool,
+    compute: impl Fn(FileId) -> T + Sync,
+) -> (Memo<T>, usize) {
+    let (mut answers, mut stale) = (Memo::new(), Vec::new());
+    for file in files {
+        match old.get(file).filter(|answer| is_valid(*file, answer)) {
+            Some(answer) => drop(answers.insert(*file, answer.clone())),
+            None => stale.push(*file),
+        }
+    }
+    let computed: Vec<_> = stale.par_iter().with_max_len(1).map(|file| guarded(*file, || compute(*file))).collect();
+    for (file, answer) in stale.iter().zip(computed) {
+        match answer {
+            Ok(answer) => drop(answers.insert(*file, Arc::new(answer))),
+            Err(fault) => faults.push(fault),
+        }
+    }
+    (answers, stale.len())
+}
+
+/// A panic costs one file, and is reported as what it is.
+fn guarded<T>(file: FileId, compute: impl FnOnce() -> T) -> Result<T, Problem> {
+    catch_unwind(AssertUnwindSafe(compute)).map_err(|panic| {
+        let cause = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or_else(|| panic.downcast_ref::<&str>().copied())
+            .unwrap_or("a panic");
+        Problem {
+            span: Span::new(file, 0..0),
+            message: format!("seamcheck has a bug that this file brings out: {cause}"),
+            internal: true,
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_costs_only_its_own_file() {
+        let mut faults = Vec::new();
+        let compute = |file: FileId| if file.0 == 1 { panic!("out of range") } else { file.0 };
+        let (answers, _) = refresh(&[FileId(0), FileId(1), FileId(2)], &Memo::new(), &mut faults, |_, _| true, compute);
+        assert_eq!(answers.values().map(|answer| **answer).collect::<Vec<_>>(), [0, 2]);
+        assert!(
+            matches!(&faults[..], [fault] if fault.internal && fault.span.file == FileId(1) && fault.message.ends_with("out of range"))
+        );
+    }
+}

@@ -1,0 +1,75 @@
+//! One place can be reached in many ways: by several callers, or in several builds of a query. This makes one
+//! verdict of them.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+use seamcheck_model::facts::Route;
+use seamcheck_model::{Access, Cause, FileId, Read, Sources, Verdict};
+
+/// A read, as it turned out on one way of reaching it.
+#[derive(Clone, Debug)]
+pub(crate) struct Candidate {
+    pub read: Read,
+    /// False where that way may be one that the program never takes.
+    pub certain: bool,
+    /// `None` for SQL that is read as a file.
+    pub route: Option<Route>,
+}
+
+/// Tells what was judged without its context, where the context is known from elsewhere: a function that has
+/// callers, a SQL file that Python loads and fills in.
+pub(crate) struct Provisional<'a> {
+    pub covered: &'a FxHashSet<Route>,
+    pub loaded: BTreeSet<FileId>,
+}
+
+impl Provisional<'_> {
+    pub fn has(&self, route: Option<Route>, file: FileId) -> bool {
+        route.map_or_else(|| self.loaded.contains(&file), |route| self.covered.contains(&route))
+    }
+}
+
+pub(crate) fn reads(mut candidates: Vec<&Candidate>, provisional: &Provisional, sources: &Sources) -> Vec<Read> {
+    let is_provisional = |candidate: &Candidate| provisional.has(candidate.route, candidate.read.span.file);
+    candidates.retain(|candidate| !is_provisional(candidate) || candidate.read.doubt().is_none());
+    candidates.sort_by_key(|candidate| (candidate.read.span.file, candidate.read.span.start));
+    let mut merged: Vec<Read> = Vec::new();
+    for place in
+        candidates.chunk_by(|a, b| (a.read.span.file, a.read.span.start) == (b.read.span.file, b.read.span.start))
+    {
+        let has_context = place.iter().any(|candidate| !is_provisional(candidate));
+        let place: Vec<&Candidate> =
+            place.iter().copied().filter(|candidate| !has_context || !is_provisional(candidate)).collect();
+        let first = merged.len();
+        for candidate in &place {
+            let mut read = candidate.read.clone();
+            let mut others = place
+                .iter()
+                .map(|other| &other.read)
+                .filter(|other| other.fault().is_none() && other.field == read.field);
+            if read.fault().is_some() && read.access == Access::Optional && others.clone().next().is_some() {
+                // A default is there for just this: the callers or the topics that lack the key.
+                continue;
+            }
+            if !candidate.certain && others.next().is_some() {
+                read.soften(Cause::Conditional, "that may be a way in which this code is never reached");
+            }
+            match merged[first..].iter_mut().find(|known| known.seam == read.seam && known.field == read.field) {
+                Some(known) if severity(&read) > severity(known) => *known = read,
+                Some(_) => {}
+                None => merged.push(read),
+            }
+        }
+    }
+    merged.sort_by(|a, b| (sources.order(a.span), &a.seam, &a.field).cmp(&(sources.order(b.span), &b.seam, &b.field)));
+    merged
+}
+
+fn severity(read: &Read) -> u8 {
+    match &read.verdict {
+        Verdict::Holds(_) => 0,
+        Verdict::Unknown(_) => 1,
+        Verdict::Broken(fault) => 2 + fault.rule.level as u8,
+    }
+}

@@ -1,0 +1,130 @@
+//! Finding the estate: its root, and the files in it.
+
+use std::path::{Path, PathBuf};
+
+use ignore::{DirEntry, WalkBuilder};
+use rayon::prelude::*;
+use seamcheck_analysis::{Globs, marks_project};
+use seamcheck_model::{Language, Sources, paths};
+
+use crate::config::{Config, FILE_NAME};
+use crate::{Failure, decode};
+
+/// Places in a file are 32-bit offsets, and a larger file than this is data.
+const MOST_BYTES: u64 = 256 << 20;
+
+pub fn root(given: Option<&Path>) -> Result<PathBuf, Failure> {
+    let start = given.unwrap_or(Path::new("."));
+    let start = start.canonicalize().map_err(|error| Failure::io("open", start, &error))?;
+    if !start.is_dir() {
+        return Err(Failure::new(format!("{} is not a folder", start.display())));
+    }
+    let nearest_with =
+        |name: &str| start.ancestors().find(|folder| folder.join(name).exists()).filter(|_| given.is_none());
+    Ok(nearest_with(FILE_NAME).or_else(|| nearest_with(".git")).unwrap_or(&start).to_owned())
+}
+
+pub fn slashed(path: &Path) -> String {
+    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+/// Environments, dependencies and build output.
+fn is_generated(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let beside = |names: &[&str]| names.iter().any(|name| folder.with_file_name(name).exists());
+    match &*name {
+        "node_modules" | "__pycache__" | "site-packages" | "dist-packages" | "dbt_packages" | "dbt_modules"
+        | "venv" => true,
+        // These are also fine names for a package or a folder of SQL.
+        "build" | "dist" => {
+            !folder.join("__init__.py").exists()
+                && (folder.join("lib").exists()
+                    || beside(&["pyproject.toml", "setup.py", "package.json", "build.gradle", ".git"]))
+        }
+        "target" => beside(&["dbt_project.yml", "Cargo.toml", "pom.xml", "build.sbt"]),
+        _ => {
+            name.starts_with('.')
+                || name.ends_with(".egg-info")
+                || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"].iter().any(|sign| folder.join(sign).exists())
+        }
+    }
+}
+
+/// Every file under `root`/`folder`, by its path from the root. Unless `all`, ignored and generated ones are left out.
+fn walk(root: &Path, folder: &str, all: bool) -> Result<Vec<(String, PathBuf)>, Failure> {
+    let start = root.join(folder);
+    let is_folder = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
+    let mut walker = WalkBuilder::new(&start);
+    // Only what is committed with the estate may decide what is in it: not a global ignore file, nor a parent's.
+    walker.standard_filters(false).git_ignore(!all).require_git(false);
+    walker.filter_entry(move |entry| {
+        entry.depth() == 0 || !is_folder(entry) || entry.file_name() != ".git" && (all || !is_generated(entry.path()))
+    });
+    let mut found = Vec::new();
+    for entry in walker.build() {
+        let entry = entry.map_err(|error| Failure::new(format!("cannot list the estate: {error}")))?;
+        let path = paths::join(folder, &slashed(entry.path().strip_prefix(&start).unwrap_or(entry.path())));
+        if !is_folder(&entry) {
+            found.push((path, entry.into_path()));
+        } else if !path.is_empty() && entry.path().join(".git").is_dir() {
+            found.push((paths::join(&path, ".git"), entry.into_path()));
+        }
+    }
+    Ok(found)
+}
+
+pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
+    let under_roots = |all: bool| {
+        config
+            .roots
+            .iter()
+            .map(|folder| walk(root, folder, all))
+            .collect::<Result<Vec<_>, _>>()
+            .map(|found| found.concat())
+    };
+    let mut files = under_roots(false)?;
+    let (mut unfiltered, include) = (Vec::new(), &config.settings.include);
+    let matches_any = |globs: &Globs, files: &[(String, PathBuf)]| files.iter().any(|(path, _)| globs.matches(path));
+    if !include.patterns.is_empty() || config.patterns.iter().any(|pattern| !matches_any(&pattern.globs, &files)) {
+        unfiltered = under_roots(true)?;
+        files.extend(unfiltered.iter().filter(|(path, _)| include.matches(path)).cloned());
+    }
+    for pattern in config.patterns.iter().filter(|pattern| pattern.excludes) {
+        if !matches_any(&pattern.globs, &files) && !matches_any(&pattern.globs, &unfiltered) {
+            return Err(config.unmatched(pattern));
+        }
+    }
+    files.retain(|(path, _)| !config.exclude.matches(path));
+    if let Some(pattern) =
+        config.patterns.iter().find(|pattern| !pattern.excludes && !matches_any(&pattern.globs, &files))
+    {
+        return Err(config.unmatched(pattern));
+    }
+    files.sort();
+    files.dedup_by(|a, b| a.0 == b.0);
+    let texts: Vec<_> = files.par_iter().map(|(path, on_disk)| read(path, on_disk)).collect::<Result<_, _>>()?;
+    let mut sources = Sources::default();
+    for ((path, _), text) in files.into_iter().zip(texts) {
+        text.into_iter().for_each(|text| _ = sources.insert(path.as_str(), text));
+    }
+    Ok(sources)
+}
+
+/// `None` for a file that the analysis has no use for.
+fn read(path: &str, on_disk: &Path) -> Result<Option<String>, Failure> {
+    if Language::of(path).is_none() {
+        return Ok(marks_project(paths::file_name(path)).then(String::new));
+    }
+    // A dangling link or a named pipe is no source file, and reading a pipe would never end.
+    let Some(metadata) = on_disk.metadata().ok().filter(|metadata| metadata.is_file()) else { return Ok(None) };
+    if metadata.len() > MOST_BYTES {
+        return Err(Failure::new(format!(
+            "{path} is larger than {} MB; if it holds no DDL, add it to `exclude` in {FILE_NAME}",
+            MOST_BYTES >> 20
+        )));
+    }
+    // A file that cannot be read may have changed any contract, so no verdict could be trusted.
+    std::fs::read(on_disk)
+        .map(|bytes| Some(decode::text(bytes)))
+        .map_err(|error| Failure::io("read", Path::new(path), &error))
+}

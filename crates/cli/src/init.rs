@@ -1,0 +1,107 @@
+//! `seamcheck init`: writes down what was inferred, so that it can be corrected.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use seamcheck_analysis::Globs;
+use seamcheck_model::{Estate, counted, paths, rules};
+
+use crate::config::{Config, FILE_NAME};
+use crate::{Failure, analyse, print};
+
+pub fn init(root: &Path, force: bool) -> Result<ExitCode, Failure> {
+    let path = root.join(FILE_NAME);
+    if path.symlink_metadata().is_ok() && !force {
+        return Err(Failure::new(format!("{} already exists; `--force` replaces it", path.display())));
+    }
+    let estate = analyse(root, Config::default())?;
+    // Written beside its place and then moved there, so that a full disk cannot cost the old file.
+    let draft = root.join(format!(".{FILE_NAME}.new"));
+    std::fs::write(&draft, render(&estate)).and_then(|()| std::fs::rename(&draft, &path)).map_err(|error| {
+        _ = std::fs::remove_file(&draft);
+        Failure::io("write", &path, &error)
+    })?;
+    let (components, databases) =
+        (counted(estate.components.len(), "component"), counted(estate.databases.len(), "database"));
+    print(&format!("Wrote {FILE_NAME}, with {components} and {databases}.\n")).map(|()| ExitCode::SUCCESS)
+}
+
+/// A TOML string.
+fn quoted(text: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        c if c.is_control() => format!("\\u{:04X}", c as u32),
+        c => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+fn key(name: &str) -> String {
+    if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-') { name.to_owned() } else { quoted(name) }
+}
+
+fn list<'t>(items: impl IntoIterator<Item = &'t String>) -> String {
+    format!("[{}]", items.into_iter().map(|item| quoted(item)).collect::<Vec<_>>().join(", "))
+}
+
+fn render(estate: &Estate) -> String {
+    let mut out =
+        "# What seamcheck inferred about this estate. Correct what is wrong; what you delete is inferred again.\n"
+            .to_owned();
+    out.push_str("# Globs start at this folder, and one that matches no file is an error.\n\n");
+    match estate.dialect {
+        Some(dialect) => _ = writeln!(out, "dialect = \"{}\"", dialect.name()),
+        None => out.push_str("# No one dialect was found, so each file's is inferred. This would set them all.\n# dialect = \"postgres\"\n"),
+    }
+    out.push_str("\n# Files to leave out, beyond what .gitignore names.\n# exclude = [\"scratch/**\"]\n");
+    out.push_str(
+        "\n# The parts that are owned or deployed on their own. Each can have an owner, as in: owner = \"@payments\"\n",
+    );
+    for component in &estate.components {
+        _ = writeln!(out, "[components.{}]\npaths = {}\n", key(&component.name), list(&component.paths));
+    }
+    if !estate.databases.is_empty() {
+        out.push_str(
+            "# The files that define each database. Code reads the nearest one that has the table, unless a\n",
+        );
+        out.push_str("# database claims it, as in: readers = [\"billing/**\"]\n");
+    }
+    for database in &estate.databases {
+        let pattern = |path: &str| {
+            let folder = paths::parent(path);
+            let neighbours = estate.files.keys().filter(|file| paths::is_within(estate.sources.path(**file), folder));
+            let others = estate.databases.iter().filter(|other| other.name != database.name);
+            let is_shared = folder.is_empty()
+                || neighbours.clone().any(|file| others.clone().any(|other| other.files.contains(file)));
+            if is_shared || path.ends_with(".py") {
+                Globs::escape(path)
+            } else {
+                format!("{}/**", Globs::escape(folder))
+            }
+        };
+        let patterns: BTreeSet<String> =
+            database.files.iter().map(|file| pattern(estate.sources.path(*file))).collect();
+        let is_covered = |inner: &String| {
+            patterns
+                .iter()
+                .any(|outer| outer != inner && outer.strip_suffix("**").is_some_and(|folder| inner.starts_with(folder)))
+        };
+        _ = writeln!(
+            out,
+            "[databases.{}]\nschema = {}",
+            key(&database.name),
+            list(patterns.iter().filter(|pattern| !is_covered(pattern)))
+        );
+        if let (Some(dialect), None) = (database.dialect, estate.dialect) {
+            _ = writeln!(out, "# dialect = \"{}\"", dialect.name());
+        }
+        out.push('\n');
+    }
+    out.push_str(
+        "# Each rule's level: \"error\", \"warning\" or \"off\". `seamcheck explain RULE` describes one.\n[rules]\n",
+    );
+    rules::ALL.iter().for_each(|rule| _ = writeln!(out, "# {} = \"{}\"", rule.name, rule.level.name()));
+    out
+}

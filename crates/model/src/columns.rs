@@ -1,0 +1,115 @@
+//! The contract of a table, and the output of a query: they are the same thing to a reader.
+
+use crate::{Doubt, Name, SeamId, Span};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub name: Name,
+    /// The place that gave the column its name.
+    pub span: Span,
+    /// The table that the column comes from under this very name.
+    pub seam: Option<SeamId>,
+    /// Set where the column may or may not be there.
+    pub doubt: Option<Doubt>,
+    pub not_null: bool,
+    /// It has a default, is an identity or is generated.
+    pub filled: bool,
+    /// The first word of the declared type, in lower case.
+    pub data_type: Option<Name>,
+}
+
+impl Column {
+    pub fn new(name: impl Into<Name>, span: Span) -> Column {
+        Column { name: name.into(), span, seam: None, doubt: None, not_null: false, filled: false, data_type: None }
+    }
+}
+
+/// A name that a column used to have.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lost {
+    pub name: Name,
+    pub seam: Option<SeamId>,
+    /// The DDL that dropped or renamed it.
+    pub span: Span,
+    /// What it was renamed to, which may be lost in its turn.
+    pub became: Option<Name>,
+}
+
+/// Why there may be more names than are listed, and in which seam.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Open {
+    pub seam: Option<SeamId>,
+    pub doubt: Doubt,
+    /// The relation is gone, which is reported where it is named. Its columns are not reported again.
+    pub reported: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Columns {
+    /// How a message refers to these: ``table `public.orders` ``, `the query`.
+    pub title: Name,
+    pub span: Span,
+    /// The seam to charge a missing name to.
+    pub seam: Option<SeamId>,
+    pub list: Vec<Column>,
+    pub lost: Vec<Lost>,
+    pub open: Option<Open>,
+    /// Whether the number and order of the columns are certain. They can be while a name is not.
+    pub counted: bool,
+}
+
+pub enum Lookup<'a> {
+    Found(&'a Column),
+    Unsure(Option<&'a SeamId>, &'a Doubt),
+    Missing,
+}
+
+impl Columns {
+    pub fn new(title: impl Into<Name>, span: Span, seam: Option<SeamId>) -> Columns {
+        Columns { title: title.into(), span, seam, list: Vec::new(), lost: Vec::new(), open: None, counted: true }
+    }
+
+    /// Columns of which nothing is known.
+    pub fn unknown(span: Span, seam: Option<SeamId>, doubt: Doubt) -> Columns {
+        let mut columns = Columns::new("the relation", span, seam);
+        columns.open_up(doubt);
+        columns
+    }
+
+    /// Admits that there may be more columns. The first reason is kept.
+    pub fn open_up(&mut self, doubt: Doubt) {
+        self.counted = false;
+        self.open.get_or_insert(Open { seam: self.seam.clone(), doubt, reported: false });
+    }
+
+    pub fn count(&self) -> Option<usize> {
+        self.counted.then_some(self.list.len())
+    }
+
+    pub fn is_reported(&self) -> bool {
+        self.open.as_ref().is_some_and(|open| open.reported)
+    }
+
+    pub fn lookup(&self, is_wanted: impl Fn(&str) -> bool) -> Lookup<'_> {
+        match (self.list.iter().find(|column| is_wanted(&column.name)), &self.open) {
+            (Some(Column { doubt: Some(doubt), seam, .. }), _) => Lookup::Unsure(seam.as_ref(), doubt),
+            (Some(column), _) => Lookup::Found(column),
+            (None, Some(open)) => Lookup::Unsure(open.seam.as_ref(), &open.doubt),
+            (None, None) => Lookup::Missing,
+        }
+    }
+
+    /// What became of `name`, step by step. Empty if no column ever had it.
+    pub fn fate(&self, name: &str) -> Vec<&Lost> {
+        let Some(first) = self.lost.iter().rposition(|lost| lost.name.eq_ignore_ascii_case(name)) else {
+            return Vec::new();
+        };
+        let mut steps = vec![&self.lost[first]];
+        for lost in &self.lost[first + 1..] {
+            if steps.last().is_some_and(|last| last.became.as_ref() == Some(&lost.name) && last.seam == lost.seam) {
+                steps.push(lost);
+            }
+        }
+        steps
+    }
+}

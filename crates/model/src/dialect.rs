@@ -1,0 +1,52 @@
+//! The names of SQL dialects. What sets them apart is the SQL crate's business.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Dialect {
+    Postgres,
+    Sqlite,
+    Duckdb,
+    Bigquery,
+    Snowflake,
+    Redshift,
+    Spark,
+    Databricks,
+    Trino,
+    Athena,
+    Clickhouse,
+    Mysql,
+    Tsql,
+}
+
+impl Dialect {
+    pub const ALL: [(&'static str, Dialect); 13] = [
+        ("postgres", Dialect::Postgres),
+        ("sqlite", Dialect::Sqlite),
+        ("duckdb", Dialect::Duckdb),
+        ("bigquery", Dialect::Bigquery),
+        ("snowflake", Dialect::Snowflake),
+        ("redshift", Dialect::Redshift),
+        ("spark", Dialect::Spark),
+        ("databricks", Dialect::Databricks),
+        ("trino", Dialect::Trino),
+        ("athena", Dialect::Athena),
+        ("clickhouse", Dialect::Clickhouse),
+        ("mysql", Dialect::Mysql),
+        ("tsql", Dialect::Tsql),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Dialect::ALL[self as usize].0
+    }
+
+    /// The dialect that a lower-case word names, by its own name or a common other one.
+    pub fn from_word(word: &str) -> Option<Dialect> {
+        match word {
+            "postgresql" | "pg" | "pgsql" | "timescale" | "timescaledb" => Some(Dialect::Postgres),
+            "sqlite3" => Some(Dialect::Sqlite),
+            "mariadb" => Some(Dialect::Mysql),
+            "mssql" | "sqlserver" => Some(Dialect::Tsql),
+            "presto" => Some(Dialect::Trino),
+            _ => Dialect::ALL.iter().find(|(name, _)| *name == word).map(|(_, dialect)| *dialect),
+        }
+    }
+}

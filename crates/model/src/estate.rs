@@ -1,0 +1,221 @@
+//! The result of an analysis: components, seams, reads and findings, and the graph that joins them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+
+use crate::{Cause, Dialect, Doubt, Fault, FileId, Level, Name, Read, SeamId, Sources, Span, Verdict};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Component {
+    pub name: Name,
+    /// Globs, as `seams.toml` spells them.
+    pub paths: Vec<String>,
+    pub owner: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Database {
+    pub name: Name,
+    /// `None` where nothing shows which engine it is.
+    pub dialect: Option<Dialect>,
+    /// The files that define it.
+    pub files: Vec<FileId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub name: Name,
+    pub span: Span,
+}
+
+/// A definition of a table, or a call that sends a payload.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Writer {
+    pub span: Span,
+    pub fields: Vec<Field>,
+    pub open: Option<Doubt>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Seam {
+    /// Empty for an external seam.
+    pub writers: Vec<Writer>,
+    /// The seams that a view or a CREATE TABLE AS selects from.
+    pub sources: Vec<SeamId>,
+    /// The places that name it, including those that name none of its fields.
+    pub mentions: Vec<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub level: Level,
+    pub span: Span,
+    pub seam: Option<SeamId>,
+    pub field: Option<Name>,
+    pub fault: Arc<Fault>,
+}
+
+/// Code that could not be read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub span: Span,
+    pub message: String,
+    /// The fault is seamcheck's own, so the run cannot be trusted.
+    pub internal: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub files: usize,
+    pub test_files: usize,
+    pub unparsed_files: usize,
+    pub seams: usize,
+    pub holds: usize,
+    pub broken: usize,
+    pub unknown: usize,
+    /// Broken reads with an ignore comment. They are not in `broken`.
+    pub silenced: usize,
+    /// Unknown reads with an ignore comment. They are not in `unknown`.
+    pub acknowledged: usize,
+    /// The part of `unknown` for which not even the seam is known.
+    pub blind_spots: usize,
+    pub errors: usize,
+    pub warnings: usize,
+}
+
+/// Everything that one analysis concluded. Its lists are sorted by path and place.
+#[derive(Clone, Debug)]
+pub struct Estate {
+    pub sources: Sources,
+    /// Each file that was analysed, with its component.
+    pub files: BTreeMap<FileId, Name>,
+    /// Python and SQL files that were passed over as tests.
+    pub test_files: usize,
+    /// Set where the whole estate has one dialect.
+    pub dialect: Option<Dialect>,
+    pub components: Vec<Component>,
+    pub databases: Vec<Database>,
+    pub seams: BTreeMap<SeamId, Seam>,
+    pub reads: Vec<Read>,
+    pub findings: Vec<Finding>,
+    pub problems: Vec<Problem>,
+    /// Remarks on the configuration that change no result.
+    pub notices: Vec<String>,
+}
+
+impl Estate {
+    pub fn component_of(&self, file: FileId) -> Option<&Name> {
+        self.files.get(&file)
+    }
+
+    /// The id as users see it: with its database only where the name is not unique.
+    pub fn name_of(&self, seam: &SeamId) -> String {
+        let first = SeamId::new(seam.kind(), seam.name(), None);
+        let namesakes =
+            self.seams.range(first..).take_while(|(id, _)| id.kind() == seam.kind() && id.name() == seam.name());
+        if namesakes.count() > 1 { seam.to_string() } else { seam.without_database() }
+    }
+
+    pub fn summary(&self) -> Summary {
+        let findings = |level: Level| self.findings.iter().filter(|finding| finding.level == level).count();
+        let mut summary = Summary {
+            files: self.files.len(),
+            test_files: self.test_files,
+            unparsed_files: self.problems.iter().map(|problem| problem.span.file).collect::<BTreeSet<_>>().len(),
+            seams: self.seams.len(),
+            errors: findings(Level::Error),
+            warnings: findings(Level::Warning),
+            ..Summary::default()
+        };
+        for read in &self.reads {
+            match (&read.verdict, read.excuse.is_some()) {
+                (Verdict::Holds(_), _) => summary.holds += 1,
+                (Verdict::Broken(_), false) => summary.broken += 1,
+                (Verdict::Broken(_), true) => summary.silenced += 1,
+                (Verdict::Unknown(_), true) => summary.acknowledged += 1,
+                (Verdict::Unknown(doubt), false) => {
+                    summary.unknown += 1;
+                    summary.blind_spots += usize::from(doubt.cause == Cause::BlindSpot);
+                }
+            }
+        }
+        summary
+    }
+
+    pub fn graph(&self) -> Graph {
+        let mut edges = BTreeSet::new();
+        let component = |span: Span| self.component_of(span.file).cloned().map(Node::Component);
+        for (id, seam) in &self.seams {
+            let to = Node::Seam(id.clone());
+            edges.extend(
+                seam.writers.iter().filter_map(|writer| Some((component(writer.span)?, to.clone(), Edge::Writes))),
+            );
+            edges.extend(seam.mentions.iter().filter_map(|span| Some((to.clone(), component(*span)?, Edge::Reads))));
+            edges.extend(seam.sources.iter().map(|source| (Node::Seam(source.clone()), to.clone(), Edge::Feeds)));
+        }
+        edges.extend(
+            self.reads
+                .iter()
+                .filter_map(|read| Some((Node::Seam(read.seam.clone()?), component(read.span)?, Edge::Reads))),
+        );
+        let mut graph = Graph::default();
+        for (from, to, edge) in edges {
+            let (from, to) = (graph.index(from), graph.index(to));
+            graph.inner.add_edge(from, to, edge);
+        }
+        graph
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Node {
+    Component(Name),
+    Seam(SeamId),
+}
+
+/// Edges point the way that data flows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Edge {
+    /// From a component to a seam.
+    Writes,
+    /// From a seam to a component.
+    Reads,
+    /// From a seam to one that is derived from it.
+    Feeds,
+}
+
+/// Who writes and who reads each seam.
+#[derive(Debug, Default)]
+pub struct Graph {
+    inner: DiGraph<Node, Edge>,
+    indices: BTreeMap<Node, NodeIndex>,
+}
+
+impl Graph {
+    fn index(&mut self, node: Node) -> NodeIndex {
+        *self.indices.entry(node).or_insert_with_key(|node| self.inner.add_node(node.clone()))
+    }
+
+    fn neighbours(&self, seam: &SeamId, edge: Edge) -> BTreeSet<&Node> {
+        let Some(&index) = self.indices.get(&Node::Seam(seam.clone())) else { return BTreeSet::new() };
+        let direction = if edge == Edge::Writes { Direction::Incoming } else { Direction::Outgoing };
+        let edges = self.inner.edges_directed(index, direction).filter(|found| *found.weight() == edge);
+        edges.map(|found| &self.inner[if edge == Edge::Writes { found.source() } else { found.target() }]).collect()
+    }
+
+    /// The components that write or that read `seam`.
+    pub fn components(&self, seam: &SeamId, edge: Edge) -> Vec<&Name> {
+        let nodes = self.neighbours(seam, edge).into_iter();
+        nodes.filter_map(|node| if let Node::Component(name) = node { Some(name) } else { None }).collect()
+    }
+
+    /// The seams that are derived directly from `seam`.
+    pub fn derived(&self, seam: &SeamId) -> Vec<&SeamId> {
+        let nodes = self.neighbours(seam, Edge::Feeds).into_iter();
+        nodes.filter_map(|node| if let Node::Seam(id) = node { Some(id) } else { None }).collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! What a program does at its seams, before anything is known about the other side.
+//!
+//! Rows and messages appear here as symbols: "a row of query 3", "a message from `orders`". So a change to a schema
+//! or to a writer never makes a reader's code worth evaluating again; only its facts are judged again.
+
+use crate::{Access, Dialect, Doubt, FileId, Name, SeamId, Shape, Span, Step, Test, Text};
+
+/// What evaluating code may ask about the rest of the estate. Whoever answers records what the answer depended on.
+pub trait Surroundings {
+    fn path(&self, file: FileId) -> &str;
+
+    /// The SQL file at `path`, as seen from `from`: beside it, or in a folder above it.
+    fn sql_file(&self, path: &str, from: FileId) -> Option<Text>;
+
+    fn looks_like_sql(&self, text: &str) -> bool;
+}
+
+/// In a [`Test`], the key that stands for the topic on which a message came.
+pub const TOPIC_KEY: &str = "<topic>";
+
+/// An index into [`Facts::queries`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QueryId(pub u32);
+
+/// A function, by the place of its name, or a module's top level, by an empty span at its start.
+pub type Symbol = Span;
+
+/// Where evaluation began, and the call into a library at which it arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Route {
+    pub entry: Symbol,
+    pub call: Span,
+}
+
+/// One way in which the text handed to a database can turn out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Query {
+    pub text: Text,
+    /// Whether the branches that build this text are sure to be taken together.
+    pub certain: bool,
+}
+
+/// A call that runs SQL.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Execution {
+    pub route: Route,
+    pub queries: Vec<QueryId>,
+    /// The dialect of the driver, where the connection could be traced.
+    pub dialect: Option<Dialect>,
+    /// Connection options that may set a search path.
+    pub options: Option<Name>,
+    /// The caller handles a missing column or table.
+    pub guarded: bool,
+    /// It is reached from a function that undoes a migration.
+    pub undoes: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RowUse {
+    Key(Name, Access),
+    Index(i64),
+    /// Into these targets. `rest` is the position of a starred one, which is not among them.
+    Unpack {
+        targets: Vec<Span>,
+        rest: Option<usize>,
+    },
+    Unknown(Doubt),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RowRead {
+    pub route: Route,
+    pub span: Span,
+    /// The queries that the row can come from.
+    pub queries: Vec<QueryId>,
+    pub usage: RowUse,
+    /// False where it is under a condition that may go with the choice of query.
+    pub certain: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Send {
+    pub route: Route,
+    pub span: Span,
+    pub seam: SeamId,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MessageRead {
+    pub route: Route,
+    pub span: Span,
+    /// The seams that the message can come from.
+    pub seams: Vec<SeamId>,
+    pub path: Vec<Step>,
+    /// How the last step of `path` is asked for, or why what lies beyond it cannot be followed.
+    pub usage: Result<Access, Doubt>,
+    pub tests: Vec<Test>,
+}
+
+/// A query or a send whose target cannot be worked out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BlindSpot {
+    pub route: Route,
+    pub span: Span,
+    pub doubt: Doubt,
+}
+
+/// The facts found by evaluating one file's top level and each of its functions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Facts {
+    pub queries: Vec<Query>,
+    pub executions: Vec<Execution>,
+    pub row_reads: Vec<RowRead>,
+    pub sends: Vec<Send>,
+    pub message_reads: Vec<MessageRead>,
+    pub blind_spots: Vec<BlindSpot>,
+    /// For each library call that changes a table in a way that is not followed, the names among its arguments.
+    pub altered: Vec<(Vec<Name>, Span)>,
+    /// Routes that were walked on behalf of a caller. A function is also evaluated with nothing known about its
+    /// arguments, and what is unknown only there says nothing once real callers have been seen.
+    pub covered: Vec<Route>,
+    /// The user's `[calls]` entries that matched a call.
+    pub used_calls: Vec<Name>,
+}

@@ -1,0 +1,42 @@
+//! The vocabulary of seamcheck, its estate graph and its rules. Knows no parser and does no IO.
+
+mod columns;
+mod dialect;
+mod estate;
+pub mod facts;
+pub mod paths;
+mod payload;
+mod read;
+pub mod rules;
+mod seam;
+mod source;
+mod text;
+
+pub use columns::{Column, Columns, Lookup, Lost, Open};
+pub use dialect::Dialect;
+pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Problem, Seam, Summary, Writer};
+pub use payload::{Key, Reach, Shape, Step, Test, spell_path};
+pub use read::{Access, Cause, Doubt, Fault, Read, Related, Verdict};
+pub use rules::{Level, Rule};
+pub use seam::{Kind, SeamId};
+pub use source::{FileId, Language, Position, Sources, Span};
+pub use text::{Hole, Text};
+
+/// A short string that is cheap to clone.
+pub type Name = smol_str::SmolStr;
+
+/// The candidate that `name` is most likely a misspelling of, if any is close.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&name, &candidate.to_lowercase()), candidate))
+        .filter(|(score, _)| *score > 0.85)
+        .max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1)))
+        .map(|(_, candidate)| candidate)
+}
+
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,206 @@
+//! One use of one field at one place, and what is known about it.
+
+use std::sync::Arc;
+
+use crate::{Name, Rule, SeamId, Span};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Read {
+    pub span: Span,
+    /// `None` where the seam cannot be told, and for a column that a query computes itself.
+    pub seam: Option<SeamId>,
+    pub field: Option<Name>,
+    pub access: Access,
+    pub verdict: Verdict,
+    /// The reason given by the ignore comment that silences or acknowledges this read.
+    pub excuse: Option<Name>,
+}
+
+impl Read {
+    pub fn new(span: Span, seam: Option<SeamId>, field: Option<Name>, verdict: Verdict) -> Read {
+        Read { span, seam, field, access: Access::Required, verdict, excuse: None }
+    }
+
+    pub fn unknown(span: Span, seam: Option<SeamId>, doubt: Doubt) -> Read {
+        Read::new(span, seam, None, Verdict::Unknown(doubt))
+    }
+
+    pub fn doubt(&self) -> Option<&Doubt> {
+        match &self.verdict {
+            Verdict::Unknown(doubt) => Some(doubt),
+            _ => None,
+        }
+    }
+
+    pub fn fault(&self) -> Option<&Arc<Fault>> {
+        match &self.verdict {
+            Verdict::Broken(fault) => Some(fault),
+            _ => None,
+        }
+    }
+
+    pub fn holds(&self) -> bool {
+        matches!(self.verdict, Verdict::Holds(_))
+    }
+
+    /// Takes back a verdict of `broken` that turns out not to be certain.
+    pub fn soften(&mut self, cause: Cause, because: &str) {
+        if let Verdict::Broken(fault) = &self.verdict {
+            self.verdict = Verdict::Unknown(Doubt::new(cause, format!("{}, but {because}", fault.message)));
+        }
+    }
+}
+
+/// How a reader asks for a field. It decides what a missing or renamed field does to the reader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Access {
+    Required,
+    /// With a default to fall back on: `.get`.
+    Optional,
+    /// Behind a test for the field, or a handler for its absence.
+    Guarded,
+    /// By index or by unpacking, so a rename does not affect it.
+    Position,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// With the place that gave the field its name.
+    Holds(Span),
+    Broken(Arc<Fault>),
+    Unknown(Doubt),
+}
+
+impl Verdict {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Verdict::Holds(_) => "holds",
+            Verdict::Broken(_) => "broken",
+            Verdict::Unknown(_) => "unknown",
+        }
+    }
+}
+
+/// What a rule has to say about a place.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub rule: Rule,
+    pub message: String,
+    /// A few words to print under the place itself.
+    pub label: String,
+    pub related: Vec<Related>,
+    pub help: Option<String>,
+}
+
+impl From<Fault> for Verdict {
+    fn from(fault: Fault) -> Verdict {
+        Verdict::Broken(Arc::new(fault))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Related {
+    pub span: Span,
+    pub label: String,
+}
+
+impl Related {
+    pub fn new(span: Span, label: impl Into<String>) -> Related {
+        Related { span, label: label.into() }
+    }
+}
+
+/// Why something could not be told.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Doubt {
+    pub cause: Cause,
+    pub detail: Arc<str>,
+    /// The place to blame, where it is not the read itself.
+    pub at: Option<Span>,
+}
+
+impl Doubt {
+    pub fn new(cause: Cause, detail: impl Into<Arc<str>>) -> Doubt {
+        Doubt { cause, detail: detail.into(), at: None }
+    }
+
+    pub fn at(self, span: Span) -> Doubt {
+        Doubt { at: Some(span), ..self }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cause {
+    External,
+    Open,
+    Conflicting,
+    Dynamic,
+    Conditional,
+    Escaped,
+    Unparsed,
+    Unresolved,
+    Dialect,
+    BlindSpot,
+}
+
+impl Cause {
+    /// A stable name for JSON, a phrase for the summary, and what a user can do about it.
+    fn words(self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Cause::External => (
+                "external",
+                "of seams that nothing here defines",
+                "add its DDL or its writer to the estate; `roots` in seams.toml brings in another repository",
+            ),
+            Cause::Open => {
+                ("open", "of open contracts", "make the definition static, so that its list of fields is complete")
+            }
+            Cause::Conflicting => (
+                "conflicting",
+                "where definitions disagree",
+                "say which database this code reads under [databases] in seams.toml, or exclude the stale copy",
+            ),
+            Cause::Dynamic => {
+                ("dynamic", "built at run time", "spell the name out, or acknowledge the read with an ignore comment")
+            }
+            Cause::Conditional => (
+                "conditional",
+                "that depend on a branch",
+                "check that the branches agree, then acknowledge the read with an ignore comment",
+            ),
+            Cause::Escaped => (
+                "escaped",
+                "in code that cannot be followed",
+                "pass on the fields and not the whole, or describe the callee under [calls] in seams.toml",
+            ),
+            Cause::Unparsed => {
+                ("unparsed", "in code that does not parse", "fix the statement; if it is valid, please report it")
+            }
+            Cause::Unresolved => {
+                ("unresolved", "of names that resolve to nothing", "check the name's qualifier against the FROM clause")
+            }
+            Cause::Dialect => (
+                "dialect",
+                "that depend on the dialect",
+                "set `dialect` in seams.toml to postgres, sqlite or duckdb, if it is one",
+            ),
+            Cause::BlindSpot => (
+                "blind-spot",
+                "at calls whose query or topic cannot be told",
+                "pass text that can be worked out from the source, or describe the callee under [calls] in seams.toml",
+            ),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        self.words().0
+    }
+
+    pub fn phrase(self) -> &'static str {
+        self.words().1
+    }
+
+    pub fn advice(self) -> &'static str {
+        self.words().2
+    }
+}

@@ -1,0 +1,69 @@
+//! The rules, one file each: what `seamcheck explain` says about it, and the words of its findings.
+//!
+//! The examples in each rule's text are Markdown cases, and the tests run them.
+
+pub mod ambiguous_column;
+pub mod arity_mismatch;
+pub mod invalid_ignore;
+pub mod missing_column;
+pub mod missing_key;
+pub mod missing_table;
+pub mod optional_key;
+pub mod silent_miss;
+pub mod unused_ignore;
+pub mod unwritten_column;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Off,
+    Warning,
+    Error,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Level::Off => "off",
+            Level::Warning => "warning",
+            Level::Error => "error",
+        }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct About {
+    pub name: &'static str,
+    /// The level when `seams.toml` sets none.
+    pub level: Level,
+    pub text: &'static str,
+}
+
+pub type Rule = &'static About;
+
+pub const ALL: [Rule; 10] = [
+    missing_column::RULE,
+    missing_table::RULE,
+    ambiguous_column::RULE,
+    arity_mismatch::RULE,
+    unwritten_column::RULE,
+    missing_key::RULE,
+    optional_key::RULE,
+    silent_miss::RULE,
+    invalid_ignore::RULE,
+    unused_ignore::RULE,
+];
+
+pub fn named(name: &str) -> Option<Rule> {
+    ALL.into_iter().find(|rule| rule.name == name)
+}
+
+/// Suggests the name that was meant, or else lists a few that there are.
+fn offer(wanted: &str, names: &[&str], noun: &str) -> Option<String> {
+    const MOST: usize = 12;
+    if let Some(near) = crate::nearest(wanted, names.iter().copied()) {
+        return Some(format!("there is a {noun} named `{near}`"));
+    }
+    let listed: Vec<String> = names.iter().take(MOST).map(|name| format!("`{name}`")).collect();
+    let more = if names.len() > MOST { format!(" and {} more", names.len() - MOST) } else { String::new() };
+    (!listed.is_empty()).then(|| format!("the {noun}s are {}{more}", listed.join(", ")))
+}

@@ -1,0 +1,157 @@
+//! The files of an estate, and places in them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use crate::{Dialect, paths};
+
+/// Names a file for as long as its [`Sources`] lives, across edits. Its order means nothing: sort by path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId(pub u32);
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(file: FileId, range: Range<usize>) -> Span {
+        Span { file, start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn contains(self, other: Span) -> bool {
+        self.file == other.file && self.start <= other.start && other.end <= self.end
+    }
+}
+
+/// A line and a column, both from 1. Columns count characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Python,
+    Sql,
+}
+
+impl Language {
+    /// Goes by the extension, in any case. `.sql.postgres` and `.sql.j2` are SQL too.
+    pub fn of(path: &str) -> Option<Language> {
+        let name = paths::file_name(path).to_ascii_lowercase();
+        let (stem, extension) = name.rsplit_once('.')?;
+        let decorates_sql = Dialect::from_word(extension).is_some() || matches!(extension, "j2" | "jinja" | "jinja2");
+        match extension {
+            "py" => Some(Language::Python),
+            "sql" | "ddl" | "pgsql" | "psql" | "plpgsql" => Some(Language::Sql),
+            _ => (decorates_sql && stem.ends_with(".sql")).then_some(Language::Sql),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct File {
+    path: String,
+    text: String,
+    line_starts: OnceLock<Vec<u32>>,
+}
+
+/// A map from path to text. Paths are relative to the estate's root, with `/`. Cloning is cheap.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<Arc<File>>,
+    ids: Arc<BTreeMap<String, FileId>>,
+}
+
+impl Sources {
+    /// Adds a file, or replaces its text and keeps its id.
+    pub fn insert(&mut self, path: impl Into<String>, text: impl Into<String>) -> FileId {
+        let file = Arc::new(File { path: path.into(), text: text.into(), line_starts: OnceLock::new() });
+        if let Some(id) = self.id(&file.path) {
+            self.files[id.0 as usize] = file;
+            return id;
+        }
+        let id = FileId(self.files.len() as u32);
+        Arc::make_mut(&mut self.ids).insert(file.path.clone(), id);
+        self.files.push(file);
+        id
+    }
+
+    pub fn remove(&mut self, path: &str) {
+        Arc::make_mut(&mut self.ids).remove(path);
+    }
+
+    pub fn id(&self, path: &str) -> Option<FileId> {
+        self.ids.get(path).copied()
+    }
+
+    /// Every file, in the order of its path.
+    pub fn iter(&self) -> impl Iterator<Item = (FileId, &str)> {
+        self.ids.iter().map(|(path, id)| (*id, path.as_str()))
+    }
+
+    pub fn path(&self, file: FileId) -> &str {
+        &self.files[file.0 as usize].path
+    }
+
+    pub fn text(&self, file: FileId) -> &str {
+        &self.files[file.0 as usize].text
+    }
+
+    /// Whether `file` is the same in both, where one was made by editing a clone of the other.
+    pub fn unchanged(&self, other: &Sources, file: FileId) -> bool {
+        let index = file.0 as usize;
+        self.files.get(index).zip(other.files.get(index)).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
+    }
+
+    /// Whether both hold the same paths under the same ids.
+    pub fn same_paths(&self, other: &Sources) -> bool {
+        Arc::ptr_eq(&self.ids, &other.ids) || self.ids == other.ids
+    }
+
+    pub fn line(&self, span: Span) -> u32 {
+        self.line_starts(span.file).partition_point(|start| *start <= span.start) as u32
+    }
+
+    pub fn position(&self, span: Span) -> Position {
+        let line = self.line(span);
+        let start = self.line_starts(span.file)[line as usize - 1] as usize;
+        let before = self.text(span.file).get(start..span.start as usize).unwrap_or("");
+        Position { line, column: before.chars().count() as u32 + 1 }
+    }
+
+    /// The bytes of a line, without its ending.
+    pub fn line_span(&self, file: FileId, line: u32) -> Option<Span> {
+        let (starts, text) = (self.line_starts(file), self.text(file));
+        let start = *starts.get((line as usize).checked_sub(1)?)? as usize;
+        let end = starts.get(line as usize).map_or(text.len(), |next| *next as usize);
+        Some(Span::new(file, start..start + text[start..end].trim_end_matches(['\r', '\n']).len()))
+    }
+
+    /// `path:line`.
+    pub fn place(&self, span: Span) -> String {
+        format!("{}:{}", self.path(span.file), self.line(span))
+    }
+
+    /// Orders places as a user expects, whatever order the files were added in.
+    pub fn order(&self, span: Span) -> (&str, u32, u32) {
+        (self.path(span.file), span.start, span.end)
+    }
+
+    fn line_starts(&self, file: FileId) -> &[u32] {
+        let file = &self.files[file.0 as usize];
+        file.line_starts.get_or_init(|| {
+            std::iter::once(0).chain(file.text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect()
+        })
+    }
+}

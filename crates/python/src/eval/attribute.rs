@@ -1,0 +1,111 @@
+//! Reading and setting attributes.
+
+use std::rc::Rc;
+
+use seamcheck_model::{Name, Span};
+
+use super::Evaluator;
+use super::store::Cell;
+use super::value::{List, Object, Value};
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn new_object(&mut self, object: Object<'a>) -> Value<'a> {
+        Value::Ref(self.store.allocate(Value::Object(Rc::new(object))))
+    }
+
+    fn object_cell(&self, value: &Value<'a>) -> Option<Cell> {
+        match value {
+            Value::Ref(cell) => Some(*cell),
+            Value::Unknown(id) => self.shadows.get(id).copied(),
+            Value::Super(pair) => self.object_cell(&pair.0),
+            _ => None,
+        }
+    }
+
+    /// An instance, or what is known about an unknown value.
+    pub(super) fn object(&self, value: &Value<'a>) -> Option<Rc<Object<'a>>> {
+        if let Value::Object(object) = self.store.get(self.object_cell(value)?) { Some(object.clone()) } else { None }
+    }
+
+    pub(super) fn change_object(&mut self, value: &Value<'a>, change: impl FnOnce(&mut Object<'a>)) {
+        if let Value::Unknown(id @ 1..) = value {
+            // It has been there all along, so a change in one branch is undone for the next.
+            self.shadows.entry(*id).or_insert_with(|| self.store.allocate_since(0, Value::Object(Rc::default())));
+        }
+        let Some((cell, mut object)) = self.object_cell(value).zip(self.object(value)) else { return };
+        change(Rc::make_mut(&mut object));
+        self.store.set(cell, Value::Object(object));
+    }
+
+    /// The same attribute of the same unknown value is the same unknown value.
+    pub(super) fn derive(&mut self, owner: u32, name: &Name) -> Value<'a> {
+        let next = self.unknowns + 1;
+        let id = *self.derived.entry((owner, name.clone())).or_insert(next);
+        if id == next {
+            self.unknowns = next;
+            self.owners.insert(id, (owner, name.clone()));
+        }
+        Value::Unknown(id)
+    }
+
+    pub(super) fn derived_from(&self, id: u32) -> Option<(u32, Name)> {
+        self.owners.get(&id).filter(|(owner, _)| *owner != 0).cloned()
+    }
+
+    /// An attribute that the estate's code gave to an instance or to its class.
+    pub(super) fn member(&mut self, owner: &Value<'a>, name: &Name, span: Span) -> Option<Value<'a>> {
+        let own = self
+            .object(owner)
+            .filter(|_| !matches!(owner, Value::Super(_)))
+            .and_then(|object| object.get(name).cloned());
+        own.or_else(|| self.class_member(owner, name, span)).map(|value| self.on_this_path(value))
+    }
+
+    pub(super) fn attribute(&mut self, owner: &Value<'a>, name: &Name, span: Span) -> Value<'a> {
+        match owner {
+            Value::Either(_) => self.dispatch(owner, |this, owner| this.attribute(owner, name, span)),
+            Value::Module(location) => self
+                .module_member(location, name)
+                .unwrap_or_else(|| self.derive(0, &format!("{location}.{name}").into())),
+            Value::External(_) if super::models::is_column_name(owner) => owner.clone(),
+            Value::External(module) => Value::External(format!("{module}.{name}").into()),
+            Value::Class(class) => self
+                .class_member(owner, name, span)
+                .unwrap_or_else(|| self.derive(0, &format!("{}.{name}", class.class.name).into())),
+            // An enum's member stands for its value.
+            Value::Str(_) | Value::Int(_) if name == "value" => owner.clone(),
+            Value::Str(_) if name == "parent" => self.parent_path(owner, span),
+            Value::Str(_) if name == "parents" => {
+                let parents = std::iter::successors(Some(owner.clone()), |path| Some(self.parent_path(path, span)))
+                    .skip(1)
+                    .take(8)
+                    .collect();
+                self.new_list(List { items: parents, rest: None })
+            }
+            Value::Str(_) if matches!(name.as_str(), "format" | "join") => {
+                Value::Method(Rc::new((owner.clone(), name.clone())))
+            }
+            Value::Ref(_) if self.record(owner).is_some() => self.record_attribute(owner, name, span),
+            Value::Ref(_) if self.contents(owner).is_some() => Value::Method(Rc::new((owner.clone(), name.clone()))),
+            Value::Ref(_) | Value::Super(_) | Value::Unknown(_) => {
+                let found = self.member(owner, name, span).or_else(|| self.library_attribute(owner, name, span));
+                found.unwrap_or_else(|| match owner {
+                    Value::Unknown(id @ 1..) => self.derive(*id, name),
+                    Value::Ref(cell) => self.derive(0, &format!("{cell:?}.{name}").into()),
+                    _ => self.unknown(),
+                })
+            }
+            _ => self.unknown_from([owner]),
+        }
+    }
+
+    pub(super) fn set_attribute(&mut self, owner: &Value<'a>, name: &Name, value: Value<'a>, span: Span) {
+        for (_, owner) in owner.alternatives() {
+            match owner {
+                Value::Class(class) => self.assign_in(class.frame, name, value.clone()),
+                Value::Ref(_) if self.record(owner).is_some() => self.put(owner, name, value.clone(), span),
+                _ => self.change_object(owner, |object| object.set(name, value.clone())),
+            }
+        }
+    }
+}

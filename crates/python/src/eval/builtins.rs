@@ -1,0 +1,144 @@
+//! Python's built-in functions.
+
+use std::rc::Rc;
+
+use seamcheck_model::{Access, Span, Test};
+
+use super::Evaluator;
+use super::call::Arguments;
+use super::value::{List, Record, Value, any_of};
+use crate::ir::Comparison;
+
+impl<'a> Evaluator<'a> {
+    /// `None` for a function that is not modelled here.
+    pub(super) fn builtin(&mut self, name: &str, arguments: &Arguments<'a>, span: Span) -> Option<Value<'a>> {
+        Some(match (name, arguments.positional.as_slice()) {
+            ("dict", others) => {
+                let dict = self.new_record(Record::new(span));
+                self.record_method(
+                    &dict,
+                    &"update".into(),
+                    &Arguments { positional: others.to_vec(), ..arguments.clone() },
+                    span,
+                );
+                dict
+            }
+            ("list" | "tuple" | "set" | "frozenset", []) => self.new_list(List::default()),
+            ("list" | "tuple" | "iter" | "aiter", [iterable]) => self.dispatch(iterable, |this, iterable| {
+                // A row that is made a list is still read by position.
+                if this.contents(iterable).is_some() || this.is_row(iterable) {
+                    return this.shallow_copy(iterable);
+                }
+                let list = this.iterate(iterable, span);
+                this.new_list(list)
+            }),
+            ("sorted" | "reversed" | "set" | "frozenset" | "min" | "max", [iterable]) => {
+                let list = self.iterate(iterable, span);
+                let item = any_of(list.items.iter().chain(&list.rest).cloned());
+                arguments
+                    .keyword("key")
+                    .into_iter()
+                    .for_each(|key| _ = self.call(key, Arguments::of([item.clone()]), span));
+                if matches!(name, "min" | "max") { item } else { self.list_of(item) }
+            }
+            ("next" | "anext", [iterator, ..]) => self.some_item(iterator, span),
+            ("enumerate", [iterable, ..]) => self
+                .map(iterable, span, |this, item| this.new_list(List { items: vec![Value::Number, item], rest: None })),
+            ("zip", iterables) => self.zip(iterables, span),
+            ("map", [function, iterable]) => {
+                self.map(iterable, span, |this, item| this.call(function, Arguments::of([item]), span))
+            }
+            ("filter", [function, iterable]) => {
+                let item = self.some_item(iterable, span);
+                if !function.is_absent() {
+                    self.call(function, Arguments::of([item.clone()]), span);
+                }
+                self.list_of(item)
+            }
+            ("str" | "bytes", [value, ..]) => self.each(value, |this, value| match value {
+                Value::Encoded(_) | Value::Raw(_) => value.clone(),
+                Value::Str(_) | Value::Int(_) | Value::Number => this.concatenate(&[(value.clone(), span)]),
+                _ => this.unknown_from([value]),
+            }),
+            ("len", [value]) if self.is_row(value) => Value::Test(Rc::new((self.part_of(value)?.0, Test::Opaque))),
+            ("len" | "int" | "float" | "round" | "abs" | "sum", [value, ..]) if self.meaning(value).is_none() => {
+                Value::Number
+            }
+            ("range", _) => self.list_of(Value::Number),
+            ("bool", [value]) => {
+                let negated = self.negate(value);
+                self.negate(&negated)
+            }
+            ("isinstance", [Value::Str(_), Value::External(class)]) if class.starts_with("builtins.") => {
+                Value::Bool(class == "builtins.str")
+            }
+            ("isinstance", [value, _]) if self.is_row(value) => self.unknown(),
+            ("hasattr", [owner, name]) if self.is_row(owner) => self.compare(name, Comparison::In, owner, span),
+            ("getattr", [owner, name, default @ ..]) => match name.known_str() {
+                _ if self.is_row(owner) => {
+                    self.field(owner, name, if default.is_empty() { Access::Required } else { Access::Optional }, span)
+                }
+                Some(name) => self.attribute(owner, &name.into(), span),
+                None => self.unknown_from([name]),
+            },
+            ("setattr", [owner, name, value]) => {
+                name.known_str()
+                    .into_iter()
+                    .for_each(|name| self.set_attribute(owner, &name.into(), value.clone(), span));
+                Value::None
+            }
+            ("super", _) => {
+                let mut frames =
+                    std::iter::successors(Some(&self.frames[self.frame]), |frame| Some(&self.frames[frame.parent?]));
+                let (class_frame, receiver) = frames.find_map(|frame| frame.method.clone())?;
+                Value::Super(Rc::new((receiver, self.frames[class_frame].class.clone()?)))
+            }
+            (
+                "print" | "repr" | "isinstance" | "issubclass" | "type" | "id" | "hash" | "any" | "all" | "callable"
+                | "format",
+                _,
+            )
+            | ("len" | "int" | "float" | "round" | "abs" | "sum" | "min" | "max" | "hasattr", _) => {
+                self.unknown_from(arguments.all())
+            }
+            _ if name.ends_with("Error") || name.ends_with("Exception") || name.ends_with("Warning") => self.unknown(),
+            _ => return None,
+        })
+    }
+
+    fn map(
+        &mut self,
+        iterable: &Value<'a>,
+        span: Span,
+        mut apply: impl FnMut(&mut Self, Value<'a>) -> Value<'a>,
+    ) -> Value<'a> {
+        let contents = self.each_list(iterable, span, |this, list| {
+            let items = list.items.iter().map(|item| apply(this, item.clone())).collect();
+            Value::list(List { items, rest: list.rest.clone().map(|rest| apply(this, rest)) })
+        });
+        if matches!(contents, Value::Unset) { contents } else { Value::Ref(self.store.allocate(contents)) }
+    }
+
+    fn zip(&mut self, iterables: &[Value<'a>], span: Span) -> Value<'a> {
+        let lists: Vec<List> = iterables.iter().map(|iterable| self.iterate(iterable, span)).collect();
+        // `dict(zip(names, row))`, with the names taken from `cursor.description`, is the row itself.
+        if let ([names, _], [_, row]) = (lists.as_slice(), iterables)
+            && names.rest.as_ref().is_some_and(super::models::is_column_name)
+            && self.is_row(row)
+        {
+            return row.clone();
+        }
+        if lists.iter().any(|list| list.rest.is_some()) {
+            let items = lists.iter().map(|list| any_of(list.items.iter().chain(&list.rest).cloned())).collect();
+            let tuple = self.new_list(List { items, rest: None });
+            return self.list_of(tuple);
+        }
+        let length = lists.iter().map(|list| list.items.len()).min().unwrap_or(0);
+        let items = (0..length)
+            .map(|index| {
+                self.new_list(List { items: lists.iter().map(|list| list.items[index].clone()).collect(), rest: None })
+            })
+            .collect();
+        self.new_list(List { items, rest: None })
+    }
+}

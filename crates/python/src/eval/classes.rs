@@ -1,0 +1,228 @@
+//! The estate's classes: their ancestors, their members, and making instances.
+
+use std::rc::Rc;
+
+use seamcheck_model::{Name, Span};
+
+use super::call::Arguments;
+use super::value::{ClassValue, Closure, Object, Value, any_of};
+use super::{Evaluator, MOST_DEPTH};
+use crate::ir::{Expr, Stmt};
+
+impl<'a> Evaluator<'a> {
+    /// The class and then its ancestors, nearest first.
+    pub(super) fn lineage(&mut self, class: &Rc<ClassValue<'a>>) -> Vec<Value<'a>> {
+        if class.ancestors.get().is_none() && self.lineage_depth < 16 {
+            let outer = std::mem::replace(&mut self.frame, self.frames[class.frame].parent.unwrap_or(class.frame));
+            self.lineage_depth += 1;
+            let mut ancestors: Vec<Value> = Vec::new();
+            for base in &class.class.bases {
+                let line = match self.quietly(|this| this.expr(base)) {
+                    Value::Class(base) if Rc::ptr_eq(&base, class) => vec![self.unknown()],
+                    Value::Class(base) => self.lineage(&base),
+                    other => vec![other],
+                };
+                // A shared ancestor comes after all the classes that derive from it.
+                ancestors.retain(|known| !line.iter().any(|again| again.same(known)));
+                ancestors.extend(line);
+            }
+            self.lineage_depth -= 1;
+            self.frame = outer;
+            class.ancestors.get_or_init(|| ancestors);
+        }
+        std::iter::once(Value::Class(class.clone()))
+            .chain(class.ancestors.get().into_iter().flatten().cloned())
+            .collect()
+    }
+
+    fn own_classes(&mut self, class: &Rc<ClassValue<'a>>) -> Vec<Rc<ClassValue<'a>>> {
+        self.lineage(class)
+            .into_iter()
+            .filter_map(|value| if let Value::Class(class) = value { Some(class) } else { None })
+            .collect()
+    }
+
+    /// Every method, with whether it is inherited.
+    pub(super) fn methods(&mut self, class: &Rc<ClassValue<'a>>) -> Vec<(Rc<Closure<'a>>, bool)> {
+        let mut methods: Vec<(Rc<Closure>, bool)> = Vec::new();
+        for (index, owner) in self.as_entry(class.class.span, |this| this.own_classes(class)).into_iter().enumerate() {
+            let outer = std::mem::replace(&mut self.frame, owner.frame);
+            for statement in &owner.class.body {
+                let Stmt::Function(function) = statement else { continue };
+                let is_overridden = index > 0 && methods.iter().any(|(known, _)| known.function.name == function.name);
+                if let (Value::Function(closure), false) = (self.closure(function), is_overridden) {
+                    methods.push((closure, index > 0));
+                }
+            }
+            self.frame = outer;
+        }
+        methods
+    }
+
+    /// A member that a class defines, for an instance of it, for `super()` or for the class itself.
+    pub(super) fn class_member(&mut self, owner: &Value<'a>, name: &Name, span: Span) -> Option<Value<'a>> {
+        let (receiver, after) = if let Value::Super(pair) = owner { (&pair.0, Some(&pair.1)) } else { (owner, None) };
+        let class =
+            if let Value::Class(class) = receiver { class.clone() } else { self.object(receiver)?.class.clone()? };
+        let classes = self.own_classes(&class);
+        let start = after.map_or(0, |after| {
+            classes.iter().position(|class| Rc::ptr_eq(class, after)).map_or(classes.len(), |index| index + 1)
+        });
+        let member = classes[start..].iter().find_map(|class| self.lookup_in(class.frame, name))?;
+        let Value::Function(closure) = &member else { return Some(member) };
+        let bound = |to: Value<'a>| Value::Bound(Rc::new((member.clone(), vec![to], Vec::new())));
+        Some(match closure.function {
+            function if function.is_decorated(&["staticmethod"]) => member.clone(),
+            function if function.is_decorated(&["classmethod"]) => bound(Value::Class(class)),
+            _ if matches!(receiver, Value::Class(_)) => member.clone(),
+            function if function.is_decorated(&["setter", "deleter"]) => self.unknown(),
+            function if function.is_decorated(&["property", "cached_property"]) => {
+                self.enter(closure, Arguments::of([receiver.clone()]), span)
+            }
+            _ => bound(receiver.clone()),
+        })
+    }
+
+    /// Calls the first of these special methods that an instance of one of the estate's classes has.
+    pub(super) fn special(
+        &mut self,
+        value: &Value<'a>,
+        names: &[&str],
+        arguments: Vec<Value<'a>>,
+        span: Span,
+    ) -> Option<Value<'a>> {
+        self.object(value)?.class.as_ref()?;
+        let method = names.iter().find_map(|name| self.class_member(value, &Name::new(name), span))?;
+        Some(self.call(&method, Arguments::of(arguments), span))
+    }
+
+    /// The library class that `class` derives from, if one is modelled.
+    pub(super) fn library_base(&mut self, class: &Rc<ClassValue<'a>>) -> Option<Name> {
+        let externals = self
+            .lineage(class)
+            .into_iter()
+            .filter_map(|base| if let Value::External(name) = base { Some(name) } else { None });
+        externals.into_iter().find(|name| self.program.libraries().call(name).is_some())
+    }
+
+    pub(super) fn bare_instance(&mut self, class: &Rc<ClassValue<'a>>) -> Value<'a> {
+        self.new_object(Object { class: Some(class.clone()), ..Object::default() })
+    }
+
+    pub(super) fn instantiate(
+        &mut self,
+        class: &Rc<ClassValue<'a>>,
+        arguments: Arguments<'a>,
+        span: Span,
+    ) -> Value<'a> {
+        let derives_from = |lineage: &[Value], suffix: &str| {
+            lineage.iter().any(|base| matches!(base, Value::External(name) if name.ends_with(suffix)))
+        };
+        let lineage = self.lineage(class);
+        if derives_from(&lineage, ".TypedDict") {
+            return self.call_external(&"builtins.dict".into(), arguments, span);
+        }
+        if derives_from(&lineage, "Enum") {
+            return arguments.positional.first().cloned().unwrap_or(Value::Unset);
+        }
+        let instance = self.bare_instance(class);
+        if let Some(initialiser) = self.class_member(&instance, &"__init__".into(), span) {
+            self.call(&initialiser, arguments, span);
+            return instance;
+        }
+        let fields: Vec<Name> =
+            self.own_classes(class).iter().rev().flat_map(|class| class.class.fields.iter().cloned()).collect();
+        if fields.is_empty() || self.library_base(class).is_some() {
+            self.initialise_base(&instance, arguments, span);
+            return instance;
+        }
+        // A dataclass, or something that is built like one.
+        for (index, field) in fields.iter().enumerate() {
+            let given = arguments.keyword(field).or(arguments.positional.get(index)).cloned();
+            if let Some(value) = given.or_else(|| arguments.open.then(|| self.unknown())) {
+                self.set_attribute(&instance, field, value, span);
+            }
+        }
+        self.special(&instance, &["__post_init__"], Vec::new(), span);
+        instance
+    }
+
+    /// An instance at some point of its life, of which only the class is known.
+    pub(super) fn some_instance(&mut self, class: &Rc<ClassValue<'a>>) -> Value<'a> {
+        let instance = self.bare_instance(class);
+        let span = class.class.span;
+        let call = |this: &mut Self, name: &Name| {
+            let Some(Value::Bound(bound)) = this.class_member(&instance, name, span) else { return false };
+            let Value::Function(method) = &bound.0 else { return false };
+            let arguments = this.some_arguments(method, Some(instance.clone()));
+            this.quietly(|this| this.enter(method, arguments, span));
+            true
+        };
+        if !call(self, &"__init__".into()) {
+            self.quietly(|this| {
+                this.initialise_base(&instance, Arguments { open: true, ..Arguments::default() }, span)
+            });
+        }
+        let unsettled: Vec<(Name, Name)> =
+            self.own_classes(class).iter().flat_map(|class| class.class.unsettled.iter().cloned()).collect();
+        // A client is often made in `connect` or `start`, and not in `__init__`.
+        let mut clients: Vec<(Name, Value)> = Vec::new();
+        for (attribute, method) in unsettled.iter().filter(|(_, method)| {
+            ["connect", "start", "open", "setup", "init", "enter"].iter().any(|word| method.contains(word))
+        }) {
+            let (made, ..) = self.arm(&[], |this| {
+                call(this, method);
+                this.object(&instance).and_then(|object| object.get(attribute).cloned())
+            });
+            let objects = made.iter().flat_map(Value::alternatives).filter(|(_, value)| self.object(value).is_some());
+            clients.extend(objects.map(|(_, client)| (attribute.clone(), client.clone())));
+        }
+        for (attribute, _) in &unsettled {
+            let first = self
+                .object(&instance)
+                .and_then(|object| object.get(attribute).cloned())
+                .or_else(|| self.class_member(&instance, attribute, span));
+            let first = first.unwrap_or(Value::Unset);
+            if self.record(&first).is_some() || self.contents(&first).is_some() {
+                self.open_up(&first, span);
+            } else {
+                let made = clients.iter().filter(|(name, _)| name == attribute).map(|(_, client)| client.clone());
+                let value = any_of([first, self.unknown()].into_iter().chain(made));
+                self.set_attribute(&instance, attribute, value, span);
+            }
+        }
+        instance
+    }
+
+    /// An unknown value becomes an instance of the class that it is annotated with.
+    pub(super) fn annotated(&mut self, value: Value<'a>, annotation: Option<&'a Expr>) -> Value<'a> {
+        let (Value::Unknown(_), Some(annotation)) = (&value, annotation) else { return value };
+        // In a class body, an annotation alone gives the attribute no value.
+        let (depth, is_field) = (self.stack.len(), self.frames[self.frame].class.is_some());
+        if is_field || depth > MOST_DEPTH / 2 {
+            return value;
+        }
+        match self.quietly(|this| this.expr(annotation)) {
+            Value::Class(class) if class.class.fields.is_empty() && self.is_plain_class(&class) => {
+                self.some_instance(&class)
+            }
+            Value::External(name) if matches!(name.as_str(), "builtins.int" | "builtins.float") => Value::Number,
+            Value::External(name) if self.program.libraries().type_of(&name).is_some() => self.quietly(|this| {
+                this.call_external(&name, Arguments { open: true, ..Arguments::default() }, annotation.span)
+            }),
+            _ => value,
+        }
+    }
+
+    /// Whether an annotation with this class says what the methods do. A protocol's or an enum's does not.
+    fn is_plain_class(&mut self, class: &Rc<ClassValue<'a>>) -> bool {
+        let is_abstract = class
+            .class
+            .body
+            .iter()
+            .any(|member| matches!(member, Stmt::Function(method) if method.is_decorated(&["abstractmethod"])));
+        !is_abstract
+            && (self.library_base(class).is_some()
+                || self.lineage(class).iter().all(|base| matches!(base, Value::Class(_))))
+    }
+}

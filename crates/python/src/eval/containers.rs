@@ -1,0 +1,534 @@
+//! Lists and dicts: indexing, iterating, unpacking, copying and changing them.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use seamcheck_model::{Access, Name, Span, Step, Test, Text};
+
+use super::Evaluator;
+use super::branch::hash;
+use super::call::Arguments;
+use super::store::{Cell, Store};
+use super::value::{Choice, Entry, List, Object, Presence, Record, Value, any_of, either};
+use crate::ir::{Expr, ExprKind};
+
+/// Longer displays are data, and their later items are taken to be like the first ones.
+const MOST_ITEMS: usize = 512;
+
+impl<'a> List<'a> {
+    pub fn extend(&mut self, more: List<'a>) {
+        if self.rest.is_none() && self.items.len() + more.items.len() <= MOST_ITEMS {
+            self.items.extend(more.items);
+            self.rest = more.rest;
+        } else {
+            self.rest = Some(any_of(
+                self.rest.take().into_iter().chain(more.items.into_iter().take(MOST_ITEMS)).chain(more.rest),
+            ));
+        }
+    }
+
+    fn any_item(&self) -> Value<'a> {
+        any_of(self.items.iter().chain(&self.rest).cloned())
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn new_list(&mut self, list: List<'a>) -> Value<'a> {
+        Value::Ref(self.store.allocate(Value::list(list)))
+    }
+
+    pub(super) fn list_of(&mut self, item: Value<'a>) -> Value<'a> {
+        self.new_list(List { items: Vec::new(), rest: Some(item) })
+    }
+
+    pub(super) fn new_record(&mut self, record: Record<'a>) -> Value<'a> {
+        Value::Ref(self.store.allocate(Value::Record(Rc::new(record))))
+    }
+
+    pub(super) fn record(&self, value: &Value<'a>) -> Option<Rc<Record<'a>>> {
+        let Value::Ref(cell) = value else { return None };
+        if let Value::Record(record) = self.store.get(*cell) { Some(record.clone()) } else { None }
+    }
+
+    /// What a list holds: a `List`, or alternatives of one.
+    pub(super) fn contents(&self, value: &Value<'a>) -> Option<Value<'a>> {
+        let Value::Ref(cell) = value else { return None };
+        Some(self.store.get(*cell)).filter(|contents| matches!(contents, Value::List(_) | Value::Either(_))).cloned()
+    }
+
+    /// A list that has no alternatives.
+    pub(super) fn list(&self, value: &Value<'a>) -> Option<Rc<List<'a>>> {
+        if let Value::List(list) = self.contents(value)? { Some(list) } else { None }
+    }
+
+    /// Applies `apply` to each list that an iterable may be.
+    pub(super) fn each_list(
+        &mut self,
+        iterable: &Value<'a>,
+        span: Span,
+        mut apply: impl FnMut(&mut Self, &List<'a>) -> Value<'a>,
+    ) -> Value<'a> {
+        self.each(iterable, |this, iterable| {
+            let contents = this.contents(iterable).unwrap_or_else(|| Value::list(this.iterate(iterable, span)));
+            this.each(
+                &contents,
+                |this, list| if let Value::List(list) = list { apply(this, list) } else { Value::Unset },
+            )
+        })
+    }
+
+    pub(super) fn change_record(&mut self, value: &Value<'a>, change: impl FnOnce(&mut Record<'a>)) {
+        let (Value::Ref(cell), Some(mut record)) = (value, self.record(value)) else { return };
+        change(Rc::make_mut(&mut record));
+        self.store.set(*cell, Value::Record(record));
+    }
+
+    fn change_list(&mut self, value: &Value<'a>, mut change: impl FnMut(&mut Self, List<'a>) -> Value<'a>) {
+        let (Value::Ref(cell), Some(_)) = (value, self.contents(value)) else { return };
+        match self.each_list(value, Span::new(self.file, 0..0), |this, list| change(this, list.clone())) {
+            Value::Unset => {}
+            changed => self.store.set(*cell, changed),
+        }
+    }
+
+    pub(super) fn append(&mut self, list: &Value<'a>, more: List<'a>) {
+        self.change_list(list, |_, mut list| {
+            list.extend(more.clone());
+            Value::list(list)
+        });
+    }
+
+    pub(super) fn extend(&mut self, list: &Value<'a>, more: &Value<'a>, span: Span) {
+        self.change_list(list, |this, list| {
+            this.each_list(more, span, |_, more| {
+                let mut list = list.clone();
+                list.extend(more.clone());
+                Value::list(list)
+            })
+        });
+    }
+
+    /// Forgets the order and length of a list, which may now hold `more` too.
+    pub(super) fn loosen(&mut self, list: &Value<'a>, more: Value<'a>) {
+        self.change_list(list, |_, list| {
+            Value::list(List { items: Vec::new(), rest: Some(any_of([list.any_item(), more.clone()])) })
+        });
+    }
+
+    /// Admits that a dict or a list may have gained anything.
+    pub(super) fn open_up(&mut self, value: &Value<'a>, span: Span) {
+        if self.record(value).is_some_and(|record| record.open.is_none()) {
+            self.change_record(value, |record| record.open = Some(span));
+        }
+        if self.contents(value).is_some_and(|contents| {
+            contents.alternatives().any(|(_, list)| matches!(list, Value::List(list) if list.rest.is_none()))
+        }) {
+            let rest = Some(self.unknown());
+            self.append(value, List { items: Vec::new(), rest });
+        }
+    }
+
+    pub(super) fn put(&mut self, dict: &Value<'a>, key: &Name, value: Value<'a>, span: Span) {
+        self.change_record(dict, |record| {
+            record.put(Entry { key: key.clone(), span, value, presence: Presence::Always })
+        });
+    }
+
+    pub(super) fn set_item(&mut self, container: &Value<'a>, key: &Value<'a>, value: Value<'a>, span: Span) {
+        for (_, container) in container.alternatives() {
+            let at = if let Value::Str(text) = key { text.first_span().unwrap_or(span) } else { span };
+            match (self.record(container), key.as_key()) {
+                (Some(record), Some(key)) if record.entries.len() < MOST_ITEMS => {
+                    self.put(container, &key, value.clone(), at)
+                }
+                (Some(_), _) => self.change_record(container, |record| {
+                    record.open.get_or_insert(span);
+                    record.rest = Some(any_of(record.rest.take().into_iter().chain([value.clone()])));
+                }),
+                (None, _) if self.contents(container).is_some() => self.loosen(container, value.clone()),
+                (None, _) => self.note_spread(&value, span),
+            }
+        }
+    }
+
+    /// `dict.update(other)`, and `**other` in a display.
+    pub(super) fn update(&mut self, dict: &Value<'a>, other: &Value<'a>, span: Span) {
+        self.dispatch_apart(other, |this, other| {
+            let Some(other) = this.record(other) else {
+                let List { items, rest } = this.iterate(other, span);
+                for pair in items.iter().chain(&rest) {
+                    let pair = this
+                        .list(pair)
+                        .filter(|pair| pair.items.len() == 2)
+                        .map(|pair| (pair.items[0].clone(), pair.items[1].clone()));
+                    let (key, value) = pair.unwrap_or_else(|| (this.unknown(), this.unknown()));
+                    let key = if rest.is_some() { this.unknown() } else { key };
+                    this.set_item(dict, &key, value, span);
+                }
+                return;
+            };
+            this.change_record(dict, |record| {
+                let is_second_base = record.base.is_some() && other.base.is_some();
+                for entry in &other.entries {
+                    let known = record.entry(&entry.key).map(|known| (known.presence, known.value.clone()));
+                    match (entry.presence, known) {
+                        (Presence::Sometimes, Some((presence @ Presence::Always, old))) => {
+                            record.put(Entry { presence, value: any_of([old, entry.value.clone()]), ..entry.clone() })
+                        }
+                        (Presence::Removed | Presence::Seen, known) if known.is_some() || is_second_base => {}
+                        _ => record.put(entry.clone()),
+                    }
+                }
+                record.open = record.open.or(other.open).or(is_second_base.then_some(span));
+                record.rest = record.rest.take().or(other.rest.clone());
+                record.base = record.base.take().or(other.base.clone());
+            });
+        });
+    }
+
+    /// Runs `apply` for each alternative as a branch of its own, so that what only some do is conditional.
+    fn dispatch_apart(&mut self, value: &Value<'a>, mut apply: impl FnMut(&mut Self, &Value<'a>)) {
+        let Value::Either(alternatives) = value else { return apply(self, value) };
+        let arms: Vec<_> = alternatives
+            .iter()
+            .filter(|(_, value)| !value.is_absent())
+            .map(|(when, value)| (when.clone(), self.arm(when, |this| apply(this, value)).2))
+            .collect();
+        self.store.join(&arms);
+    }
+
+    pub(super) fn item(&mut self, container: &Value<'a>, key: &Value<'a>, span: Span) -> Value<'a> {
+        self.dispatch(container, |this, container| {
+            if this.record(container).is_some() {
+                return this.field(container, key, Access::Required, span);
+            }
+            if this.contents(container).is_some() {
+                return this.each_list(container, span, |_, list| {
+                    let from_end = |index: i64| {
+                        list.items.len().checked_sub(index.unsigned_abs() as usize).filter(|_| list.rest.is_none())
+                    };
+                    let index = if let Value::Int(index) = *key {
+                        usize::try_from(index).ok().or_else(|| from_end(index))
+                    } else {
+                        None
+                    };
+                    index.and_then(|index| list.items.get(index)).cloned().unwrap_or_else(|| list.any_item())
+                });
+            }
+            match container {
+                Value::External(_) | Value::Class(_)
+                    if super::models::is_column_name(container) || key.as_key().is_none() =>
+                {
+                    container.clone()
+                }
+                // What a wrapper's `execute` returns may be a list of rows.
+                Value::Ref(_) if matches!(key, Value::Int(_)) && this.has_query(container) => {
+                    this.some_item(container, span)
+                }
+                _ => this
+                    .special(container, &["__getitem__"], vec![key.clone()], span)
+                    .unwrap_or_else(|| this.unknown_from([container, key])),
+            }
+        })
+    }
+
+    /// `dict[key]` or `dict.get(key)`. `Unset` where the dict lacks the key.
+    pub(super) fn field(&mut self, dict: &Value<'a>, key: &Value<'a>, access: Access, span: Span) -> Value<'a> {
+        let Some(record) = self.record(dict) else { return Value::Unset };
+        self.each(key, |this, key| {
+            let name = key.as_key();
+            match name.as_ref().and_then(|name| record.entry(name)) {
+                Some(entry) if entry.presence != Presence::Seen => this.on_this_path(entry.value.clone()),
+                _ if record.base.is_some() => this.read_field(dict, key, access, span),
+                _ if name.is_some() => {
+                    record.open.map_or(Value::Unset, |_| any_of(record.rest.iter().cloned().chain([this.unknown()])))
+                }
+                _ => this.any_value(&record, key),
+            }
+        })
+    }
+
+    /// The value under a key that is not known. Two dicts that are indexed by one key agree on the choice.
+    fn any_value(&mut self, record: &Record<'a>, key: &Value<'a>) -> Value<'a> {
+        let part = self.part_of(key);
+        let decision = match key {
+            Value::Unknown(id @ 1..) => hash(("key", id)),
+            _ => self.fresh_choice(Choice { decision: 0, outcome: 0 }).decision,
+        };
+        let mut values = Vec::new();
+        for entry in record.present() {
+            let choice = Choice { decision, outcome: hash(&entry.key) };
+            let meaning = part.clone().map(|(source, path)| (source, Test::OneOf(path, vec![entry.key.clone()])));
+            if let Some(meaning) = meaning.or_else(|| self.meaning(key).map(|(source, _)| (source, Test::Opaque))) {
+                self.meanings.insert(choice, meaning);
+            }
+            values.push((vec![choice], entry.value.clone()));
+        }
+        let rest = record.rest.clone().or_else(|| record.open.map(|_| self.unknown()));
+        either(values.into_iter().chain(rest.map(|rest| (Vec::new(), rest))))
+    }
+
+    pub(super) fn slice(&mut self, container: &Value<'a>, bounds: &[Value<'a>; 2], span: Span) -> Value<'a> {
+        let range = |length: usize| {
+            let bound = |bound: &Value, default: usize| match *bound {
+                Value::None => Some(default),
+                Value::Int(at) if at < 0 => Some(length.saturating_sub(at.unsigned_abs() as usize)),
+                Value::Int(at) => Some(length.min(at as usize)),
+                _ => None,
+            };
+            Some(bound(&bounds[0], 0)?..bound(&bounds[1], length)?).filter(|range| range.start <= range.end)
+        };
+        self.each(container, |this, container| match container {
+            Value::Str(text) => range(text.as_str().len())
+                .filter(|_| text.as_str().is_ascii())
+                .map_or_else(|| this.unknown(), |range| Value::text(text.slice(range))),
+            _ if this.contents(container).is_some() => {
+                let contents = this.each_list(container, span, |_, list| {
+                    match range(list.items.len()).filter(|_| list.rest.is_none()) {
+                        Some(range) => Value::list(List { items: list.items[range].to_vec(), rest: None }),
+                        None => Value::list(List { items: Vec::new(), rest: Some(list.any_item()) }),
+                    }
+                });
+                Value::Ref(this.store.allocate(contents))
+            }
+            _ if this.part_of(container).is_some_and(|(source, _)| this.is_message(source)) => container.clone(),
+            _ => this.unknown(),
+        })
+    }
+
+    /// What iterating over a value gives.
+    pub(super) fn iterate(&mut self, iterable: &Value<'a>, span: Span) -> List<'a> {
+        if let Some(list) = self.list(iterable) {
+            return (*list).clone();
+        }
+        if let Value::Either(alternatives) = iterable
+            && let [only] = alternatives.iter().filter(|(_, value)| !value.is_absent()).collect::<Vec<_>>()[..]
+        {
+            return self.iterate(&only.1, span);
+        }
+        let rest = match (iterable, self.record(iterable)) {
+            (Value::Either(_), _) => self.dispatch(iterable, |this, iterable| this.iterate(iterable, span).any_item()),
+            _ if self.contents(iterable).is_some() => self.each_list(iterable, span, |_, list| list.any_item()),
+            (_, Some(record)) if record.base.is_some() => self.message_part(iterable, Step::Item, span),
+            (_, Some(record)) => return self.entries(&record, |_, key, _| key),
+            _ => match self
+                .special(iterable, &["__iter__", "__aiter__"], Vec::new(), span)
+                .filter(|inner| !inner.same(iterable))
+            {
+                Some(inner) if self.object(&inner).is_none_or(|object| object.class.is_none()) => {
+                    return self.iterate(&inner, span);
+                }
+                _ => self.library_items(iterable, span),
+            },
+        };
+        List { items: Vec::new(), rest: Some(if matches!(rest, Value::Unset) { self.unknown() } else { rest }) }
+    }
+
+    pub(super) fn some_item(&mut self, iterable: &Value<'a>, span: Span) -> Value<'a> {
+        match self.iterate(iterable, span).any_item() {
+            Value::Unset => self.unknown(),
+            item => item,
+        }
+    }
+
+    /// A list with something made from each key and value of a dict.
+    fn entries(
+        &mut self,
+        record: &Record<'a>,
+        mut make: impl FnMut(&mut Self, Value<'a>, Value<'a>) -> Value<'a>,
+    ) -> List<'a> {
+        let mut items: Vec<Value> = record
+            .present()
+            .map(|entry| make(self, Value::text(Text::new(&entry.key, entry.span)), entry.value.clone()))
+            .collect();
+        if record.is_exact() {
+            return List { items, rest: None };
+        }
+        if record.open.is_some() || record.base.is_some() {
+            let (key, value) = (self.unknown(), record.rest.clone().unwrap_or_else(|| self.unknown()));
+            items.push(make(self, key, value));
+        }
+        List { items: Vec::new(), rest: Some(any_of(items)) }
+    }
+
+    /// One value for each of `targets`.
+    pub(super) fn unpack(&mut self, value: &Value<'a>, targets: &'a [Expr], span: Span) -> Vec<Value<'a>> {
+        let star = targets.iter().position(|target| matches!(target.kind, ExprKind::Star(_)));
+        let mut parts = vec![Vec::new(); targets.len()];
+        for (when, value) in value.alternatives().filter(|(_, value)| !value.is_absent()) {
+            let (is_row, ..) = self.arm(when, |this| this.note_unpacking(value, targets, span));
+            let list =
+                if is_row { List { items: Vec::new(), rest: Some(self.unknown()) } } else { self.iterate(value, span) };
+            let fits = list.rest.is_none()
+                && if star.is_some() {
+                    list.items.len() + 1 >= targets.len()
+                } else {
+                    list.items.len() == targets.len()
+                };
+            for (index, part) in parts.iter_mut().enumerate() {
+                let item = match star {
+                    Some(star) if index == star => self.list_of(list.any_item()),
+                    Some(star) if fits && index > star => list.items[list.items.len() + index - targets.len()].clone(),
+                    _ if fits => list.items[index].clone(),
+                    _ => Some(list.any_item())
+                        .filter(|item| !matches!(item, Value::Unknown(_) | Value::Unset))
+                        .unwrap_or_else(|| self.unknown()),
+                };
+                part.push((when.to_vec(), item));
+            }
+        }
+        parts.into_iter().map(|part| if part.is_empty() { self.unknown() } else { either(part) }).collect()
+    }
+
+    /// A copy that shares none of the cells that are `wanted`.
+    pub(super) fn copy(&mut self, value: &Value<'a>, wanted: &dyn Fn(&Store, Cell) -> bool) -> Value<'a> {
+        self.copy_with(value, wanted, &mut FxHashMap::default())
+    }
+
+    fn copy_with(
+        &mut self,
+        value: &Value<'a>,
+        wanted: &dyn Fn(&Store, Cell) -> bool,
+        copies: &mut FxHashMap<Cell, Cell>,
+    ) -> Value<'a> {
+        let mut copy = |value: &Value<'a>| self.copy_with(value, wanted, copies);
+        match value {
+            Value::Either(alternatives) => {
+                Value::Either(alternatives.iter().map(|(when, value)| (when.clone(), copy(value))).collect())
+            }
+            Value::List(list) => Value::list(List {
+                items: list.items.iter().map(&mut copy).collect(),
+                rest: list.rest.as_ref().map(copy),
+            }),
+            Value::Record(record) => {
+                let entries =
+                    record.entries.iter().map(|entry| Entry { value: copy(&entry.value), ..entry.clone() }).collect();
+                Value::Record(Rc::new(Record {
+                    entries,
+                    rest: record.rest.as_ref().map(copy),
+                    base: record.base.clone(),
+                    ..**record
+                }))
+            }
+            Value::Object(object) => {
+                let attributes = object.attributes.iter().map(|(name, value)| (name.clone(), copy(value))).collect();
+                Value::Object(Rc::new(Object {
+                    attributes,
+                    class: object.class.clone(),
+                    library_type: object.library_type.clone(),
+                }))
+            }
+            Value::Ref(cell) if copies.contains_key(cell) => Value::Ref(copies[cell]),
+            Value::Ref(cell) if wanted(&self.store, *cell) && copies.len() < 256 => {
+                let new = self.store.allocate(Value::Unset);
+                copies.insert(*cell, new);
+                let contents = self.copy_with(&self.store.get(*cell).clone(), wanted, copies);
+                self.store.initialise(new, contents);
+                Value::Ref(new)
+            }
+            _ => value.clone(),
+        }
+    }
+
+    pub(super) fn shallow_copy(&mut self, value: &Value<'a>) -> Value<'a> {
+        self.each(value, |this, value| {
+            if let Value::Ref(cell) = value {
+                Value::Ref(this.store.allocate(this.store.get(*cell).clone()))
+            } else {
+                value.clone()
+            }
+        })
+    }
+
+    pub(super) fn list_method(
+        &mut self,
+        list: &Value<'a>,
+        name: &str,
+        arguments: &Arguments<'a>,
+        span: Span,
+    ) -> Value<'a> {
+        match (name, arguments.positional.as_slice()) {
+            ("append" | "add", [item]) => self.append(list, List { items: vec![item.clone()], rest: None }),
+            ("extend" | "update", [more]) => self.extend(list, more, span),
+            ("insert" | "appendleft", [.., item]) => self.loosen(list, item.clone()),
+            ("copy", _) => return self.shallow_copy(list),
+            ("pop" | "popleft" | "remove" | "discard" | "clear" | "sort" | "reverse", _) => {
+                let item = self.some_item(list, span);
+                arguments
+                    .keyword("key")
+                    .into_iter()
+                    .for_each(|key| _ = self.call(key, Arguments::of([item.clone()]), span));
+                self.loosen(list, item.clone());
+                return item;
+            }
+            _ => return self.unknown(),
+        }
+        Value::None
+    }
+
+    pub(super) fn record_method(
+        &mut self,
+        dict: &Value<'a>,
+        name: &Name,
+        arguments: &Arguments<'a>,
+        span: Span,
+    ) -> Value<'a> {
+        let Some(record) = self.record(dict) else { return Value::Unset };
+        match (name.as_str(), arguments.positional.as_slice()) {
+            ("get" | "pop" | "setdefault", [key, default @ ..]) => {
+                let default = default.first().or(arguments.keyword("default"));
+                let access = match name.as_str() {
+                    "setdefault" => Access::Guarded,
+                    // With a default, `pop` mostly just makes sure that the key is gone.
+                    "pop" => default.map_or(Access::Required, |_| Access::Guarded),
+                    _ => Access::Optional,
+                };
+                let found = self.field(dict, key, access, span);
+                let is_certain = key.as_key().and_then(|key| record.entry(&key).map(|entry| entry.presence))
+                    == Some(Presence::Always);
+                let fallback = if is_certain || record.base.is_some() || access == Access::Required {
+                    Value::Unset
+                } else {
+                    default.cloned().unwrap_or(Value::None)
+                };
+                let value = any_of([found, fallback]);
+                match (name.as_str(), key.as_key()) {
+                    ("pop", Some(key)) => self.change_record(dict, |record| {
+                        record.put(Entry { key, span, value: Value::Unset, presence: Presence::Removed })
+                    }),
+                    ("pop", None) => self.open_up(dict, span),
+                    ("setdefault", _) => self.set_item(dict, key, value.clone(), span),
+                    _ => {}
+                }
+                value
+            }
+            ("update", others) => {
+                others.iter().for_each(|other| self.update(dict, other, span));
+                arguments.keywords.iter().for_each(|(key, span, value)| self.put(dict, key, value.clone(), *span));
+                if arguments.open {
+                    self.open_up(dict, span);
+                }
+                Value::None
+            }
+            ("copy" | "_asdict" | "as_dict" | "asDict" | "_tuple" | "tuple", _) => self.shallow_copy(dict),
+            ("keys", _) => dict.clone(),
+            ("values" | "items", _) => {
+                if record.base.is_some() && self.part_of(dict).is_some_and(|(source, _)| self.is_message(source)) {
+                    self.note_escape(dict, span, "its keys are walked over, so which of them matter cannot be told");
+                }
+                let list = self.entries(&record, |this, key, value| {
+                    if name == "items" { this.new_list(List { items: vec![key, value], rest: None }) } else { value }
+                });
+                self.new_list(list)
+            }
+            // A part of a message may be a string or a list, with methods of its own.
+            _ => {
+                self.call_unseen(arguments, span, name);
+                if record.base.is_none() {
+                    self.open_up(dict, span);
+                }
+                self.unknown_from([dict])
+            }
+        }
+    }
+}

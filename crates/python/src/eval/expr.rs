@@ -1,0 +1,236 @@
+//! Expressions.
+
+use std::rc::Rc;
+
+use seamcheck_model::Span;
+
+use super::branch::Flow;
+use super::stmt::MOST_UNROLLED;
+use super::value::{List, Record, Value, any_of};
+use super::{Evaluator, FUEL};
+use crate::ir::{Clause, Comprehension, Expr, ExprKind, Operator};
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn expr(&mut self, expr: &'a Expr) -> Value<'a> {
+        self.context.steps += 1;
+        match self.maybe_value(expr) {
+            Value::Unset => self.unknown(),
+            value => value,
+        }
+    }
+
+    fn maybe_value(&mut self, expr: &'a Expr) -> Value<'a> {
+        match &expr.kind {
+            ExprKind::None => Value::None,
+            ExprKind::Bool(truth) => Value::Bool(*truth),
+            ExprKind::Int(number) => Value::Int(*number),
+            ExprKind::Number => Value::Number,
+            ExprKind::Str(text) => Value::Str(text.clone()),
+            ExprKind::Format(parts) => {
+                let parts: Vec<_> = parts.iter().map(|part| (self.expr(part), part.span)).collect();
+                self.concatenate(&parts)
+            }
+            ExprKind::Name(name) => self.lookup(name, expr.span),
+            ExprKind::Attribute(owner, name, at) => {
+                let owner = self.expr(owner);
+                self.attribute(&owner, name, *at)
+            }
+            ExprKind::Index(container, key) => {
+                let (container, key_value) = (self.expr(container), self.expr(key));
+                self.item(&container, &key_value, key.span)
+            }
+            ExprKind::Slice(container, start, stop) => {
+                let container = self.expr(container);
+                let bounds = [start, stop].map(|bound| bound.as_ref().map_or(Value::None, |bound| self.expr(bound)));
+                self.slice(&container, &bounds, expr.span)
+            }
+            ExprKind::Call(callee, arguments) => self.call_expr(callee, arguments, expr.span),
+            ExprKind::Binary(left, operator, right) => {
+                let operands = (self.expr(left), self.expr(right));
+                self.binary(&operands.0, *operator, &operands.1, [left.span, right.span])
+            }
+            ExprKind::Compare(left, comparison, right) => {
+                let operands = (self.expr(left), self.expr(right));
+                self.compare(&operands.0, *comparison, &operands.1, left.span)
+            }
+            ExprKind::Not(inner) => {
+                let value = self.expr(inner);
+                self.negate(&value)
+            }
+            ExprKind::Logical(left, is_and, right) => self.logical(left, *is_and, right),
+            ExprKind::Choice { test, then, otherwise } => {
+                let decided = self.decide(test);
+                self.fork(test, &decided, |this, truth| {
+                    (Flow::Continues, this.expr(if truth { then } else { otherwise }))
+                })
+                .1
+            }
+            ExprKind::Sequence(items) => {
+                let list = self.sequence(items.iter());
+                self.new_list(list)
+            }
+            ExprKind::Dict(items) => {
+                let dict = self.new_record(Record::new(expr.span));
+                for (key, value) in items {
+                    let key_value = key.as_ref().map(|key| (self.expr(key), key.span));
+                    let item = self.expr(value);
+                    match key_value {
+                        Some((key, span)) => self.set_item(&dict, &key, item, span),
+                        None => self.update(&dict, &item, value.span),
+                    }
+                }
+                dict
+            }
+            ExprKind::Comprehension(comprehension) => self.comprehension(comprehension, expr.span),
+            ExprKind::Star(inner) => self.expr(inner),
+            ExprKind::Lambda(function) => self.closure(function),
+            ExprKind::Yield(value, delegates) => {
+                let mut value = self.expr(value);
+                if *delegates {
+                    value = self.some_item(&value, expr.span);
+                }
+                let value = self.snapshot(&value);
+                self.activation().yields.push(value);
+                Value::Unset
+            }
+            ExprKind::Walrus(name, value) => {
+                let value = self.expr(value);
+                self.assign(name, value.clone());
+                value
+            }
+            ExprKind::Other(parts) => {
+                let parts: Vec<_> = parts.iter().map(|part| self.expr(part)).collect();
+                self.unknown_from(&parts)
+            }
+        }
+    }
+
+    /// The items of a display or of an argument list, with each `*` spread out.
+    pub(super) fn sequence(&mut self, items: impl Iterator<Item = &'a Expr>) -> List<'a> {
+        let mut list = List::default();
+        for item in items {
+            let value = self.expr(item);
+            let more = if matches!(item.kind, ExprKind::Star(_)) {
+                self.iterate(&value, item.span)
+            } else {
+                List { items: vec![value], rest: None }
+            };
+            list.extend(more);
+        }
+        list
+    }
+
+    pub(super) fn binary(
+        &mut self,
+        left: &Value<'a>,
+        operator: Operator,
+        right: &Value<'a>,
+        spans: [Span; 2],
+    ) -> Value<'a> {
+        let is_text = |value: &Value| value.alternatives().any(|(_, value)| matches!(value, Value::Str(_)));
+        let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Number);
+        match operator {
+            Operator::Add if is_text(left) || is_text(right) => {
+                // `json.dumps(event) + "\n"` is still that payload.
+                let encoded = [left, right].into_iter().find(|value| matches!(value, Value::Encoded(_)));
+                let is_blank = |value: &Value| value.known_str().is_some_and(|text| text.trim().is_empty());
+                encoded
+                    .filter(|_| is_blank(left) || is_blank(right))
+                    .cloned()
+                    .unwrap_or_else(|| self.concatenate(&[(left.clone(), spans[0]), (right.clone(), spans[1])]))
+            }
+            Operator::Add if self.contents(left).is_some() || self.contents(right).is_some() => {
+                let sum = self.new_list(List::default());
+                self.extend(&sum, left, spans[0]);
+                self.extend(&sum, right, spans[1]);
+                sum
+            }
+            Operator::Multiply if self.contents(left).is_some() => {
+                let rest = Some(self.some_item(left, spans[0]));
+                self.new_list(List { items: Vec::new(), rest })
+            }
+            Operator::Modulo if is_text(left) => self.percent_format(left, right, spans[1]),
+            Operator::Divide if is_text(left) || is_text(right) => {
+                self.join_path(&[left.clone(), right.clone()], spans[1])
+            }
+            Operator::Or if self.record(left).is_some() || self.record(right).is_some() => {
+                let union = self.new_record(Record::new(spans[0]));
+                self.update(&union, left, spans[0]);
+                self.update(&union, right, spans[1]);
+                union
+            }
+            _ => match (left, operator, right) {
+                (Value::Int(left), Operator::Add, Value::Int(right)) => {
+                    left.checked_add(*right).map_or(Value::Number, Value::Int)
+                }
+                _ if operator != Operator::Multiply && is_number(right) && self.meaning(left).is_none()
+                    || is_number(left) && is_number(right) =>
+                {
+                    Value::Number
+                }
+                _ => self.unknown_from([left, right]),
+            },
+        }
+    }
+
+    fn comprehension(&mut self, comprehension: &'a Comprehension, span: Span) -> Value<'a> {
+        let result = match comprehension.key {
+            Some(_) => Value::Record(Rc::new(Record::new(span))),
+            None => Value::list(List::default()),
+        };
+        let result = Value::Ref(self.store.allocate(result));
+        let outer = self.push_frame(Some(self.frame), span.file);
+        self.clauses(comprehension, &comprehension.clauses, &result);
+        self.frame = outer;
+        result
+    }
+
+    fn clauses(&mut self, comprehension: &'a Comprehension, clauses: &'a [Clause], result: &Value<'a>) {
+        match clauses.split_first() {
+            None => {
+                let key = comprehension.key.as_ref().map(|key| (self.expr(key), key.span));
+                let value = self.expr(&comprehension.value);
+                match key {
+                    Some((key, span)) => self.set_item(result, &key, value, span),
+                    None => self.append(result, List { items: vec![value], rest: None }),
+                }
+            }
+            Some((Clause::If(test), rest)) => {
+                let decided = self.decide(test);
+                self.fork(test, &decided, |this, truth| {
+                    if truth {
+                        this.clauses(comprehension, rest, result);
+                    }
+                    (Flow::Continues, Value::Unset)
+                });
+            }
+            Some((Clause::For(target, over), rest)) => {
+                let iterable = self.expr(over);
+                let list = self.iterate(&iterable, over.span);
+                let filtered = matches!(rest.first(), Some(Clause::If(_)))
+                    && comprehension.key.is_none()
+                    && list.items.len() > 3
+                    && list.items.iter().any(|item| item.as_key().is_none());
+                let iteration = |this: &mut Self, item: Value<'a>| {
+                    let outer = this.push_frame(Some(this.frame), over.span.file);
+                    this.store_in(target, item);
+                    this.clauses(comprehension, rest, result);
+                    this.frame = outer;
+                    Flow::Continues
+                };
+                if list.rest.is_none()
+                    && !list.items.is_empty()
+                    && list.items.len() <= MOST_UNROLLED
+                    && self.context.steps < FUEL
+                    && !filtered
+                {
+                    list.items.into_iter().for_each(|item| _ = iteration(self, item));
+                } else {
+                    let item = any_of(list.items.into_iter().chain(list.rest));
+                    let item = if matches!(item, Value::Unset) { self.unknown() } else { item };
+                    self.repeat(false, over.span, |this| iteration(this, item));
+                }
+            }
+        }
+    }
+}

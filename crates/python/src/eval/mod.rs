@@ -1,0 +1,266 @@
+//! The evaluator: runs a module's top level and then each of its functions on abstract values, walking into whatever
+//! they call. In-house wrappers need no configuration because of that.
+
+mod attribute;
+mod branch;
+mod builtins;
+mod call;
+mod classes;
+mod containers;
+mod expr;
+mod models;
+mod scope;
+mod seams;
+mod stmt;
+mod store;
+mod strings;
+mod value;
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use seamcheck_model::facts::{Facts, Route, Surroundings, Symbol};
+use seamcheck_model::{FileId, Name, Span, Test};
+
+use crate::ir::{ExprKind, Module, ParameterKind, Stmt};
+use crate::{Libraries, ModuleIndex};
+use call::{Activation, Arguments};
+use scope::Frame;
+use seams::Source;
+use store::{Cell, Store};
+use value::{Choice, ClassValue, Closure, FrameId, SourceId, Value, When};
+
+/// What the evaluator may ask about the estate's Python. Whoever answers records which files were asked for.
+pub trait Program: Surroundings {
+    fn module(&self, file: FileId) -> Option<&Module>;
+
+    fn index(&self) -> &ModuleIndex;
+
+    /// The estate's only class with a method of this name, if just one has it.
+    fn only_class_with(&self, method: &str) -> Option<(FileId, Name)>;
+
+    fn libraries(&self) -> &Libraries;
+}
+
+/// Calls deeper than this are treated as code that cannot be seen.
+const MOST_DEPTH: usize = 10;
+/// The same goes for calls after this many steps from one entry.
+const FUEL: usize = 60_000;
+
+pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
+    let mut evaluator = Evaluator {
+        program,
+        file,
+        store: Store::default(),
+        frames: Vec::new(),
+        frame: 0,
+        modules: FxHashMap::default(),
+        stack: Vec::new(),
+        context: Context::default(),
+        pending: Vec::new(),
+        entered: FxHashSet::default(),
+        import_depth: 0,
+        decorating: 0,
+        lineage_depth: 0,
+        unknowns: 0,
+        shadows: FxHashMap::default(),
+        derived: FxHashMap::default(),
+        owners: FxHashMap::default(),
+        sources: Vec::new(),
+        meanings: FxHashMap::default(),
+        about_text: FxHashSet::default(),
+        texts_read: 0,
+        replaceable: FxHashSet::default(),
+        inert: FxHashSet::default(),
+        undoing: FxHashSet::default(),
+        events: 0,
+        facts: Facts::default(),
+    };
+    evaluator.module_frame(file);
+    evaluator.run_pending();
+    let mut facts = evaluator.facts;
+    facts.covered.sort_unstable();
+    facts.covered.dedup();
+    facts
+}
+
+/// What holds at the point being evaluated. It starts afresh for each entry and for each imported module.
+#[derive(Default)]
+struct Context {
+    /// The choices that lead here.
+    path: When,
+    /// The exceptions that an enclosing `try` handles by name.
+    handled: Vec<Name>,
+    /// Nothing is recorded, because this code is recorded as an entry of its own.
+    quiet: bool,
+    steps: usize,
+}
+
+/// Something defined in the file, which has yet to be evaluated as an entry.
+enum Pending<'a> {
+    Function(Rc<Closure<'a>>),
+    Class(Rc<ClassValue<'a>>),
+}
+
+struct Evaluator<'a> {
+    program: &'a dyn Program,
+    /// The file whose entries are being evaluated.
+    file: FileId,
+    store: Store<'a>,
+    frames: Vec<Frame<'a>>,
+    frame: FrameId,
+    modules: FxHashMap<FileId, FrameId>,
+    stack: Vec<Activation<'a>>,
+    context: Context,
+    pending: Vec<Pending<'a>>,
+    entered: FxHashSet<Symbol>,
+    import_depth: usize,
+    decorating: usize,
+    lineage_depth: usize,
+    unknowns: u32,
+    /// What has been learned about an unknown value: the attributes set on it, the query that it last ran.
+    shadows: FxHashMap<u32, Cell>,
+    /// The identity of an unknown value's attribute or, under 0, of an external name.
+    derived: FxHashMap<(u32, Name), u32>,
+    /// The reverse of `derived`.
+    owners: FxHashMap<u32, (u32, Name)>,
+    sources: Vec<Source>,
+    /// What a choice says about a row or a message.
+    meanings: FxHashMap<Choice, (SourceId, Test)>,
+    /// Decisions that looked at a known string, and so may go with the choice of a table's name.
+    about_text: FxHashSet<u64>,
+    texts_read: usize,
+    /// The places of strings that are only defaults. They name things, but they decide no branch.
+    replaceable: FxHashSet<Span>,
+    /// Functions that, given nothing of interest, do and return nothing of interest.
+    inert: FxHashSet<Symbol>,
+    /// Functions whose name says that they undo a migration.
+    undoing: FxHashSet<Symbol>,
+    /// Counts what happens at seams, also while quiet.
+    events: usize,
+    facts: Facts,
+}
+
+impl<'a> Evaluator<'a> {
+    fn unknown(&mut self) -> Value<'a> {
+        self.unknowns += 1;
+        Value::Unknown(self.unknowns)
+    }
+
+    /// The route to a call at a seam, noting that each function on the way has now been seen with a caller.
+    fn route(&mut self, call: Span) -> Route {
+        self.events += 1;
+        if !self.context.quiet {
+            self.facts
+                .covered
+                .extend(self.stack.iter().skip(1).map(|activation| Route { entry: activation.symbol, call }));
+        }
+        Route { entry: self.stack.first().map_or(call, |entry| entry.symbol), call }
+    }
+
+    fn quietly<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let was_quiet = std::mem::replace(&mut self.context.quiet, true);
+        let result = run(self);
+        self.context.quiet = was_quiet;
+        result
+    }
+
+    /// Queues a definition, if it is met in its own right and not in a callee.
+    fn defer(&mut self, symbol: Symbol, pending: impl FnOnce() -> Pending<'a>) {
+        if self.stack.len() == 1 && !self.context.quiet && symbol.file == self.file && self.entered.insert(symbol) {
+            self.pending.push(pending());
+        }
+    }
+
+    fn run_pending(&mut self) {
+        for pending in std::mem::take(&mut self.pending) {
+            match pending {
+                Pending::Function(closure) => self.entry(&closure, None),
+                Pending::Class(class) => self.class_entries(&class),
+            }
+        }
+    }
+
+    fn class_entries(&mut self, class: &Rc<ClassValue<'a>>) {
+        let mark = self.store.mark();
+        let symbol = class.class.span;
+        let instance = self.as_entry(symbol, |this| this.some_instance(class));
+        for (closure, inherited) in self.methods(class) {
+            let receiver = match closure.function.name.as_str() {
+                _ if closure.function.is_decorated(&["staticmethod"]) => None,
+                _ if closure.function.is_decorated(&["classmethod"]) => Some(Value::Class(class.clone())),
+                "__init__" => Some(self.bare_instance(class)),
+                _ => Some(instance.clone()),
+            };
+            if !inherited {
+                self.entry(&closure, receiver);
+            } else if receiver.is_some() && !closure.function.name.starts_with('_') {
+                // The class is what fills in a template method's table and columns, so it counts as a caller.
+                let before = self.store.mark();
+                self.as_entry(closure.function.span, |this| {
+                    this.stack[0].symbol = Span { end: symbol.start + 1 + closure.function.span.start, ..symbol };
+                    let arguments = this.some_arguments(&closure, receiver);
+                    this.enter(&closure, arguments, closure.function.span)
+                });
+                self.store.undo(before);
+            }
+        }
+        self.store.undo(mark);
+    }
+
+    fn as_entry<T>(&mut self, symbol: Symbol, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = (std::mem::take(&mut self.context), std::mem::take(&mut self.stack));
+        let activation = Activation::new(symbol, symbol, self.store.mark(), self.unknowns, 0);
+        self.stack.push(activation);
+        let result = run(self);
+        (self.context, self.stack) = outer;
+        result
+    }
+
+    /// Evaluates a function with nothing known about its arguments, and then the functions that it defines.
+    fn entry(&mut self, closure: &Rc<Closure<'a>>, receiver: Option<Value<'a>>) {
+        let mark = self.store.mark();
+        self.as_entry(closure.function.span, |this| {
+            let arguments = this.some_arguments(closure, receiver);
+            let outer = this.bind(closure, arguments);
+            this.block(&closure.function.body);
+            this.frame = outer;
+        });
+        self.run_pending();
+        self.store.undo(mark);
+    }
+
+    /// Arguments for a function whose callers are not known. An annotation gives a class, and a string's default
+    /// stands for it.
+    fn some_arguments(&mut self, closure: &Rc<Closure<'a>>, receiver: Option<Value<'a>>) -> Arguments<'a> {
+        let mut arguments = Arguments { open: true, ..Arguments::of(receiver) };
+        let outer = std::mem::replace(&mut self.frame, closure.frame);
+        let named = closure.function.parameters.iter().skip(arguments.positional.len());
+        for parameter in
+            named.filter(|parameter| matches!(parameter.kind, ParameterKind::Plain | ParameterKind::KeywordOnly))
+        {
+            let default = parameter.default.as_ref().filter(|default| {
+                matches!(default.kind, ExprKind::Str(_) | ExprKind::Name(_) | ExprKind::Attribute(..))
+            });
+            let default = default
+                .map(|default| self.quietly(|this| this.expr(default)))
+                .and_then(|default| self.as_replaceable(default));
+            let value = default.unwrap_or_else(|| self.unknown());
+            arguments.keywords.push((parameter.name.clone(), closure.function.span, value));
+        }
+        self.frame = outer;
+        arguments
+    }
+
+    /// A string that is only a default, unless it is empty and so names nothing.
+    fn as_replaceable(&mut self, default: Value<'a>) -> Option<Value<'a>> {
+        let Value::Str(text) = &default else { return None };
+        self.replaceable.insert(text.first_span()?);
+        Some(default)
+    }
+}
+
+/// Whether a block can only end by raising.
+fn always_raises(block: &[Stmt]) -> bool {
+    matches!(block.last(), Some(Stmt::Raise(_)))
+}

@@ -1,0 +1,357 @@
+//! Calls to code outside the estate: finds the model for one, and does what the model says.
+
+use std::rc::Rc;
+
+use seamcheck_model::{Hole, Name, Span, Text};
+
+use super::Evaluator;
+use super::call::Arguments;
+use super::seams::{DIALECT, QUERY};
+use super::value::{List, Object, Record, Value};
+use crate::library::{Builds, Call, is_called};
+
+const COLUMN_NAME: &str = "<column name>";
+/// The type whose methods are tried on any receiver.
+const ANY: &str = "*";
+
+/// An item of `cursor.description`, or any part of one.
+pub(super) fn is_column_name(value: &Value) -> bool {
+    matches!(value, Value::External(name) if name == COLUMN_NAME)
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn call_external(&mut self, name: &Name, arguments: Arguments<'a>, span: Span) -> Value<'a> {
+        if let Some(call) = self.program.libraries().call(name) {
+            return self.apply(call, None, &arguments, span);
+        }
+        if let Some(result) = name.strip_prefix("builtins.").and_then(|builtin| self.builtin(builtin, &arguments, span))
+        {
+            return result;
+        }
+        // `db.execute(…)`, where `db` is imported from somewhere that is not known.
+        match name.rsplit_once('.').filter(|(owner, _)| *owner != "builtins") {
+            Some((owner, method)) => {
+                let receiver = self.derive(0, &owner.into());
+                self.library_method(
+                    &receiver,
+                    &method.into(),
+                    arguments,
+                    span,
+                    owner.rsplit('.').next().map(Name::new).as_ref(),
+                )
+            }
+            None => self.call_unseen(&arguments, span, name.trim_start_matches("builtins.")),
+        }
+    }
+
+    /// What a library's `__init__` does to an instance of a class that derives from it.
+    pub(super) fn initialise_base(&mut self, instance: &Value<'a>, arguments: Arguments<'a>, span: Span) {
+        let Some(class) = self.object(instance).and_then(|object| object.class.clone()) else { return };
+        let Some(base) = self.library_base(&class) else {
+            self.call_unseen(&arguments, span, &class.class.name);
+            return;
+        };
+        let made = self.call_external(&base, arguments, span);
+        if let Some(made) = self.object(&made) {
+            self.change_object(instance, |object| {
+                object.library_type.clone_from(&made.library_type);
+                made.attributes.iter().for_each(|(name, value)| object.set(name, value.clone()));
+            });
+        }
+    }
+
+    fn typed_member(&self, receiver: &Value<'a>, name: &str) -> Option<&'a Call> {
+        self.program.libraries().member(self.object(receiver)?.library_type.as_ref()?, name)
+    }
+
+    /// A method that the estate does not define for this receiver. `hint` is what the source calls the receiver.
+    pub(super) fn library_method(
+        &mut self,
+        receiver: &Value<'a>,
+        name: &Name,
+        arguments: Arguments<'a>,
+        span: Span,
+        hint: Option<&Name>,
+    ) -> Value<'a> {
+        if name == "__init__" && matches!(receiver, Value::Super(_)) {
+            self.initialise_base(receiver, arguments, span);
+            return Value::None;
+        }
+        if let Some(stored) = self
+            .object(receiver)
+            .and_then(|object| object.get(name).cloned())
+            .filter(|_| matches!(receiver, Value::Unknown(_)))
+        {
+            return self.call(&stored, arguments, span);
+        }
+        let libraries = self.program.libraries();
+        let carries_sql = arguments.all().any(|argument| self.is_sql(argument));
+        let on_any = || {
+            libraries.member(ANY, name).filter(|_| !carries_sql || libraries.methods(name).all(|call| !call.model.duck))
+        };
+        if let Some(call) = self.typed_member(receiver, name).or_else(on_any) {
+            return self.apply(call, Some(receiver), &arguments, span);
+        }
+        // Many things have an `execute`, and it is the one that DB-API drivers and the estate's wrappers agree on.
+        let carries_data =
+            || arguments.all().any(|argument| self.part_of(argument).is_some() || self.record(argument).is_some());
+        if matches!(receiver, Value::Unknown(_))
+            && !name.starts_with("execute")
+            && (carries_sql || carries_data() && name.contains('_'))
+            && let Some(instance) = self.instance_with(name)
+        {
+            return self.call_method(&instance, name, arguments, span, None);
+        }
+        let is_untyped = self.object(receiver).is_none_or(|object| object.library_type.is_none());
+        let is_named = |call: &Call| is_untyped && hint.is_some_and(|hint| libraries.suggests(hint, call));
+        let mut candidates = libraries.methods(name);
+        if let Some(call) = candidates.find(|call| {
+            call.model.duck && carries_sql
+                || is_named(call) && (call.model.sends.is_some() || name.starts_with("execute"))
+        }) {
+            let owner = call.name.rsplit_once('.').map(|(owner, _)| Name::new(owner));
+            self.change_object(receiver, |object| object.library_type = object.library_type.take().or(owner));
+            return self.apply(call, Some(receiver), &arguments, span);
+        }
+        // It may run a query of its own, after which the last one says nothing about the rows.
+        self.forget_query(receiver);
+        self.call_unseen(&arguments, span, name)
+    }
+
+    /// An instance of the estate's only class that has this method.
+    fn instance_with(&mut self, method: &str) -> Option<Value<'a>> {
+        let (file, class) = self.program.only_class_with(method)?;
+        let frame = self.module_frame(file);
+        let Value::Class(class) = self.lookup_in(frame, &class)? else { return None };
+        Some(self.some_instance(&class))
+    }
+
+    pub(super) fn library_attribute(&mut self, owner: &Value<'a>, name: &Name, span: Span) -> Option<Value<'a>> {
+        let call = self.typed_member(owner, name)?;
+        Some(match call.parameters {
+            Some(_) => Value::Method(Rc::new((owner.clone(), name.clone()))),
+            None => self.apply(call, Some(owner), &Arguments::default(), span),
+        })
+    }
+
+    /// One of the things that iterating over a library's object gives.
+    pub(super) fn library_items(&mut self, iterable: &Value<'a>, span: Span) -> Value<'a> {
+        match self.typed_member(iterable, "__iter__") {
+            Some(call) => {
+                let items = self.apply(call, Some(iterable), &Arguments::default(), span);
+                self.contents(&items).map_or(Value::Unset, |_| self.some_item(&items, span))
+            }
+            None => self.unknown_from([iterable]),
+        }
+    }
+
+    /// The argument for a parameter of the model, or else what the receiver keeps under that name.
+    fn input(&mut self, call: &Call, name: &str, receiver: Option<&Value<'a>>, arguments: &Arguments<'a>) -> Value<'a> {
+        let parameters = call.parameters.as_deref().unwrap_or_default();
+        let Some(index) = parameters.iter().position(|parameter| is_called(parameter, name)) else {
+            return if name == "self" {
+                receiver.cloned()
+            } else {
+                receiver.and_then(|receiver| self.object(receiver)?.get(name).cloned())
+            }
+            .unwrap_or(Value::Unset);
+        };
+        if parameters[index].starts_with('*') {
+            let rest = arguments
+                .spread
+                .first()
+                .cloned()
+                .or_else(|| (arguments.open && arguments.positional.is_empty()).then(|| self.unknown()));
+            return self.new_list(List { items: arguments.positional.iter().skip(index).cloned().collect(), rest });
+        }
+        let is_positional = !parameters[..index].iter().any(|parameter| parameter.starts_with('*'));
+        let by_keyword = parameters[index].split('|').find_map(|alias| arguments.keyword(alias));
+        by_keyword.or(arguments.positional.get(index).filter(|_| is_positional)).cloned().unwrap_or(Value::Unset)
+    }
+
+    pub(super) fn apply(
+        &mut self,
+        call: &'a Call,
+        receiver: Option<&Value<'a>>,
+        arguments: &Arguments<'a>,
+        span: Span,
+    ) -> Value<'a> {
+        let model = &call.model;
+        let input = |this: &mut Self, name: &Option<String>| {
+            name.as_ref().map_or(Value::Unset, |name| this.input(call, name, receiver, arguments))
+        };
+        if call.is_users && !self.facts.used_calls.contains(&call.name) {
+            self.facts.used_calls.push(call.name.clone());
+        }
+        // What the result starts out with: all that the receiver keeps, and what this call adds.
+        let mut state = Object {
+            attributes: receiver
+                .and_then(|receiver| self.object(receiver))
+                .map(|object| object.attributes.clone())
+                .unwrap_or_default(),
+            ..Object::default()
+        };
+        let mut kept: Vec<(&str, Value)> = model
+            .keeps
+            .iter()
+            .map(|(slot, name)| (slot.as_str(), self.input(call, name, receiver, arguments)))
+            .collect();
+        kept.extend(model.dialect.as_ref().map(|dialect| (DIALECT, Value::text(Text::new(dialect, span)))));
+        kept.retain(|(_, value)| !value.is_absent() && self.truth(value) != Some(false));
+        kept.iter().for_each(|(slot, value)| state.set(slot, value.clone()));
+        if model.returns.as_ref().is_none_or(|returned| returned == "self") {
+            receiver.into_iter().filter(|_| !kept.is_empty()).for_each(|receiver| {
+                self.change_object(receiver, |object| {
+                    kept.iter().for_each(|(slot, value)| object.set(slot, value.clone()))
+                })
+            });
+        }
+        let sql = input(self, &model.runs);
+        if model.runs.is_some() && (!matches!(sql, Value::Unset) || arguments.open) {
+            // A function that takes a connection or a cursor runs the query on that.
+            let client =
+                receiver.cloned().or_else(|| arguments.all().find(|argument| self.object(argument).is_some()).cloned());
+            if let Some(object) = client.as_ref().filter(|_| receiver.is_none()).and_then(|client| self.object(client))
+            {
+                object
+                    .attributes
+                    .iter()
+                    .filter(|(slot, _)| state.get(slot).is_none())
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .for_each(|(slot, value)| state.set(&slot, value));
+            }
+            let query = self.run(&sql, model.files, &state, span);
+            state.set(QUERY, query.clone());
+            client.iter().for_each(|client| self.change_object(client, |object| object.set(QUERY, query.clone())));
+        }
+        if model.alters {
+            self.note_altered(arguments, span);
+        }
+        if model.sends.is_some() {
+            let (payload, topic, encoder) =
+                (input(self, &model.sends), input(self, &model.to), input(self, &model.through));
+            let payload = if encoder.is_absent() || payload.is_absent() {
+                payload
+            } else {
+                self.call(&encoder, Arguments::of([payload]), span)
+            };
+            self.send(&topic, &payload, arguments.open, span);
+        }
+        let (made, target) = match (&model.rows, &model.receives, model.builds) {
+            (Some(target), ..) => (self.row(&state, span), target.as_str()),
+            (_, Some(target), _) => {
+                let (topics, decoder) = (input(self, &model.from), input(self, &model.through));
+                // A property gives the same message each time, and a method the next one.
+                let envelope = receiver.filter(|_| call.parameters.is_none());
+                let message = match (self.receive(&topics, envelope, span), model.part) {
+                    (raw, Some(part)) => self.about(&raw, part, span),
+                    (raw, None) if model.through.is_none() => self.decode(&raw, span),
+                    (raw, None) if decoder.is_absent() => raw,
+                    (raw, None) => {
+                        self.remembered(envelope, "<decoded>", |this| this.call(&decoder, Arguments::of([raw]), span))
+                    }
+                };
+                (message, target.as_str())
+            }
+            (.., Some(builds)) => {
+                let from = input(self, &model.from);
+                (self.build(builds, &from, receiver, arguments, span), "return")
+            }
+            _ => match model.returns.as_deref() {
+                Some(returned) => {
+                    let name = returned.trim_end_matches(['[', ']', '{', '}']);
+                    let made = if name.contains('.') {
+                        self.new_object(Object { library_type: Some(name.into()), ..state })
+                    } else {
+                        self.input(call, name, receiver, arguments)
+                    };
+                    return self.wrapped(made, &returned[name.len()..], span);
+                }
+                None => return self.unknown(),
+            },
+        };
+        match target.strip_prefix("return") {
+            Some(wrapping) => self.wrapped(made, wrapping, span),
+            None => {
+                let callback = self.input(call, target, receiver, arguments);
+                self.call(&callback, Arguments::of([made]), span)
+            }
+        }
+    }
+
+    /// Puts a value in a list for each `[]`, and in a dict for each `{}`.
+    fn wrapped(&mut self, mut value: Value<'a>, wrapping: &str, span: Span) -> Value<'a> {
+        for bracket in wrapping.chars() {
+            match bracket {
+                '[' => value = self.list_of(value),
+                '{' => value = self.new_record(Record { open: Some(span), rest: Some(value), ..Record::new(span) }),
+                _ => {}
+            }
+        }
+        value
+    }
+
+    fn build(
+        &mut self,
+        builds: Builds,
+        from: &Value<'a>,
+        receiver: Option<&Value<'a>>,
+        arguments: &Arguments<'a>,
+        span: Span,
+    ) -> Value<'a> {
+        let text = |text: &str| Value::text(Text::new(text, span));
+        match builds {
+            Builds::Identifier => {
+                let parts =
+                    if self.contents(from).is_some() { self.join(&text("\".\""), from, span) } else { from.clone() };
+                self.concatenate(&[text("\""), parts, text("\"")].map(|part| (part, span)))
+            }
+            Builds::Literal => Value::text(Text::hole(Hole::Value, span)),
+            Builds::Concatenation => self.join(&text(" "), from, span),
+            Builds::Path => {
+                let List { items, rest } = self.iterate(from, span);
+                let parts: Vec<Value> = receiver
+                    .filter(|receiver| matches!(receiver, Value::Str(_)))
+                    .cloned()
+                    .into_iter()
+                    .chain(items)
+                    .chain(rest)
+                    .collect();
+                self.join_path(&parts, span)
+            }
+            Builds::Parent => self.parent_path(from, span),
+            Builds::FileText => self.each(from, |this, path| this.sql_file(path).unwrap_or_else(|| this.unknown())),
+            Builds::Encoded => self.each(from, |this, payload| Value::Encoded(Rc::new(this.shape(payload, span, 0)))),
+            Builds::Decoded => self.each(from, |this, encoded| this.decode(encoded, span)),
+            Builds::Default => {
+                self.each(from, |this, default| this.as_replaceable(default.clone()).unwrap_or_else(|| this.unknown()))
+            }
+            Builds::Copy => self.copy(from, &|_, _| true),
+            Builds::Items => {
+                let item = self.some_item(from, span);
+                self.list_of(item)
+            }
+            Builds::Partial => Value::Bound(Rc::new((
+                from.clone(),
+                arguments.positional.iter().skip(1).cloned().collect(),
+                arguments.keywords.clone(),
+            ))),
+            Builds::ColumnNames => self.list_of(Value::External(COLUMN_NAME.into())),
+        }
+    }
+
+    /// The text of the SQL file at a path. What comes before its last hole is some folder.
+    pub(super) fn sql_file(&mut self, path: &Value<'a>) -> Option<Value<'a>> {
+        let Value::Str(text) = path else { return None };
+        let known = match text.as_str().rsplit_once(Hole::is_hole) {
+            Some((_, tail)) => tail.strip_prefix('/')?,
+            None => text.as_str(),
+        };
+        // The path is relative to where it was written, which is not where a helper opens it.
+        let from = text.spans().last().map_or(self.file, |span| span.file);
+        let here = self.frames[self.frame].file;
+        self.program.sql_file(known, from).or_else(|| self.program.sql_file(known, here)).map(Value::text)
+    }
+}

@@ -1,0 +1,216 @@
+//! Variables, modules and imports.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use seamcheck_model::{FileId, Name, Span, Text};
+
+use super::Evaluator;
+use super::store::Cell;
+use super::value::{ClassValue, FrameId, Value, any_of, compatible, either};
+use crate::ir::Import;
+
+/// Modules importing modules at their top level, beyond which a module is taken as empty.
+const MOST_NESTED_IMPORTS: usize = 200;
+
+pub(super) struct Frame<'a> {
+    pub variables: FxHashMap<Name, Cell>,
+    pub parent: Option<FrameId>,
+    pub file: FileId,
+    /// How old its variables count as, whenever they are first assigned.
+    epoch: u32,
+    pub stars: Vec<&'a Import>,
+    /// For a class body, the class.
+    pub class: Option<Rc<ClassValue<'a>>>,
+    /// For a method's call, the class body and the receiver.
+    pub method: Option<(FrameId, Value<'a>)>,
+    loading: bool,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Makes a new frame the current one, and gives back the old.
+    pub(super) fn push_frame(&mut self, parent: Option<FrameId>, file: FileId) -> FrameId {
+        let epoch = self.store.mark().epoch();
+        self.frames.push(Frame {
+            variables: FxHashMap::default(),
+            parent,
+            file,
+            epoch,
+            stars: Vec::new(),
+            class: None,
+            method: None,
+            loading: false,
+        });
+        std::mem::replace(&mut self.frame, self.frames.len() - 1)
+    }
+
+    /// A module's globals. Its top level runs when it is first needed.
+    pub(super) fn module_frame(&mut self, file: FileId) -> FrameId {
+        if let Some(frame) = self.modules.get(&file) {
+            return *frame;
+        }
+        let (mark, first_cell) = (self.store.mark(), self.store.size());
+        let outer = self.push_frame(None, file);
+        let frame = self.frame;
+        self.modules.insert(file, frame);
+        let depth = self.modules.values().filter(|frame| self.frames[**frame].loading).count();
+        if let Some(module) = self.program.module(file).filter(|_| depth < MOST_NESTED_IMPORTS) {
+            self.frames[frame].loading = true;
+            self.as_entry(Span::new(file, 0..0), |this| {
+                this.context.quiet = file != this.file;
+                this.block(&module.body);
+            });
+            for name in &module.rebound {
+                let value = any_of([self.lookup_in(frame, name).unwrap_or(Value::Unset), self.unknown()]);
+                self.assign(name, value);
+            }
+            self.frames[frame].loading = false;
+        }
+        self.frames[frame].epoch = 0;
+        self.store.make_global(mark, first_cell);
+        self.frame = outer;
+        frame
+    }
+
+    pub(super) fn assign(&mut self, name: &Name, value: Value<'a>) {
+        self.assign_in(self.frame, name, value);
+    }
+
+    pub(super) fn assign_in(&mut self, frame: FrameId, name: &Name, value: Value<'a>) {
+        let cell = self.cell_in(frame, name);
+        self.store.set(cell, value);
+    }
+
+    fn cell_in(&mut self, frame: FrameId, name: &Name) -> Cell {
+        let frame = &mut self.frames[frame];
+        match frame.variables.get(name) {
+            Some(cell) => *cell,
+            None => {
+                *frame.variables.entry(name.clone()).or_insert(self.store.allocate_since(frame.epoch, Value::Unset))
+            }
+        }
+    }
+
+    /// `global` and `nonlocal`: the name shares the cell of the enclosing scope that has it.
+    pub(super) fn share(&mut self, name: &Name) {
+        let enclosing: Vec<FrameId> = self.enclosing(self.frame).skip(1).collect();
+        let owner =
+            enclosing.iter().find(|frame| self.frames[**frame].variables.contains_key(name)).or(enclosing.last());
+        if let Some(&owner) = owner {
+            let cell = self.cell_in(owner, name);
+            self.frames[self.frame].variables.insert(name.clone(), cell);
+        }
+    }
+
+    fn enclosing(&self, frame: FrameId) -> impl Iterator<Item = FrameId> {
+        std::iter::successors(Some(frame), |frame| self.frames[*frame].parent)
+    }
+
+    /// The cell of a variable of the function being evaluated.
+    pub(super) fn local(&self, name: &Name) -> Option<Cell> {
+        self.frames[self.frame].variables.get(name).copied()
+    }
+
+    pub(super) fn lookup(&mut self, name: &Name, span: Span) -> Value<'a> {
+        let mut frame = Some(self.frame);
+        while let Some(current) = frame {
+            if let Some(value) = self.lookup_in(current, name) {
+                return self.on_this_path(value);
+            }
+            frame = self.frames[current].parent;
+        }
+        let file = self.frames[self.frame].file;
+        match name.as_str() {
+            "__file__" => Value::text(Text::new(&format!("/{}", self.program.path(file)), span)),
+            "__name__" if file != self.file => Value::text(Text::new("imported", span)),
+            "__name__" => self.unknown(),
+            _ => Value::External(format!("builtins.{name}").into()),
+        }
+    }
+
+    /// Without the alternatives that the choices made so far rule out.
+    pub(super) fn on_this_path(&mut self, value: Value<'a>) -> Value<'a> {
+        self.texts_read += usize::from(matches!(value, Value::Str(_) | Value::Either(_)));
+        if value.alternatives().all(|(when, _)| compatible(when, &self.context.path)) {
+            return value;
+        }
+        let possible = value.alternatives().filter(|(when, _)| compatible(when, &self.context.path));
+        match either(possible.map(|(when, value)| (when.to_vec(), value.clone()))) {
+            Value::Unset => self.unknown(),
+            possible => possible,
+        }
+    }
+
+    pub(super) fn lookup_in(&mut self, frame: FrameId, name: &Name) -> Option<Value<'a>> {
+        let stored = self.frames[frame].variables.get(name).map(|cell| self.store.get(*cell).clone());
+        match stored {
+            // A module's flags are there to be switched, so they decide no branch.
+            Some(Value::Bool(_)) if self.frames[frame].parent.is_none() => Some(self.unknown()),
+            Some(value @ (Value::Import(..) | Value::Either(_)))
+                if value.alternatives().any(|(_, value)| matches!(value, Value::Import(..))) =>
+            {
+                Some(self.each(&value, |this, value| {
+                    if let Value::Import(import, frame) = value { this.import(import, *frame) } else { value.clone() }
+                }))
+            }
+            Some(Value::Unset) | None if self.frames[frame].stars.is_empty() => None,
+            Some(Value::Unset) | None => {
+                // Taking the list out stops two modules that import each other's stars.
+                let stars = std::mem::take(&mut self.frames[frame].stars);
+                let found = stars.iter().rev().find_map(|star| match self.import(star, frame) {
+                    Value::Module(location) => self.global(&location, name),
+                    Value::External(module) => Some(Name::from(format!("{module}.{name}")))
+                        .filter(|name| self.program.libraries().call(name).is_some())
+                        .map(Value::External),
+                    _ => None,
+                });
+                self.frames[frame].stars = stars;
+                found
+            }
+            value => value,
+        }
+    }
+
+    fn import(&mut self, import: &'a Import, frame: FrameId) -> Value<'a> {
+        let (index, from) = (self.program.index(), self.program.path(self.frames[frame].file));
+        let package = import.module.split('.').next().unwrap_or("");
+        // An estate's `kafka/` or `airflow/` folder is seldom what `import kafka` means.
+        let is_shadowed = |location: &String| {
+            import.level == 0
+                && self.program.libraries().is_package(package)
+                && (package == import.module || index.file(location).is_none())
+        };
+        let module = match index.locate(&import.module, import.level, from).filter(|location| !is_shadowed(location)) {
+            Some(location) => Value::Module(location.into()),
+            None if import.level == 0 => Value::External(import.module.clone()),
+            None => return self.unknown(),
+        };
+        match (&import.member, module) {
+            (None, module) => module,
+            (Some(member), Value::Module(location)) => {
+                // While the name is being resolved, it must not resolve to this very import.
+                let own = self.frames[frame].variables.get(member).copied();
+                let hidden = own.and_then(|_| self.frames[frame].variables.remove_entry(member));
+                self.import_depth += 1;
+                let found =
+                    if self.import_depth < MOST_NESTED_IMPORTS { self.module_member(&location, member) } else { None };
+                self.import_depth -= 1;
+                self.frames[frame].variables.extend(hidden);
+                found.unwrap_or_else(|| Value::External(format!("{}.{member}", import.module).into()))
+            }
+            (Some(member), _) => Value::External(format!("{}.{member}", import.module).into()),
+        }
+    }
+
+    fn global(&mut self, location: &str, name: &Name) -> Option<Value<'a>> {
+        let frame = self.module_frame(self.program.index().file(location)?);
+        self.lookup_in(frame, name)
+    }
+
+    pub(super) fn module_member(&mut self, location: &str, name: &Name) -> Option<Value<'a>> {
+        self.global(location, name).or_else(|| {
+            let inner = seamcheck_model::paths::join(location, name);
+            self.program.index().exists(&inner).then(|| Value::Module(inner.into()))
+        })
+    }
+}

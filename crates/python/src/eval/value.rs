@@ -1,0 +1,382 @@
+//! The abstract values, and how the values of several branches are kept apart.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use seamcheck_model::facts::QueryId;
+use seamcheck_model::{Name, Shape, Span, Step, Test, Text};
+
+use super::store::Cell;
+use crate::ir::{Class, Function, Import};
+
+/// One outcome of one decision: an arm of an `if`, or the key that picked a dict's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Choice {
+    pub decision: u64,
+    pub outcome: u64,
+}
+
+/// The choices under which an alternative is the value.
+pub(super) type When = Vec<Choice>;
+
+pub(super) fn compatible(a: &[Choice], b: &[Choice]) -> bool {
+    !a.iter().any(|a| b.iter().any(|b| a.decision == b.decision && a.outcome != b.outcome))
+}
+
+pub(super) fn both(a: &[Choice], b: &[Choice]) -> When {
+    a.iter().chain(b.iter().filter(|choice| !a.contains(choice))).copied().collect()
+}
+
+pub(super) type FrameId = usize;
+/// An index into the evaluator's list of the queries and subscriptions that rows and messages came from.
+pub(super) type SourceId = usize;
+
+#[derive(Clone, Debug)]
+pub(super) enum Value<'a> {
+    /// No value on this path.
+    Unset,
+    /// It has an identity, so that `cur.execute(…)` and `cur.fetchone()` can be seen to share a receiver.
+    Unknown(u32),
+    None,
+    Bool(bool),
+    Int(i64),
+    Number,
+    Str(Arc<Text>),
+    /// A mutable thing. The cell holds a `List`, a `Record`, an `Object`, or alternatives of a `List`.
+    Ref(Cell),
+    List(Rc<List<'a>>),
+    Record(Rc<Record<'a>>),
+    Object(Rc<Object<'a>>),
+    Function(Rc<Closure<'a>>),
+    /// A callable with its first arguments: a bound method, or `partial`.
+    Bound(Rc<(Value<'a>, Vec<Value<'a>>, Vec<(Name, Span, Value<'a>)>)>),
+    /// A method of something that is not the estate's, not yet called.
+    Method(Rc<(Value<'a>, Name)>),
+    Class(Rc<ClassValue<'a>>),
+    /// `super()`: an instance, and the class after which to look.
+    Super(Rc<(Value<'a>, Rc<ClassValue<'a>>)>),
+    /// By its location.
+    Module(Name),
+    /// An import that nothing has used yet, with the frame that has it.
+    Import(&'a Import, FrameId),
+    /// Something outside the estate, by its dotted name.
+    External(Name),
+    /// A payload, serialised.
+    Encoded(Rc<Shape>),
+    /// A message, not yet decoded.
+    Raw(SourceId),
+    /// An unknown value whose truth says something about a row or a message.
+    Test(Rc<(SourceId, Test)>),
+    Query(QueryId),
+    /// Alternatives. None of them is an `Either`.
+    Either(Rc<[(When, Value<'a>)]>),
+}
+
+/// A list, tuple, set or iterator: some known items, then any number like `rest`.
+#[derive(Clone, Debug, Default)]
+pub(super) struct List<'a> {
+    pub items: Vec<Value<'a>>,
+    pub rest: Option<Value<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Presence {
+    Always,
+    Sometimes,
+    Removed,
+    /// Not the program's own key but a part of the message, kept so that changes to that part are remembered.
+    Seen,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Entry<'a> {
+    pub key: Name,
+    pub span: Span,
+    pub value: Value<'a>,
+    pub presence: Presence,
+}
+
+/// A dict, a row or a part of a message.
+#[derive(Clone, Debug)]
+pub(super) struct Record<'a> {
+    pub span: Span,
+    pub entries: Vec<Entry<'a>>,
+    /// Where it may have gained keys that are not known.
+    pub open: Option<Span>,
+    /// The values under those keys.
+    pub rest: Option<Value<'a>>,
+    /// The row or message whose fields it has, beneath its own entries.
+    pub base: Option<(SourceId, Vec<Step>)>,
+}
+
+impl<'a> Record<'a> {
+    pub fn new(span: Span) -> Self {
+        Record { span, entries: Vec::new(), open: None, rest: None, base: None }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry<'a>> {
+        self.entries.iter().find(|entry| entry.key == key)
+    }
+
+    pub fn put(&mut self, entry: Entry<'a>) {
+        match self.entries.iter_mut().find(|known| known.key == entry.key) {
+            Some(known) => *known = entry,
+            None => self.entries.push(entry),
+        }
+    }
+
+    /// The program's own entries.
+    pub fn present(&self) -> impl Iterator<Item = &Entry<'a>> + Clone {
+        self.entries.iter().filter(|entry| matches!(entry.presence, Presence::Always | Presence::Sometimes))
+    }
+
+    /// Whether its keys are exactly its entries.
+    pub fn is_exact(&self) -> bool {
+        self.open.is_none()
+            && self.base.is_none()
+            && self.entries.iter().all(|entry| entry.presence != Presence::Sometimes)
+    }
+}
+
+/// An instance of one of the estate's classes, of a library's type, or of both.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Object<'a> {
+    pub class: Option<Rc<ClassValue<'a>>>,
+    pub library_type: Option<Name>,
+    pub attributes: Vec<(Name, Value<'a>)>,
+}
+
+impl<'a> Object<'a> {
+    pub fn get(&self, name: &str) -> Option<&Value<'a>> {
+        self.attributes.iter().find(|(known, _)| known == name).map(|(_, value)| value)
+    }
+
+    pub fn set(&mut self, name: &str, value: Value<'a>) {
+        match self.attributes.iter_mut().find(|(known, _)| known == name) {
+            Some((_, known)) => *known = value,
+            None => self.attributes.push((name.into(), value)),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Closure<'a> {
+    pub function: &'a Function,
+    pub frame: FrameId,
+    /// The frame of the class body that defines it, for `super()`.
+    pub class_frame: Option<FrameId>,
+    /// What its decorators make of it. It is worked out at the first call, and is `Unset` if they change nothing.
+    pub decorated: OnceCell<Value<'a>>,
+}
+
+#[derive(Debug)]
+pub(super) struct ClassValue<'a> {
+    pub class: &'a Class,
+    pub frame: FrameId,
+    /// Its ancestors in the order of lookup, the estate's and external ones. Worked out when first needed.
+    pub ancestors: OnceCell<Vec<Value<'a>>>,
+}
+
+/// Past this many ways to build a string or a list, only enough are kept to include every piece.
+const MOST_BUILDS: usize = 12;
+pub(super) const MOST_ALTERNATIVES: usize = 96;
+
+impl<'a> Value<'a> {
+    pub fn text(text: Text) -> Value<'a> {
+        Value::Str(Arc::new(text))
+    }
+
+    pub fn list(list: List<'a>) -> Value<'a> {
+        Value::List(Rc::new(list))
+    }
+
+    pub fn alternatives(&self) -> impl Iterator<Item = (&[Choice], &Value<'a>)> + Clone {
+        let (one, many) = match self {
+            Value::Either(alternatives) => (None, &alternatives[..]),
+            Value::Unset => (None, &[][..]),
+            value => (Some((&[][..], value)), &[][..]),
+        };
+        one.into_iter().chain(many.iter().map(|(when, value)| (when.as_slice(), value)))
+    }
+
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Value::Unset | Value::None)
+    }
+
+    pub fn known_str(&self) -> Option<&str> {
+        if let Value::Str(text) = self { text.known() } else { None }
+    }
+
+    /// As a dict's key, or as the value of a discriminator.
+    pub fn as_key(&self) -> Option<Name> {
+        match self {
+            Value::Int(number) => Some(number.to_string().into()),
+            Value::Bool(truth) => Some(if *truth { "True" } else { "False" }.into()),
+            _ => self.known_str().map(Name::new),
+        }
+    }
+
+    pub fn same(&self, other: &Value<'a>) -> bool {
+        match (self, other) {
+            (Value::Unset, Value::Unset) | (Value::None, Value::None) | (Value::Number, Value::Number) => true,
+            (Value::Unknown(a), Value::Unknown(b)) => a == b,
+            (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Int(a), Value::Int(b)) => a == b,
+            (Value::Str(a), Value::Str(b)) => Arc::ptr_eq(a, b) || a == b,
+            (Value::Ref(a), Value::Ref(b)) => a == b,
+            (Value::List(a), Value::List(b)) => Rc::ptr_eq(a, b),
+            (Value::Record(a), Value::Record(b)) => Rc::ptr_eq(a, b),
+            (Value::Object(a), Value::Object(b)) => Rc::ptr_eq(a, b),
+            (Value::Function(a), Value::Function(b)) => Rc::ptr_eq(a, b),
+            (Value::Bound(a), Value::Bound(b)) => Rc::ptr_eq(a, b),
+            (Value::Class(a), Value::Class(b)) => Rc::ptr_eq(a, b),
+            (Value::Module(a), Value::Module(b)) | (Value::External(a), Value::External(b)) => a == b,
+            (Value::Import(a, _), Value::Import(b, _)) => std::ptr::eq(*a, *b),
+            (Value::Encoded(a), Value::Encoded(b)) => a == b,
+            (Value::Raw(a), Value::Raw(b)) => a == b,
+            (Value::Test(a), Value::Test(b)) => a == b,
+            (Value::Query(a), Value::Query(b)) => a == b,
+            (Value::Either(a), Value::Either(b)) => Rc::ptr_eq(a, b),
+            _ => false,
+        }
+    }
+
+    /// The places of the strings that it is made of.
+    fn pieces(&self, out: &mut Vec<Span>) {
+        match self {
+            Value::Str(text) => out.extend(text.spans()),
+            Value::List(list) => {
+                list.items.iter().chain(&list.rest).flat_map(Value::alternatives).for_each(|(_, item)| item.pieces(out))
+            }
+            _ => {}
+        }
+    }
+}
+
+/// One value that is any of `branches`, each under its choices.
+pub(super) fn either<'a>(branches: impl IntoIterator<Item = (When, Value<'a>)>) -> Value<'a> {
+    let mut kept: Vec<(When, Value<'a>)> = Vec::new();
+    for (outer, branch) in branches {
+        for (inner, value) in branch.alternatives().filter(|(inner, _)| compatible(&outer, inner)) {
+            let when = both(inner, &outer);
+            match kept.iter_mut().find(|(_, known)| {
+                known.same(value) || matches!((known, value), (Value::Unknown(_), Value::Unknown(_)))
+            }) {
+                Some((known, _)) => known.retain(|choice| when.contains(choice)),
+                None => kept.push((when, value.clone())),
+            }
+        }
+    }
+    if kept.len() > MOST_BUILDS && kept.iter().any(|(_, value)| matches!(value, Value::Str(_) | Value::List(_))) {
+        kept = covering(kept);
+    }
+    if kept.len() > MOST_ALTERNATIVES {
+        kept.truncate(MOST_ALTERNATIVES - 1);
+        kept.push((When::new(), Value::Unknown(0)));
+    }
+    match kept.len() {
+        0 => Value::Unset,
+        1 => kept.remove(0).1,
+        _ => Value::Either(kept.into()),
+    }
+}
+
+/// Any of `values`, with nothing known about which.
+pub(super) fn any_of<'a>(values: impl IntoIterator<Item = Value<'a>>) -> Value<'a> {
+    either(values.into_iter().map(|value| (When::new(), value)))
+}
+
+/// Ten optional filters make a thousand queries. The fullest ones and the barest name every column that they do.
+fn covering<'a>(alternatives: Vec<(When, Value<'a>)>) -> Vec<(When, Value<'a>)> {
+    let with_pieces = |alternative: (When, Value<'a>)| {
+        let mut pieces = Vec::new();
+        alternative.1.pieces(&mut pieces);
+        (pieces, alternative)
+    };
+    let mut ranked: Vec<_> = alternatives.into_iter().map(with_pieces).collect();
+    ranked.sort_by_key(|(pieces, _)| std::cmp::Reverse(pieces.len()));
+    let (mut seen, barest) = (FxHashSet::default(), ranked.len() - 1);
+    let mut is_needed = |index: usize, pieces: &[Span], value: &Value| {
+        let added = pieces.iter().filter(|piece| seen.insert(**piece)).count();
+        added > 0 || index == 0 || index == barest || !matches!(value, Value::Str(_) | Value::List(_))
+    };
+    ranked
+        .into_iter()
+        .enumerate()
+        .filter(|(index, (pieces, (_, value)))| is_needed(*index, pieces, value))
+        .map(|(_, (_, alternative))| alternative)
+        .collect()
+}
+
+/// What a cell holds after branches that each left it as one of `branches`. A record or an object stays one thing,
+/// whose keys become conditional.
+pub(super) fn merge<'a>(branches: Vec<(When, Value<'a>)>) -> Value<'a> {
+    let branches: Vec<_> = branches.into_iter().filter(|(_, value)| !matches!(value, Value::Unset)).collect();
+    let Some((_, first)) = branches.first() else { return Value::Unset };
+    if branches.iter().all(|(_, value)| value.same(first)) {
+        return first.clone();
+    }
+    let records: Option<Vec<_>> = branches
+        .iter()
+        .map(|(when, value)| if let Value::Record(record) = value { Some((when, &**record)) } else { None })
+        .collect();
+    if let Some(records) = records {
+        return Value::Record(Rc::new(merge_records(&records)));
+    }
+    let objects: Option<Vec<_>> = branches
+        .iter()
+        .map(|(when, value)| if let Value::Object(object) = value { Some((when, &**object)) } else { None })
+        .collect();
+    let Some(objects) = objects else { return either(branches) };
+    let mut merged = Object {
+        library_type: objects.iter().find_map(|(_, object)| object.library_type.clone()),
+        ..objects[0].1.clone()
+    };
+    merged.attributes.clear();
+    for (name, _) in objects.iter().flat_map(|(_, object)| &object.attributes) {
+        if merged.get(name).is_none() {
+            merged.set(
+                name,
+                merge(
+                    objects
+                        .iter()
+                        .filter_map(|(when, object)| Some(((*when).clone(), object.get(name)?.clone())))
+                        .collect(),
+                ),
+            );
+        }
+    }
+    Value::Object(Rc::new(merged))
+}
+
+fn merge_records<'a>(records: &[(&When, &Record<'a>)]) -> Record<'a> {
+    let rests: Vec<Value> = records.iter().filter_map(|(_, record)| record.rest.clone()).collect();
+    let mut merged = Record {
+        open: records.iter().find_map(|(_, record)| record.open),
+        rest: (!rests.is_empty()).then(|| any_of(rests)),
+        base: records.iter().find_map(|(_, record)| record.base.clone()),
+        ..Record::new(records[0].1.span)
+    };
+    for entry in records.iter().flat_map(|(_, record)| &record.entries) {
+        if merged.entry(&entry.key).is_some() {
+            continue;
+        }
+        let versions = records.iter().map(|(when, record)| (*when, record.entry(&entry.key)));
+        let count = |presence: Presence| {
+            versions.clone().filter(|(_, version)| version.is_some_and(|version| version.presence == presence)).count()
+        };
+        let presence = match (count(Presence::Always), count(Presence::Sometimes)) {
+            (always, _) if always == records.len() => Presence::Always,
+            (0, 0) if count(Presence::Removed) == records.len() => Presence::Removed,
+            (0, 0) if count(Presence::Seen) > 0 => Presence::Seen,
+            (0, 0) => continue,
+            _ => Presence::Sometimes,
+        };
+        let value =
+            merge(versions.filter_map(|(when, version)| Some((when.clone(), version?.value.clone()))).collect());
+        merged.entries.push(Entry { value, presence, ..entry.clone() });
+    }
+    merged
+}

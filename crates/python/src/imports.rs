@@ -1,0 +1,69 @@
+//! Which file an import means. There is no `sys.path` to ask, so every folder is a possible root.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use seamcheck_model::{FileId, paths};
+
+/// Modules are known by their location: the file's path without `.py`, or the package's folder.
+#[derive(Debug, Default, PartialEq)]
+pub struct ModuleIndex {
+    files: BTreeMap<String, FileId>,
+    /// Every location, and every folder above one, by its last segment.
+    locations: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl ModuleIndex {
+    pub fn new<'p>(files: impl IntoIterator<Item = (FileId, &'p str)>) -> ModuleIndex {
+        let mut index = ModuleIndex::default();
+        for (file, path) in files {
+            let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
+            index.files.insert(stem.to_owned(), file);
+            for location in paths::ancestors(path).chain([stem]) {
+                index.locations.entry(paths::file_name(location).to_owned()).or_default().insert(location.to_owned());
+            }
+        }
+        index
+    }
+
+    /// The file with a location's code. A namespace package has none.
+    pub(crate) fn file(&self, location: &str) -> Option<FileId> {
+        self.files.get(&paths::join(location, "__init__")).or_else(|| self.files.get(location)).copied()
+    }
+
+    pub(crate) fn exists(&self, location: &str) -> bool {
+        self.locations.get(paths::file_name(location)).is_some_and(|known| known.contains(location))
+    }
+
+    /// The location of `module`, imported with `level` leading dots by the file at `from`.
+    pub(crate) fn locate(&self, module: &str, level: usize, from: &str) -> Option<String> {
+        let relative = module.replace('.', "/");
+        if level > 0 {
+            return Some(paths::join(paths::ancestors(from).nth(level - 1)?, &relative))
+                .filter(|location| self.exists(location));
+        }
+        let is_package = |folder: &str| self.files.contains_key(&paths::join(folder, "__init__"));
+        let roots = self.locations.get(paths::file_name(&relative))?.iter().filter_map(|location| {
+            let root = location
+                .strip_suffix(&relative)
+                .filter(|root| root.is_empty() || root.ends_with('/'))?
+                .trim_end_matches('/');
+            let encloses = paths::is_within(from, root);
+            // A file is not what its own name imports, and the inside of a package is a root only to its own scripts.
+            let possible = from.strip_suffix(".py") != Some(location) && (encloses || !is_package(root));
+            possible.then_some((
+                (
+                    encloses && !is_package(root),
+                    encloses,
+                    self.file(location).is_some(),
+                    paths::shared_depth(root, from),
+                ),
+                location,
+            ))
+        });
+        let mut ranked: Vec<_> = roots.collect();
+        ranked.sort();
+        let (rank, location) = ranked.pop()?;
+        // Two services can each have a `config`. Neither is a third one's.
+        ranked.last().is_none_or(|(next, _)| *next < rank).then(|| location.clone())
+    }
+}

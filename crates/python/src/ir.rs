@@ -1,0 +1,236 @@
+//! Python, cut down to what the evaluator needs.
+
+use std::sync::Arc;
+
+use seamcheck_model::{Name, Problem, Span, Text};
+
+/// One parsed file. It depends on that file's text alone.
+#[derive(Debug, Default)]
+pub struct Module {
+    pub(crate) body: Vec<Stmt>,
+    /// Names that a function declares `global`, so that their value at import is not their only one.
+    pub(crate) rebound: Vec<Name>,
+    /// The modules that it imports by absolute name, anywhere in the file.
+    pub imports: Vec<Name>,
+    /// Each method of each top-level class, as the names of the two.
+    pub methods: Vec<(Name, Name)>,
+    /// The statements that do not parse.
+    pub unreadable: Vec<Span>,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Stmt {
+    Expr(Expr),
+    Assign {
+        targets: Vec<Expr>,
+        value: Expr,
+        annotation: Option<Expr>,
+    },
+    Augment {
+        target: Expr,
+        operator: Operator,
+        value: Expr,
+    },
+    Delete(Vec<Expr>),
+    Return(Option<Expr>),
+    Raise(Option<Expr>),
+    Break,
+    Continue,
+    If {
+        test: Test,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+    },
+    /// `while` has no target. `assigned` are the names that the body binds.
+    Loop {
+        target: Option<Expr>,
+        over: Test,
+        body: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+        assigned: Vec<Name>,
+    },
+    With {
+        items: Vec<(Expr, Option<Expr>)>,
+        body: Vec<Stmt>,
+    },
+    Try {
+        body: Vec<Stmt>,
+        handlers: Vec<Handler>,
+        otherwise: Vec<Stmt>,
+        finally: Vec<Stmt>,
+    },
+    Function(Box<Function>),
+    Class(Box<Class>),
+    /// With the name that it binds, or none for `*`.
+    Import(Option<Name>, Import),
+    /// `global` and `nonlocal`.
+    Outer(Vec<Name>),
+    /// A statement that does not parse: the names in it, each with whether it seems to be assigned.
+    Broken(Span, Vec<(Name, bool)>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Import {
+    /// The number of leading dots.
+    pub level: usize,
+    pub module: Name,
+    pub member: Option<Name>,
+}
+
+/// An expression that is branched on. Tests with the same text have the same `key`.
+#[derive(Debug)]
+pub(crate) struct Test {
+    pub expr: Expr,
+    pub key: u64,
+    /// The text is that of `key`, negated.
+    pub negated: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Handler {
+    /// The last part of each exception's name.
+    pub catches: Vec<Name>,
+    pub name: Option<Name>,
+    pub body: Vec<Stmt>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Function {
+    pub name: Name,
+    pub span: Span,
+    pub parameters: Vec<Parameter>,
+    pub decorators: Vec<Expr>,
+    pub body: Vec<Stmt>,
+    pub is_generator: bool,
+}
+
+impl Function {
+    pub fn is_decorated(&self, names: &[&str]) -> bool {
+        self.decorators.iter().any(|decorator| decorator.last_name().is_some_and(|name| names.contains(&name.as_str())))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ParameterKind {
+    Plain,
+    KeywordOnly,
+    Rest,
+    Keywords,
+}
+
+#[derive(Debug)]
+pub(crate) struct Parameter {
+    pub name: Name,
+    pub kind: ParameterKind,
+    pub default: Option<Expr>,
+    pub annotation: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Class {
+    pub name: Name,
+    pub span: Span,
+    pub bases: Vec<Expr>,
+    pub body: Vec<Stmt>,
+    /// Its annotated attributes, which are a dataclass's arguments.
+    pub fields: Vec<Name>,
+    /// Attributes of `self` that a method other than `__init__` assigns or mutates, each with that method.
+    pub unsettled: Vec<(Name, Name)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+impl Expr {
+    /// `c` in `a.b.c`, in `c` and in `a.c(…)`.
+    pub fn last_name(&self) -> Option<&Name> {
+        match &self.kind {
+            ExprKind::Name(name) | ExprKind::Attribute(_, name, _) => Some(name),
+            ExprKind::Call(callee, _) => callee.last_name(),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Operator {
+    Add,
+    Multiply,
+    Divide,
+    Modulo,
+    Or,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Comparison {
+    Equal,
+    In,
+    Other,
+}
+
+#[derive(Debug)]
+pub(crate) enum ExprKind {
+    None,
+    Bool(bool),
+    Int(i64),
+    Number,
+    Str(Arc<Text>),
+    /// An f-string: its literal pieces and its expressions, in order.
+    Format(Vec<Expr>),
+    Name(Name),
+    /// With the place of the attribute's name.
+    Attribute(Box<Expr>, Name, Span),
+    Index(Box<Expr>, Box<Expr>),
+    Slice(Box<Expr>, Option<Box<Expr>>, Option<Box<Expr>>),
+    Call(Box<Expr>, Vec<Argument>),
+    Binary(Box<Expr>, Operator, Box<Expr>),
+    /// `is` counts as `==`, and the negative forms are wrapped in `Not`.
+    Compare(Box<Expr>, Comparison, Box<Expr>),
+    Not(Box<Expr>),
+    /// `and` (`true`) or `or`.
+    Logical(Box<Test>, bool, Box<Expr>),
+    Choice {
+        test: Box<Test>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+    /// A list, tuple or set.
+    Sequence(Vec<Expr>),
+    /// An item without a key is `**spread`.
+    Dict(Vec<(Option<Expr>, Expr)>),
+    Comprehension(Box<Comprehension>),
+    Star(Box<Expr>),
+    Lambda(Box<Function>),
+    /// With `true`, `yield from`.
+    Yield(Box<Expr>, bool),
+    Walrus(Name, Box<Expr>),
+    /// Its parts are evaluated, and its value is unknown.
+    Other(Vec<Expr>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Argument {
+    /// It may be a `Star`.
+    Positional(Expr),
+    Keyword(Name, Span, Expr),
+    Spread(Expr),
+}
+
+#[derive(Debug)]
+pub(crate) struct Comprehension {
+    /// Present for a dict comprehension.
+    pub key: Option<Expr>,
+    pub value: Expr,
+    pub clauses: Vec<Clause>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Clause {
+    For(Expr, Expr),
+    If(Test),
+}

@@ -1,0 +1,16 @@
+//! Lowering, imports and the value evaluator. Knows nothing of SQL's syntax, and does no IO.
+//!
+//! [`parse`] turns a file into a [`Module`]. [`evaluate`] runs one module abstractly, walking into the others as it
+//! calls them, and gives the facts about what it does at seams.
+
+mod eval;
+mod imports;
+mod ir;
+mod library;
+mod syntax;
+
+pub use eval::{Program, evaluate};
+pub use imports::ModuleIndex;
+pub use ir::Module;
+pub use library::{CallModel, Libraries};
+pub use syntax::parse;

@@ -1,0 +1,316 @@
+//! Lowers expressions.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use seamcheck_model::{Name, Span, Text};
+use tree_sitter::Node;
+
+use super::{Lowering, NESTING_LIMIT, children, strings};
+use crate::ir::{Argument, Clause, Comparison, Comprehension, Expr, ExprKind, Operator, Stmt, Test};
+
+pub(super) fn operator(text: &str) -> Operator {
+    match text {
+        "+" => Operator::Add,
+        "*" => Operator::Multiply,
+        "/" => Operator::Divide,
+        "%" => Operator::Modulo,
+        "|" => Operator::Or,
+        _ => Operator::Other,
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn field(&mut self, node: Node, field: &str) -> Expr {
+        node.child_by_field_name(field)
+            .map_or(Expr { kind: ExprKind::Other(Vec::new()), span: self.span(node) }, |child| self.expr(child))
+    }
+
+    fn boxed(&mut self, node: Node, field: &str) -> Box<Expr> {
+        Box::new(self.field(node, field))
+    }
+
+    pub(super) fn other(&mut self, node: Node) -> Expr {
+        Expr { kind: ExprKind::Other(self.all(node)), span: self.span(node) }
+    }
+
+    fn all(&mut self, node: Node) -> Vec<Expr> {
+        children(node).into_iter().map(|child| self.expr(child)).collect()
+    }
+
+    /// Something that is assigned to.
+    pub(super) fn target(&mut self, node: Node) -> Expr {
+        let target = self.expr(node);
+        self.note_changed(&target, true);
+        target
+    }
+
+    fn note_changed(&mut self, changed: &Expr, rebinds: bool) {
+        match &changed.kind {
+            ExprKind::Name(name) if rebinds => self.assigned.push(name.clone()),
+            ExprKind::Attribute(owner, name, _) if matches!(&owner.kind, ExprKind::Name(owner) if owner == "self" || owner == "cls") => {
+                self.unsettled.push(name.clone())
+            }
+            ExprKind::Index(container, _) => self.note_changed(container, false),
+            ExprKind::Star(inner) => self.note_changed(inner, rebinds),
+            ExprKind::Sequence(items) => items.iter().for_each(|item| self.note_changed(item, rebinds)),
+            _ => {}
+        }
+    }
+
+    /// The class that an annotation names, through `Optional[…]`, `… | None`, quotes and type arguments.
+    pub(super) fn annotation(&mut self, node: Node) -> Expr {
+        let text = self.text(node).trim_matches(['"', '\'']);
+        let text = text
+            .split_once("Optional[")
+            .or_else(|| text.split_once("Annotated["))
+            .map_or(text, |(_, inner)| inner)
+            .trim_matches(['"', '\'']);
+        let dotted = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').next().unwrap_or("");
+        let span = self.span(node);
+        let mut parts = dotted.split('.').map(Name::new);
+        let first = Expr { kind: ExprKind::Name(parts.next().unwrap_or_default()), span };
+        parts.fold(first, |owner, name| Expr { kind: ExprKind::Attribute(Box::new(owner), name, span), span })
+    }
+
+    pub(super) fn test(&mut self, node: Option<Node>, parent: Node) -> Test {
+        let expr =
+            node.map_or(Expr { kind: ExprKind::Other(Vec::new()), span: self.span(parent) }, |node| self.expr(node));
+        let (mut positive, mut negated) = (&expr, false);
+        while let ExprKind::Not(inner) = &positive.kind {
+            (positive, negated) = (inner, !negated);
+        }
+        let mut hasher = rustc_hash::FxHasher::default();
+        match &positive.kind {
+            // `a != b` and `a == b` differ in their text, but not in that of their operands.
+            ExprKind::Compare(left, comparison, right) if *comparison != Comparison::Other => {
+                (self.source.get(left.span.range()), *comparison as u8, self.source.get(right.span.range()))
+                    .hash(&mut hasher);
+            }
+            _ => self.source.get(positive.span.range()).hash(&mut hasher),
+        }
+        Test { key: hasher.finish(), negated, expr }
+    }
+
+    pub(super) fn expr(&mut self, node: Node) -> Expr {
+        if self.depth > NESTING_LIMIT {
+            self.unreadable(node, node, "it is nested too deeply");
+            return Expr { kind: ExprKind::Other(Vec::new()), span: self.span(node) };
+        }
+        self.depth += 1;
+        let expr = match node.kind() {
+            "parenthesized_expression" | "await" | "as_pattern_target" if !children(node).is_empty() => {
+                self.expr(children(node)[0])
+            }
+            _ => Expr { kind: self.kind(node), span: self.span(node) },
+        };
+        self.depth -= 1;
+        expr
+    }
+
+    fn kind(&mut self, node: Node) -> ExprKind {
+        match node.kind() {
+            "identifier" | "keyword_identifier" | "as_pattern_target" => ExprKind::Name(self.text(node).into()),
+            "dotted_name" => self.annotation(node).kind,
+            "attribute" => {
+                let name = node.child_by_field_name("attribute");
+                ExprKind::Attribute(self.boxed(node, "object"), self.name(name), self.span(name.unwrap_or(node)))
+            }
+            "call" => self.call(node),
+            "string" | "concatenated_string" => self.string(node),
+            "none" => ExprKind::None,
+            "true" | "false" => ExprKind::Bool(node.kind() == "true"),
+            "integer" | "float" => self.text(node).parse().map_or(ExprKind::Number, ExprKind::Int),
+            "unary_operator" => self.text(node).parse().map_or_else(|_| self.other(node).kind, ExprKind::Int),
+            "subscript" => self.subscript(node),
+            "binary_operator" => {
+                let operator = operator(&self.name(node.child_by_field_name("operator")));
+                ExprKind::Binary(self.boxed(node, "left"), operator, self.boxed(node, "right"))
+            }
+            "boolean_operator" => {
+                let left = self.test(node.child_by_field_name("left"), node);
+                ExprKind::Logical(
+                    Box::new(left),
+                    self.name(node.child_by_field_name("operator")) == "and",
+                    self.boxed(node, "right"),
+                )
+            }
+            "not_operator" => ExprKind::Not(self.boxed(node, "argument")),
+            "comparison_operator" => self.comparison(node),
+            "conditional_expression" => match children(node)[..] {
+                [then, test, otherwise] => ExprKind::Choice {
+                    test: Box::new(self.test(Some(test), node)),
+                    then: Box::new(self.expr(then)),
+                    otherwise: Box::new(self.expr(otherwise)),
+                },
+                _ => self.other(node).kind,
+            },
+            // `(a) = x` binds `a`; only `(a,) = x` unpacks.
+            "tuple_pattern" if node.named_child_count() == 1 && !self.text(node).contains(',') => {
+                self.all(node).pop().map_or(ExprKind::None, |only| only.kind)
+            }
+            "list" | "tuple" | "set" | "expression_list" | "pattern_list" | "tuple_pattern" | "list_pattern" => {
+                ExprKind::Sequence(self.all(node))
+            }
+            "list_splat" | "list_splat_pattern" | "parenthesized_list_splat" => {
+                self.all(node).pop().map_or(ExprKind::None, |inner| ExprKind::Star(Box::new(inner)))
+            }
+            "dictionary" => {
+                let item = |item: Node| match item.kind() {
+                    "pair" => Some((Some(self.field(item, "key")), self.field(item, "value"))),
+                    _ => self.all(item).pop().map(|spread| (None, spread)),
+                };
+                ExprKind::Dict(children(node).into_iter().filter_map(item).collect())
+            }
+            "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
+                self.comprehension(node)
+            }
+            "lambda" => {
+                let function = self.function("<lambda>".into(), self.span(node), node, |lowering| {
+                    vec![Stmt::Return(Some(lowering.field(node, "body")))]
+                });
+                ExprKind::Lambda(Box::new(function))
+            }
+            "yield" => {
+                self.yields = true;
+                let delegates = node.child(1).is_some_and(|second| second.kind() == "from");
+                ExprKind::Yield(
+                    Box::new(self.all(node).pop().unwrap_or(Expr { kind: ExprKind::None, span: self.span(node) })),
+                    delegates,
+                )
+            }
+            "named_expression" => {
+                let name = self.name(node.child_by_field_name("name"));
+                self.assigned.push(name.clone());
+                ExprKind::Walrus(name, self.boxed(node, "value"))
+            }
+            _ => self.other(node).kind,
+        }
+    }
+
+    fn call(&mut self, node: Node) -> ExprKind {
+        let callee = self.boxed(node, "function");
+        if let ExprKind::Attribute(receiver, method, _) = &callee.kind
+            && matches!(
+                method.as_str(),
+                "append" | "extend" | "insert" | "add" | "update" | "setdefault" | "pop" | "clear" | "remove"
+            )
+        {
+            self.note_changed(receiver, false);
+        }
+        let list = node.child_by_field_name("arguments");
+        let nodes = list
+            .map(|list| if list.kind() == "argument_list" { children(list) } else { vec![list] })
+            .unwrap_or_default();
+        let argument = |argument: Node| match argument.kind() {
+            "keyword_argument" => {
+                let name = argument.child_by_field_name("name");
+                Some(Argument::Keyword(
+                    self.name(name),
+                    self.span(name.unwrap_or(argument)),
+                    self.field(argument, "value"),
+                ))
+            }
+            "dictionary_splat" => self.all(argument).pop().map(Argument::Spread),
+            _ => Some(Argument::Positional(self.expr(argument))),
+        };
+        ExprKind::Call(callee, nodes.into_iter().filter_map(argument).collect())
+    }
+
+    fn subscript(&mut self, node: Node) -> ExprKind {
+        let [container, index] = children(node)[..] else { return self.other(node).kind };
+        let container = Box::new(self.expr(container));
+        if index.kind() != "slice" {
+            return ExprKind::Index(container, Box::new(self.expr(index)));
+        }
+        let (mut bounds, mut colons) = ([None, None, None], 0);
+        for part in index.children(&mut index.walk()).collect::<Vec<_>>() {
+            match part.kind() {
+                ":" => colons += 1,
+                _ if colons < 3 && !part.is_extra() => bounds[colons] = Some(Box::new(self.expr(part))),
+                _ => {}
+            }
+        }
+        // A step makes the bounds no guide to the result.
+        let [start, stop, step] = bounds;
+        ExprKind::Slice(
+            container,
+            step.map(|step| Box::new(Expr { span: step.span, kind: ExprKind::Other(vec![*step]) })).or(start),
+            stop,
+        )
+    }
+
+    fn comparison(&mut self, node: Node) -> ExprKind {
+        let [left, right] = children(node)[..] else { return self.other(node).kind };
+        let words: Vec<&str> = self.source[left.end_byte()..right.start_byte()].split_whitespace().collect();
+        let (comparison, negated) = match words[..] {
+            ["==" | "is"] => (Comparison::Equal, false),
+            ["!=" | "<>"] | ["is", "not"] => (Comparison::Equal, true),
+            ["in"] => (Comparison::In, false),
+            ["not", "in"] => (Comparison::In, true),
+            _ => (Comparison::Other, false),
+        };
+        let kind = ExprKind::Compare(Box::new(self.expr(left)), comparison, Box::new(self.expr(right)));
+        if negated { ExprKind::Not(Box::new(Expr { kind, span: self.span(node) })) } else { kind }
+    }
+
+    fn comprehension(&mut self, node: Node) -> ExprKind {
+        let mut clauses = Vec::new();
+        for clause in children(node) {
+            match clause.kind() {
+                "for_in_clause" => clauses.push(Clause::For(self.field(clause, "left"), self.field(clause, "right"))),
+                "if_clause" => clauses.push(Clause::If(self.test(children(clause).first().copied(), clause))),
+                _ => {}
+            }
+        }
+        let (key, value) = match node.child_by_field_name("body") {
+            Some(pair) if pair.kind() == "pair" => (Some(self.field(pair, "key")), self.field(pair, "value")),
+            _ => (None, self.field(node, "body")),
+        };
+        ExprKind::Comprehension(Box::new(Comprehension { key, value, clauses }))
+    }
+
+    fn string(&mut self, node: Node) -> ExprKind {
+        let literals = if node.kind() == "string" { vec![node] } else { children(node) };
+        let (mut parts, mut text) = (Vec::new(), Text::default());
+        let finish = |text: &mut Text, span: Span| Expr { kind: ExprKind::Str(Arc::new(std::mem::take(text))), span };
+        for literal in literals {
+            let pieces = children(literal);
+            let prefix = pieces.first().map_or("", |start| self.text(*start));
+            let (raw, braces) = (prefix.contains(['r', 'R']), prefix.contains(['f', 'F', 't', 'T']));
+            for piece in pieces {
+                match piece.kind() {
+                    "string_content" => {
+                        strings::decode(&mut text, self.text(piece), self.file, piece.start_byte(), raw, braces)
+                    }
+                    "interpolation" => {
+                        parts.push(finish(&mut text, self.span(piece)));
+                        let value = self.field(piece, "expression");
+                        // `{x!r}` and `{x:%Y}` are not the text of `x`, but they are one value.
+                        let converted = piece.child_by_field_name("format_specifier").is_some()
+                            || self.text(piece).ends_with("!r}");
+                        parts.push(if converted {
+                            Expr {
+                                span: value.span,
+                                kind: ExprKind::Binary(
+                                    Box::new(value),
+                                    Operator::Other,
+                                    Box::new(Expr { kind: ExprKind::Number, span: self.span(piece) }),
+                                ),
+                            }
+                        } else {
+                            value
+                        });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let last = finish(&mut text, self.span(node));
+        if parts.is_empty() {
+            return last.kind;
+        }
+        parts.push(last);
+        ExprKind::Format(parts)
+    }
+}

@@ -1,0 +1,394 @@
+//! Lowers tree-sitter's tree to the IR: statements here, and expressions in `expr`.
+
+mod expr;
+mod pattern;
+mod strings;
+
+use std::cell::RefCell;
+
+use seamcheck_model::{FileId, Name, Problem, Span};
+use tree_sitter::{Node, Parser};
+
+use crate::ir::{Class, Expr, ExprKind, Function, Handler, Import, Module, Parameter, ParameterKind, Stmt};
+
+/// Python itself refuses far less nesting than this, but a long chain of `+` or of `elif` nests too.
+const NESTING_LIMIT: usize = 1500;
+
+thread_local! {
+    static PARSER: RefCell<Parser> = RefCell::new({
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_python::LANGUAGE.into()).expect("the grammar fits this tree-sitter");
+        parser
+    });
+}
+
+pub fn parse(file: FileId, source: &str) -> Module {
+    let mut lowering = Lowering {
+        file,
+        source,
+        module: Module::default(),
+        depth: 0,
+        yields: false,
+        assigned: Vec::new(),
+        unsettled: Vec::new(),
+    };
+    if let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(source, None)) {
+        let root = tree.root_node();
+        let mut body = Vec::new();
+        if root.is_error() {
+            lowering.statement(root, &mut body)
+        } else {
+            body = lowering.block(Some(root))
+        }
+        for statement in &body {
+            let Stmt::Class(class) = statement else { continue };
+            let methods = class.body.iter().filter_map(|member| {
+                if let Stmt::Function(method) = member { Some(method.name.clone()) } else { None }
+            });
+            lowering.module.methods.extend(methods.map(|method| (class.name.clone(), method)));
+        }
+        lowering.module.body = body;
+    }
+    lowering.module
+}
+
+struct Lowering<'s> {
+    file: FileId,
+    source: &'s str,
+    module: Module,
+    depth: usize,
+    /// The function being lowered has a `yield`.
+    yields: bool,
+    /// The names bound so far in the function being lowered.
+    assigned: Vec<Name>,
+    /// The attributes of `self` changed so far in the method being lowered.
+    unsettled: Vec<Name>,
+}
+
+/// The named children, without comments.
+fn children<'t>(node: Node<'t>) -> Vec<Node<'t>> {
+    node.named_children(&mut node.walk()).filter(|child| !child.is_extra() || child.is_error()).collect()
+}
+
+/// The first syntax error in `node` that is not inside one of its blocks, which answer for their own.
+fn own_error(node: Node) -> Option<Node> {
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        if node.is_error() || node.is_missing() {
+            return Some(node);
+        }
+        // The grammar lacks the defaults of type parameters, and nothing in them matters here.
+        let inner: Vec<Node> = node
+            .children(&mut node.walk())
+            .filter(|child| child.has_error() && !matches!(child.kind(), "block" | "type_parameter"))
+            .collect();
+        pending.extend(inner.into_iter().rev());
+    }
+    None
+}
+
+impl<'s> Lowering<'s> {
+    fn span(&self, node: Node) -> Span {
+        Span::new(self.file, node.byte_range())
+    }
+
+    fn text(&self, node: Node) -> &'s str {
+        self.source.get(node.byte_range()).unwrap_or("")
+    }
+
+    fn name(&self, node: Option<Node>) -> Name {
+        node.map_or_else(Name::default, |node| self.text(node).into())
+    }
+
+    fn unreadable(&mut self, node: Node, at: Node, why: &str) {
+        let line = self.text(at).lines().next().unwrap_or("");
+        let span = Span::new(self.file, at.start_byte()..at.start_byte() + line.len());
+        self.module.problems.push(Problem {
+            span,
+            message: format!("this Python does not parse: {why}"),
+            internal: false,
+        });
+        self.module.unreadable.push(self.span(node));
+    }
+
+    fn block(&mut self, node: Option<Node>) -> Vec<Stmt> {
+        let mut block = Vec::new();
+        for child in node.map(children).unwrap_or_default() {
+            self.statement(child, &mut block);
+        }
+        block
+    }
+
+    fn field_block(&mut self, node: Node, field: &str) -> Vec<Stmt> {
+        self.block(node.child_by_field_name(field))
+    }
+
+    fn statement(&mut self, node: Node, out: &mut Vec<Stmt>) {
+        if self.depth > NESTING_LIMIT {
+            return self.unreadable(node, node, "it is nested too deeply");
+        }
+        self.depth += 1;
+        match node.has_error().then(|| own_error(node)).flatten() {
+            Some(error) => self.broken(node, error, out),
+            None => self.sound_statement(node, out),
+        }
+        self.depth -= 1;
+    }
+
+    fn broken(&mut self, node: Node, error: Node, out: &mut Vec<Stmt>) {
+        let why =
+            if error.is_missing() { format!("`{}` is missing", error.kind()) } else { "invalid syntax".to_owned() };
+        let is_compound = !node.is_error()
+            && children(node)
+                .iter()
+                .any(|child| matches!(child.kind(), "block" | "function_definition" | "class_definition"));
+        let lost = if is_compound { error } else { node };
+        self.unreadable(lost, error, &why);
+        let text = self.text(lost);
+        let words = text
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
+        let is_assigned = |word: &str| {
+            text.lines().any(|line| {
+                line.split_once('=').is_some_and(|(left, _)| left.split([' ', ',', '\t', '+']).any(|part| part == word))
+            })
+        };
+        let mut names: Vec<&str> = words.take(2000).collect();
+        names.sort_unstable();
+        names.dedup();
+        out.push(Stmt::Broken(
+            self.span(lost),
+            names.into_iter().map(|word| (word.into(), is_assigned(word))).collect(),
+        ));
+        if is_compound {
+            return self.sound_statement(node, out);
+        }
+        // Recovery can swallow whole definitions that are sound.
+        for child in children(node)
+            .into_iter()
+            .filter(|child| child.kind().ends_with("_definition") || child.kind().starts_with("import_"))
+        {
+            self.statement(child, out);
+        }
+    }
+
+    fn sound_statement(&mut self, node: Node, out: &mut Vec<Stmt>) {
+        let field = |name: &str| node.child_by_field_name(name);
+        let statement = match node.kind() {
+            "expression_statement" => return children(node).into_iter().for_each(|child| self.simple(child, out)),
+            "return_statement" => Stmt::Return(children(node).first().map(|value| self.expr(*value))),
+            "raise_statement" => Stmt::Raise(children(node).first().map(|value| self.expr(*value))),
+            "break_statement" => Stmt::Break,
+            "continue_statement" => Stmt::Continue,
+            "delete_statement" => Stmt::Delete(children(node).into_iter().map(|target| self.target(target)).collect()),
+            "assert_statement" => {
+                let test = self.test(children(node).first().copied(), node);
+                Stmt::If { test, then: Vec::new(), otherwise: vec![Stmt::Raise(None)] }
+            }
+            "print_statement" | "exec_statement" => Stmt::Expr(self.other(node)),
+            "if_statement" => {
+                let arms: Vec<Node> = node.children_by_field_name("alternative", &mut node.walk()).collect();
+                return out.extend(self.branches(node, &arms));
+            }
+            "for_statement" | "while_statement" => {
+                let first_assigned = self.assigned.len();
+                let target = field("left").map(|target| self.target(target));
+                let over = self.test(field("right").or(field("condition")), node);
+                let body = self.field_block(node, "body");
+                let assigned = self.assigned[first_assigned..].to_vec();
+                let otherwise = self.block(field("alternative").and_then(|clause| clause.child_by_field_name("body")));
+                Stmt::Loop { target, over, body, otherwise, assigned }
+            }
+            "with_statement" => {
+                let items = children(node).into_iter().filter(|child| child.kind() == "with_clause").flat_map(children);
+                let items = items
+                    .filter_map(|item| item.child_by_field_name("value"))
+                    .map(|value| self.with_item(value))
+                    .collect();
+                Stmt::With { items, body: self.field_block(node, "body") }
+            }
+            "try_statement" => self.try_statement(node),
+            "match_statement" => return self.match_statement(node, out),
+            "function_definition" | "class_definition" => self.definition(node, Vec::new()),
+            "decorated_definition" => {
+                let decorators =
+                    children(node).into_iter().filter(|child| child.kind() == "decorator").flat_map(children);
+                let decorators = decorators.map(|decorator| self.expr(decorator)).collect();
+                let Some(definition) = field("definition") else { return };
+                self.definition(definition, decorators)
+            }
+            "import_statement" | "import_from_statement" => return self.import(node, out),
+            "global_statement" | "nonlocal_statement" => {
+                let names: Vec<Name> = children(node).into_iter().map(|name| self.name(Some(name))).collect();
+                self.module.rebound.extend(names.iter().filter(|_| node.kind() == "global_statement").cloned());
+                Stmt::Outer(names)
+            }
+            _ => return,
+        };
+        out.push(statement);
+    }
+
+    fn simple(&mut self, node: Node, out: &mut Vec<Stmt>) {
+        match node.kind() {
+            "assignment" => {
+                let annotation = node.child_by_field_name("type").map(|annotation| self.annotation(annotation));
+                let (mut targets, mut value) = (Vec::new(), Some(node));
+                while let Some(assignment) = value.filter(|value| value.kind() == "assignment") {
+                    targets.extend(assignment.child_by_field_name("left").map(|target| self.target(target)));
+                    value = assignment.child_by_field_name("right");
+                }
+                let value = value.map_or(Expr { kind: ExprKind::Other(Vec::new()), span: self.span(node) }, |value| {
+                    self.expr(value)
+                });
+                out.push(Stmt::Assign { targets, value, annotation });
+            }
+            "augmented_assignment" => {
+                let Some(target) = node.child_by_field_name("left").map(|target| self.target(target)) else { return };
+                let operator = expr::operator(self.name(node.child_by_field_name("operator")).trim_end_matches('='));
+                out.push(Stmt::Augment { target, operator, value: self.field(node, "right") });
+            }
+            // A docstring.
+            "string" if !self.text(node).starts_with(['f', 'F']) => {}
+            _ => out.push(Stmt::Expr(self.expr(node))),
+        }
+    }
+
+    /// An `if` or an `elif`, with the arms that follow it.
+    fn branches(&mut self, node: Node, rest: &[Node]) -> Vec<Stmt> {
+        if node.kind() == "else_clause" {
+            return self.field_block(node, "body");
+        }
+        let (test, then) =
+            (self.test(node.child_by_field_name("condition"), node), self.field_block(node, "consequence"));
+        let otherwise = rest.split_first().map(|(next, rest)| self.branches(*next, rest)).unwrap_or_default();
+        vec![Stmt::If { test, then, otherwise }]
+    }
+
+    fn with_item(&mut self, value: Node) -> (Expr, Option<Expr>) {
+        let alias = value.child_by_field_name("alias").filter(|_| value.kind() == "as_pattern");
+        match (children(value).first(), alias) {
+            (Some(inner), Some(alias)) => {
+                (self.expr(*inner), Some(self.target(children(alias).first().copied().unwrap_or(alias))))
+            }
+            (Some(inner), None) if value.kind() == "parenthesized_expression" => self.with_item(*inner),
+            _ => (self.expr(value), None),
+        }
+    }
+
+    fn try_statement(&mut self, node: Node) -> Stmt {
+        let (body, mut handlers, mut otherwise, mut finally) =
+            (self.field_block(node, "body"), Vec::new(), Vec::new(), Vec::new());
+        for clause in children(node) {
+            let parts = children(clause);
+            let block = parts.iter().copied().find(|part| part.kind() == "block");
+            match clause.kind() {
+                "except_clause" | "except_group_clause" => {
+                    let header =
+                        &self.source[clause.start_byte()..block.map_or(clause.end_byte(), |block| block.start_byte())];
+                    let header = header.split(':').next().unwrap_or("");
+                    let (caught, name) = header
+                        .split_once(" as ")
+                        .map_or((header, None), |(caught, name)| (caught, Some(name.trim().into())));
+                    let catches = caught
+                        .split(|c: char| !c.is_alphanumeric() && c != '_')
+                        .skip(1)
+                        .filter(|word| !word.is_empty())
+                        .map(Name::new)
+                        .collect();
+                    handlers.push(Handler { catches, name, body: self.block(block) });
+                }
+                "else_clause" => otherwise = self.block(block),
+                "finally_clause" => finally = self.block(block),
+                _ => {}
+            }
+        }
+        Stmt::Try { body, handlers, otherwise, finally }
+    }
+
+    fn definition(&mut self, node: Node, decorators: Vec<Expr>) -> Stmt {
+        let name_node = node.child_by_field_name("name");
+        let (name, span) = (self.name(name_node), self.span(name_node.unwrap_or(node)));
+        if node.kind() == "function_definition" {
+            let function = self.function(name, span, node, |lowering| lowering.field_block(node, "body"));
+            return Stmt::Function(Box::new(Function { decorators, ..function }));
+        }
+        let bases = node.child_by_field_name("superclasses").map(children).unwrap_or_default();
+        let bases = bases
+            .into_iter()
+            .filter(|base| base.kind() != "keyword_argument")
+            .map(|base| self.annotation(base))
+            .collect();
+        let (mut body, mut unsettled, outer) = (Vec::new(), Vec::new(), std::mem::take(&mut self.unsettled));
+        for member in node.child_by_field_name("body").map(children).unwrap_or_default() {
+            self.statement(member, &mut body);
+            let changed = std::mem::take(&mut self.unsettled);
+            if let Some(Stmt::Function(method)) =
+                body.last().filter(|last| !matches!(last, Stmt::Function(method) if method.name == "__init__"))
+            {
+                unsettled.extend(changed.into_iter().map(|attribute| (attribute, method.name.clone())));
+            }
+        }
+        self.unsettled = outer;
+        unsettled.sort();
+        unsettled.dedup();
+        let annotated = body.iter().filter_map(|member| {
+            if let Stmt::Assign { targets, annotation: Some(_), .. } = member { targets.first() } else { None }
+        });
+        let fields = annotated.filter_map(Expr::last_name).cloned().collect();
+        Stmt::Class(Box::new(Class { name, span, bases, body, fields, unsettled }))
+    }
+
+    /// A `def` or a `lambda`.
+    fn function(&mut self, name: Name, span: Span, node: Node, body: impl FnOnce(&mut Self) -> Vec<Stmt>) -> Function {
+        let mut parameters = Vec::new();
+        let mut kind = ParameterKind::Plain;
+        for parameter in node.child_by_field_name("parameters").map(children).unwrap_or_default() {
+            let text = self.text(parameter);
+            let own_kind = if text.starts_with("**") {
+                ParameterKind::Keywords
+            } else if text.starts_with('*') {
+                ParameterKind::Rest
+            } else {
+                kind
+            };
+            kind = if text.starts_with('*') { ParameterKind::KeywordOnly } else { kind };
+            let name =
+                text.trim_start_matches('*').split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or("");
+            if !name.is_empty() {
+                let default = parameter.child_by_field_name("value").map(|default| self.expr(default));
+                let annotation = parameter.child_by_field_name("type").map(|annotation| self.annotation(annotation));
+                parameters.push(Parameter { name: name.into(), kind: own_kind, default, annotation });
+            }
+        }
+        let outer = (std::mem::take(&mut self.yields), std::mem::take(&mut self.assigned));
+        let body = body(self);
+        let is_generator = self.yields;
+        (self.yields, self.assigned) = outer;
+        Function { name, span, parameters, decorators: Vec::new(), body, is_generator }
+    }
+
+    fn import(&mut self, node: Node, out: &mut Vec<Stmt>) {
+        let from = node.child_by_field_name("module_name").map(|module| self.text(module));
+        let level = from.map_or(0, |from| from.len() - from.trim_start_matches('.').len());
+        let from: Option<Name> = from.map(|from| from[level..].trim().into());
+        if children(node).iter().any(|child| child.kind() == "wildcard_import") {
+            out.push(Stmt::Import(None, Import { level, module: from.clone().unwrap_or_default(), member: None }));
+        }
+        self.module.imports.extend(from.clone().filter(|_| level == 0));
+        for item in node.children_by_field_name("name", &mut node.walk()).collect::<Vec<_>>() {
+            let path = self.name(item.child_by_field_name("name").or(Some(item)));
+            let alias = item.child_by_field_name("alias").map(|alias| self.name(Some(alias)));
+            let (bound, module, member) = match (&from, alias) {
+                (Some(from), alias) => (alias.unwrap_or_else(|| path.clone()), from.clone(), Some(path.clone())),
+                (None, Some(alias)) => (alias, path.clone(), None),
+                // `import a.b` binds `a`.
+                (None, None) => {
+                    let top = Name::new(path.split('.').next().unwrap_or(""));
+                    (top.clone(), top, None)
+                }
+            };
+            self.module.imports.extend(from.is_none().then_some(path));
+            out.push(Stmt::Import(Some(bound), Import { level, module, member }));
+        }
+    }
+}

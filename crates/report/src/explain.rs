@@ -1,0 +1,252 @@
+//! `seamcheck explain`: what was concluded about a seam, a place or a rule, and why.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use seamcheck_model::{Edge, Estate, FileId, Read, Rule, Seam, SeamId, Span, counted, nearest, rules};
+
+use crate::printable;
+use crate::text::{finding, place, problem, verdict};
+
+const MOST_LEADS: usize = 10;
+
+pub fn explain_rule(rule: Rule) -> String {
+    let mut out = format!("{} (by default: {})\n\n", rule.name, rule.level.name());
+    let mut in_code = false;
+    for line in rule.text.lines() {
+        match line {
+            _ if line.starts_with("```") => in_code = !in_code,
+            _ if in_code => _ = writeln!(out, "{}", format!("    {line}").trim_end()),
+            _ => {
+                _ = writeln!(
+                    out,
+                    "{}",
+                    line.strip_prefix("## ").map_or(line.to_owned(), |heading| format!("{heading}:"))
+                )
+            }
+        }
+    }
+    out
+}
+
+/// `target` is `path:line`, a path, or a seam. The error says what was not found, and what may have been meant.
+pub fn explain(estate: &Estate, target: &str) -> Result<String, String> {
+    let mut parts = target.splitn(3, ':');
+    let (path, line) = (parts.next().unwrap_or(""), parts.next());
+    if let Some(file) = estate.sources.id(path) {
+        let line = line.map(|line| line.parse().map_err(|_| format!("`{line}` is not a line number"))).transpose()?;
+        return explain_place(estate, file, line);
+    }
+    let is_meant = |id: &SeamId| {
+        let leaf = id.name().rsplit('.').next().unwrap_or("");
+        [
+            id.to_string(),
+            id.without_database(),
+            id.name().to_owned(),
+            leaf.to_owned(),
+            format!("{}:{leaf}", id.kind().name()),
+        ]
+        .contains(&target.to_owned())
+    };
+    let seams: Vec<String> =
+        estate.seams.iter().filter(|(id, _)| is_meant(id)).map(|(id, seam)| explain_seam(estate, id, seam)).collect();
+    if !seams.is_empty() {
+        return Ok(seams.join("\n"));
+    }
+    let names: Vec<String> = estate
+        .seams
+        .keys()
+        .flat_map(|id| [estate.name_of(id), id.name().rsplit('.').next().unwrap_or("").to_owned()])
+        .collect();
+    let known = names
+        .iter()
+        .map(String::as_str)
+        .chain(rules::ALL.iter().map(|rule| rule.name))
+        .chain(estate.sources.iter().map(|(_, path)| path));
+    let near = nearest(target, known).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+    Err(printable(&format!("`{target}` is not a seam, a rule or a file of this estate{near}")))
+}
+
+fn explain_place(estate: &Estate, file: FileId, line: Option<u32>) -> Result<String, String> {
+    let sources = &estate.sources;
+    let path = printable(sources.path(file));
+    let Some(component) = estate.component_of(file) else {
+        return Ok(format!(
+            "{path} is not analysed: it is taken for a test. `include` in seams.toml overrides that.\n"
+        ));
+    };
+    if let Some(line) = line.filter(|line| {
+        sources.line_span(file, *line).is_none_or(|span| span.start as usize >= sources.text(file).len())
+    }) {
+        return Err(format!("{path} has no line {line}"));
+    }
+    let is_here = |span: Span| span.file == file && line.is_none_or(|line| sources.line(span) == line);
+    let mut out = format!(
+        "{path}{}, in component {}\n\n",
+        line.map(|line| format!(":{line}")).unwrap_or_default(),
+        printable(component)
+    );
+    let header = out.len();
+    out.extend(estate.findings.iter().filter(|found| is_here(found.span)).map(|found| finding(sources, found)));
+    for (id, seam) in &estate.seams {
+        let fields = seam.writers.iter().flat_map(|writer| &writer.fields).filter(|field| is_here(field.span));
+        let fields: BTreeSet<&str> = fields.map(|field| field.name.as_str()).collect();
+        if !fields.is_empty() || seam.writers.iter().any(|writer| is_here(writer.span)) {
+            let readers = estate.reads.iter().filter(|read| {
+                read.seam.as_ref() == Some(id) && read.field.as_deref().is_some_and(|field| fields.contains(field))
+            });
+            let named = if fields.is_empty() {
+                String::new()
+            } else {
+                format!(
+                    ": {} ({})",
+                    Vec::from_iter(fields.iter().copied()).join(", "),
+                    counted(readers.count(), "read")
+                )
+            };
+            _ = writeln!(out, "{}", printable(&format!("writes {}{named}", estate.name_of(id))));
+        }
+        if seam.mentions.iter().any(|span| is_here(*span)) {
+            _ = writeln!(
+                out,
+                "{}",
+                printable(&format!(
+                    "names {}{}",
+                    estate.name_of(id),
+                    if seam.writers.is_empty() { ", which is external" } else { "" }
+                ))
+            );
+        }
+    }
+    for read in estate.reads.iter().filter(|read| is_here(read.span)) {
+        let seam = read.seam.as_ref().map(|seam| format!(" {}", printable(&estate.name_of(seam)))).unwrap_or_default();
+        _ = writeln!(out, "{}{seam}\n    {}", place(sources, read.span), verdict(estate, read));
+        read.doubt().into_iter().for_each(|doubt| _ = writeln!(out, "    help: {}", doubt.cause.advice()));
+    }
+    estate
+        .problems
+        .iter()
+        .filter(|found| is_here(found.span))
+        .for_each(|found| _ = writeln!(out, "{}", problem(sources, found)));
+    if out.len() == header {
+        out.push_str("No read or write was found here, which is not to say that it is safe.\n");
+        out.push_str(
+            "SQL counts only where it reaches a call that runs it, and old migrations are history, not readers.\n",
+        );
+    }
+    Ok(out)
+}
+
+fn explain_seam(estate: &Estate, id: &SeamId, seam: &Seam) -> String {
+    let (sources, graph) = (&estate.sources, estate.graph());
+    let mut lines = vec![estate.name_of(id)];
+    if seam.writers.is_empty() {
+        lines.push("\nExternal: nothing in the estate defines or writes it, so its reads are unknown.".to_owned());
+    } else {
+        let writers: Vec<&str> = graph.components(id, Edge::Writes).into_iter().map(|name| name.as_str()).collect();
+        lines.push(format!("\nWritten by {}", writers.join(", ")));
+    }
+    for writer in &seam.writers {
+        let state = writer.open.as_ref().map_or("closed".to_owned(), |doubt| {
+            format!(
+                "open: {}{}",
+                doubt.detail,
+                doubt.at.map(|at| format!(" ({})", sources.place(at))).unwrap_or_default()
+            )
+        });
+        lines.push(format!("  {}, {state}", sources.place(writer.span)));
+        let width = writer.fields.iter().map(|field| field.name.chars().count()).max().unwrap_or(0);
+        lines.extend(
+            writer
+                .fields
+                .iter()
+                .map(|field| format!("    {:width$}  {}", field.name.as_str(), sources.place(field.span))),
+        );
+    }
+    for (heading, others) in [("Derived from", seam.sources.iter().collect()), ("Feeds", graph.derived(id))] {
+        let names: Vec<String> = Vec::<&SeamId>::into_iter(others).map(|other| estate.name_of(other)).collect();
+        lines.extend((!names.is_empty()).then(|| format!("\n{heading} {}", names.join(", "))));
+    }
+    let reads: Vec<&Read> = estate.reads.iter().filter(|read| read.seam.as_ref() == Some(id)).collect();
+    let readers = graph.components(id, Edge::Reads);
+    lines.extend(readers.is_empty().then(|| "\nNo reader was found.".to_owned()));
+    for component in readers {
+        let own: Vec<&Read> =
+            reads.iter().copied().filter(|read| estate.component_of(read.span.file) == Some(component)).collect();
+        let count = |name: &str| own.iter().filter(|read| read.verdict.name() == name).count();
+        lines.push(format!(
+            "\nRead by {component}: {} held, {} broken, {} unknown",
+            count("holds"),
+            count("broken"),
+            count("unknown")
+        ));
+        let mut held: BTreeMap<(&str, u32), Vec<&str>> = BTreeMap::new();
+        for read in own.iter().filter(|read| read.holds()) {
+            held.entry((sources.path(read.span.file), sources.line(read.span)))
+                .or_default()
+                .extend(read.field.as_deref());
+        }
+        lines.extend(
+            own.iter()
+                .filter(|read| !read.holds())
+                .map(|read| format!("  {}  {}", sources.place(read.span), verdict(estate, read))),
+        );
+        lines.extend(
+            held.into_iter().map(|((path, line), fields)| format!("  {path}:{line}  holds: {}", fields.join(", "))),
+        );
+        let mentions =
+            seam.mentions.iter().filter(|span| own.is_empty() && estate.component_of(span.file) == Some(component));
+        lines.extend(mentions.map(|span| format!("  {}  names no field", sources.place(*span))));
+    }
+    let leads = leads(estate, id, seam, &reads);
+    if !leads.is_empty() {
+        lines.push("\nLeads: these files have its name in a string, but no read of it was found in them".to_owned());
+        lines.extend(leads.iter().take(MOST_LEADS).map(|span| format!("  {}", sources.place(*span))));
+        lines.extend((leads.len() > MOST_LEADS).then(|| format!("  and {} more", leads.len() - MOST_LEADS)));
+    }
+    lines
+        .iter()
+        .map(|line| {
+            line.strip_prefix('\n').map_or_else(|| printable(line), |line| format!("\n{}", printable(line))) + "\n"
+        })
+        .collect()
+}
+
+/// A plain text search, which owes nothing to the analysis and so can show what that missed.
+fn leads(estate: &Estate, id: &SeamId, seam: &Seam, reads: &[&Read]) -> Vec<Span> {
+    let name =
+        if id.kind() == seamcheck_model::Kind::Table { id.name().rsplit('.').next().unwrap_or("") } else { id.name() };
+    let places = reads
+        .iter()
+        .map(|read| read.span)
+        .chain(seam.mentions.iter().copied())
+        .chain(seam.writers.iter().map(|writer| writer.span));
+    let explained: BTreeSet<FileId> = places
+        .map(|span| span.file)
+        .chain(estate.databases.iter().flat_map(|database| database.files.iter().copied()))
+        .collect();
+    let first_hit = |file: FileId| {
+        let text = estate.sources.text(file);
+        let is_named = |at: usize| {
+            let before = text[..at].trim_end_matches(' ');
+            let after_keyword = ["from", "join", "into", "update"].iter().any(|word| {
+                before.len() < at
+                    && before
+                        .get(before.len().saturating_sub(word.len())..)
+                        .is_some_and(|end| end.eq_ignore_ascii_case(word))
+            });
+            let after = &text[at + name.len()..];
+            let is_whole = !after.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '.')
+                && !after.starts_with(" import");
+            is_whole && (after_keyword || text[..at].ends_with(['"', '\'']) && after.starts_with(['"', '\'']))
+        };
+        text.match_indices(name).find(|(at, _)| is_named(*at)).map(|(at, _)| Span::new(file, at..at + name.len()))
+    };
+    estate
+        .sources
+        .iter()
+        .map(|(file, _)| file)
+        .filter(|file| estate.files.contains_key(file) && !explained.contains(file))
+        .filter_map(first_hit)
+        .collect()
+}

@@ -1,0 +1,171 @@
+//! The JSON of `seamcheck check`. These types are the wire format, and are kept apart from the model's.
+
+use seamcheck_model::{Access, Estate, Hole, Read, Span};
+use serde::Serialize;
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize)]
+struct Output<'e> {
+    format: u32,
+    summary: Summary,
+    findings: Vec<Finding<'e>>,
+    problems: Vec<Problem<'e>>,
+    notices: &'e [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reads: Option<Vec<WireRead<'e>>>,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    files: usize,
+    seams: usize,
+    holds: usize,
+    broken: usize,
+    unknown: usize,
+    silenced: usize,
+    acknowledged: usize,
+    blind_spots: usize,
+    unparsed_files: usize,
+    test_files: usize,
+    errors: usize,
+    warnings: usize,
+}
+
+#[derive(Serialize)]
+struct Place<'e> {
+    path: &'e str,
+    line: u32,
+    column: u32,
+}
+
+#[derive(Serialize)]
+struct Finding<'e> {
+    rule: &'static str,
+    severity: &'static str,
+    seam: Option<String>,
+    field: Option<&'e str>,
+    component: Option<&'e str>,
+    #[serde(flatten)]
+    place: Place<'e>,
+    message: String,
+    help: Option<String>,
+    related: Vec<Related<'e>>,
+}
+
+#[derive(Serialize)]
+struct Related<'e> {
+    #[serde(flatten)]
+    place: Place<'e>,
+    label: String,
+}
+
+#[derive(Serialize)]
+struct Problem<'e> {
+    #[serde(flatten)]
+    place: Place<'e>,
+    message: &'e str,
+    internal: bool,
+}
+
+#[derive(Serialize)]
+struct WireRead<'e> {
+    seam: Option<String>,
+    field: Option<&'e str>,
+    component: Option<&'e str>,
+    #[serde(flatten)]
+    place: Place<'e>,
+    verdict: &'static str,
+    reason: Option<String>,
+    cause: Option<&'static str>,
+    access: &'static str,
+    ignored: Option<&'e str>,
+}
+
+fn place(estate: &Estate, span: Span) -> Place<'_> {
+    let position = estate.sources.position(span);
+    Place { path: estate.sources.path(span.file), line: position.line, column: position.column }
+}
+
+fn read<'e>(estate: &'e Estate, read: &'e Read) -> WireRead<'e> {
+    WireRead {
+        seam: read.seam.as_ref().map(|seam| estate.name_of(seam)),
+        field: read.field.as_deref(),
+        component: estate.component_of(read.span.file).map(|name| name.as_str()),
+        place: place(estate, read.span),
+        verdict: read.verdict.name(),
+        reason: read
+            .doubt()
+            .map(|doubt| &*doubt.detail)
+            .or(read.fault().map(|fault| fault.message.as_str()))
+            .map(Hole::show),
+        cause: read.doubt().map(|doubt| doubt.cause.name()),
+        access: match read.access {
+            Access::Required => "required",
+            Access::Optional => "optional",
+            Access::Guarded => "guarded",
+            Access::Position => "position",
+        },
+        ignored: read.excuse.as_deref(),
+    }
+}
+
+pub fn json(estate: &Estate, with_reads: bool) -> String {
+    let seamcheck_model::Summary {
+        files,
+        test_files,
+        unparsed_files,
+        seams,
+        holds,
+        broken,
+        unknown,
+        silenced,
+        acknowledged,
+        blind_spots,
+        errors,
+        warnings,
+    } = estate.summary();
+    let findings = estate.findings.iter().map(|finding| Finding {
+        rule: finding.fault.rule.name,
+        severity: finding.level.name(),
+        seam: finding.seam.as_ref().map(|seam| estate.name_of(seam)),
+        field: finding.field.as_deref(),
+        component: estate.component_of(finding.span.file).map(|name| name.as_str()),
+        place: place(estate, finding.span),
+        message: Hole::show(&finding.fault.message),
+        help: finding.fault.help.as_deref().map(Hole::show),
+        related: finding
+            .fault
+            .related
+            .iter()
+            .map(|related| Related { place: place(estate, related.span), label: Hole::show(&related.label) })
+            .collect(),
+    });
+    let problems = estate.problems.iter().map(|problem| Problem {
+        place: place(estate, problem.span),
+        message: &problem.message,
+        internal: problem.internal,
+    });
+    let output = Output {
+        format: FORMAT,
+        summary: Summary {
+            files,
+            seams,
+            holds,
+            broken,
+            unknown,
+            silenced,
+            acknowledged,
+            blind_spots,
+            unparsed_files,
+            test_files,
+            errors,
+            warnings,
+        },
+        findings: findings.collect(),
+        problems: problems.collect(),
+        notices: &estate.notices,
+        reads: with_reads.then(|| estate.reads.iter().map(|one| read(estate, one)).collect()),
+    };
+    serde_json::to_string_pretty(&output).expect("strings and numbers always serialise") + "\n"
+}

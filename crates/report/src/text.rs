@@ -1,0 +1,121 @@
+//! The output of `seamcheck check` for people.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use annotate_snippets::Level as Tone;
+use seamcheck_model::{Cause, Estate, Finding, Level, Problem, Read, Sources, Verdict, counted};
+
+use crate::printable;
+use crate::snippet::Diagnostic;
+
+/// Without `--unknown`, only this many statements that do not parse are listed for one file.
+const MOST_PROBLEMS: usize = 3;
+
+pub(crate) fn finding(sources: &Sources, finding: &Finding) -> String {
+    let fault = &finding.fault;
+    let level = if finding.level == Level::Error { Tone::ERROR } else { Tone::WARNING };
+    let (message, label) = (&fault.message, &fault.label);
+    Diagnostic {
+        level,
+        id: Some(fault.rule.name),
+        message,
+        span: finding.span,
+        label,
+        related: &fault.related,
+        help: fault.help.as_deref(),
+    }
+    .render(sources)
+}
+
+pub(crate) fn place(sources: &Sources, span: seamcheck_model::Span) -> String {
+    format!("{}:{}", printable(&sources.place(span)), sources.position(span).column)
+}
+
+pub(crate) fn problem(sources: &Sources, problem: &Problem) -> String {
+    format!("{}: {}", place(sources, problem.span), printable(&problem.message))
+}
+
+/// One line: the verdict on a read, and why.
+pub(crate) fn verdict(estate: &Estate, read: &Read) -> String {
+    let sources = &estate.sources;
+    let why = match &read.verdict {
+        Verdict::Holds(named) => format!("named at {}", sources.place(*named)),
+        Verdict::Broken(fault) => format!("{} [{}]", fault.message, fault.rule.name),
+        Verdict::Unknown(doubt) => doubt
+            .at
+            .filter(|at| sources.place(*at) != sources.place(read.span))
+            .map_or_else(|| doubt.detail.to_string(), |at| format!("{} ({})", doubt.detail, sources.place(at))),
+    };
+    let field = read.field.as_ref().map(|field| format!(" `{field}`")).unwrap_or_default();
+    let excuse = read.excuse.as_ref().map(|reason| format!("; ignored: {reason}")).unwrap_or_default();
+    printable(&format!("{}{field}: {why}{excuse}", read.verdict.name()))
+}
+
+/// With `list_unknown`, each unknown read is listed too.
+pub fn text(estate: &Estate, list_unknown: bool) -> String {
+    let sources = &estate.sources;
+    let mut out: String = estate.findings.iter().map(|found| finding(sources, found)).collect();
+    let unknown = || estate.reads.iter().filter(|read| read.doubt().is_some() && read.excuse.is_none());
+    if list_unknown && unknown().next().is_some() {
+        unknown().for_each(|read| _ = writeln!(out, "{}: {}", place(sources, read.span), verdict(estate, read)));
+        out.push('\n');
+    }
+    if !estate.problems.is_empty() {
+        out.push_str("Could not be read, so what it touches is unknown:\n");
+        for in_file in estate.problems.chunk_by(|a, b| a.span.file == b.span.file) {
+            let shown = if list_unknown { in_file.len() } else { in_file.len().min(MOST_PROBLEMS) };
+            in_file[..shown].iter().for_each(|found| _ = writeln!(out, "  {}", problem(sources, found)));
+            if shown < in_file.len() {
+                _ = writeln!(out, "  and {} more in that file", in_file.len() - shown);
+            }
+        }
+        out.push('\n');
+    }
+    estate.notices.iter().for_each(|notice| _ = writeln!(out, "note: {}\n", printable(notice)));
+
+    let summary = estate.summary();
+    let mut causes: BTreeMap<Cause, usize> = BTreeMap::new();
+    unknown().filter_map(Read::doubt).for_each(|doubt| *causes.entry(doubt.cause).or_default() += 1);
+    if !causes.is_empty() {
+        out.push_str(if list_unknown { "Unknown reads:\n" } else { "Unknown reads (`--unknown` lists them):\n" });
+        let width = summary.unknown.to_string().len();
+        causes.iter().for_each(|(cause, count)| _ = writeln!(out, "  {count:>width$} {}", cause.phrase()));
+    }
+    let asides = |asides: &[(usize, &str)]| {
+        let asides: Vec<String> =
+            asides.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        if asides.is_empty() { String::new() } else { format!(" ({})", asides.join(", ")) }
+    };
+    _ = writeln!(
+        out,
+        "{}{}, {}. Reads: {} held, {} broken, {} unknown{}.",
+        counted(summary.files, "file"),
+        asides(&[(summary.unparsed_files, "not read in full"), (summary.test_files, "more passed over as tests")]),
+        counted(summary.seams, "seam"),
+        summary.holds,
+        summary.broken,
+        summary.unknown,
+        asides(&[(summary.silenced, "more silenced"), (summary.acknowledged, "more acknowledged")]),
+    );
+    let (style, closing) = match (summary.errors, summary.warnings) {
+        _ if estate.problems.iter().any(|problem| problem.internal) => {
+            (RED, "seamcheck failed on some files, so this run cannot be trusted. Please report it.".to_owned())
+        }
+        (0, 0) if summary.holds + summary.broken + summary.silenced == 0 => {
+            (YELLOW, "No read could be decided, so nothing has been shown to be right.".to_owned())
+        }
+        (0, 0) if summary.unknown > 0 => (YELLOW, "No findings among the reads that could be decided.".to_owned()),
+        (0, 0) => (GREEN, "No findings.".to_owned()),
+        (errors, warnings) => (
+            if errors > 0 { RED } else { YELLOW },
+            format!("{}, {}.", counted(errors, "error"), counted(warnings, "warning")),
+        ),
+    };
+    _ = writeln!(out, "{style}{closing}\x1b[0m");
+    out
+}
+
+const RED: &str = "\x1b[1;31m";
+const GREEN: &str = "\x1b[1;32m";
+const YELLOW: &str = "\x1b[1;33m";

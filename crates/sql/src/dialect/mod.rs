@@ -1,0 +1,229 @@
+//! Everything that differs between dialects. The rest of the crate asks a [`Profile`] and never names an engine.
+
+mod detect;
+mod functions;
+
+pub use detect::{dialect_in_path, dialect_of_text};
+pub(crate) use functions::{Returns, table_function};
+use seamcheck_model::{Dialect, Name};
+
+/// Whether an engine does something. `Unsure` makes the reads that depend on it unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Support {
+    Yes,
+    No,
+    Unsure,
+}
+
+/// Which of sqlparser's grammars to try first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Grammar {
+    Postgres,
+    Sqlite,
+    Duckdb,
+    Generic,
+}
+
+/// What becomes of a view when a table beneath it changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Views {
+    /// Its columns were fixed when it was created.
+    Frozen,
+    /// Its text is resolved afresh at each use.
+    Late,
+    /// As `Late`, and RENAME COLUMN also rewrites its text.
+    Rewritten,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Profile {
+    /// False for an engine whose rules are not written down here: names can hold, but none is called broken.
+    pub(crate) checked: bool,
+    pub(crate) grammar: Grammar,
+    pub(crate) default_schema: &'static str,
+
+    pub(crate) bracket_names: bool,
+    pub(crate) backslash_escapes: bool,
+    pub(crate) hash_comments: bool,
+    /// `x -> x + 1` is a function, not a JSON path.
+    pub(crate) lambdas: bool,
+
+    /// Unquoted names fold to lower case, and quoted ones keep theirs. Otherwise case never matters.
+    pub(crate) case_matters: Support,
+    /// A select alias is visible in WHERE, HAVING, ON and inside GROUP BY and ORDER BY expressions.
+    pub(crate) aliases_in_clauses: Support,
+    /// A select alias is visible to the items after it.
+    pub(crate) aliases_in_list: Support,
+    /// `"text"` that names no column is a string.
+    pub(crate) quoted_strings: Support,
+    /// `column.field` reaches into a struct without parentheses.
+    pub(crate) struct_paths: bool,
+    /// A relation's name stands for its whole row.
+    pub(crate) whole_rows: bool,
+    /// A subquery in FROM sees its left neighbours without LATERAL.
+    pub(crate) always_lateral: bool,
+    /// A CTE sees itself without RECURSIVE.
+    pub(crate) always_recursive: bool,
+    /// ON sees the whole FROM clause, not only its own join.
+    pub(crate) flat_joins: bool,
+    /// `count(*)` is called `count`. Otherwise an expression is named by its text.
+    pub(crate) implied_names: bool,
+    /// A subquery's repeated name is made unique, and so is not ambiguous, by this and a number.
+    pub(crate) repeat_separator: Option<char>,
+    /// ORDER BY after a set operator may name a column of any arm.
+    pub(crate) orders_by_any_arm: bool,
+    /// An INSERT without a column list may give fewer values than there are columns.
+    pub(crate) short_inserts: bool,
+    /// An INSERT without a column list gives no value for a generated column.
+    pub(crate) skips_generated: bool,
+    /// PRIMARY KEY implies NOT NULL.
+    pub(crate) keys_are_required: bool,
+    /// A lone INTEGER PRIMARY KEY fills itself.
+    pub(crate) integer_keys_fill: Support,
+    /// The columns of VALUES: a prefix, and the first number.
+    pub(crate) values_columns: (&'static str, usize),
+    pub(crate) views: Views,
+    pub(crate) system_columns: &'static [&'static str],
+    /// `day` in `date_trunc(day, x)` is a keyword.
+    pub(crate) bare_date_parts: bool,
+}
+
+const POSTGRES: Profile = Profile {
+    checked: true,
+    grammar: Grammar::Postgres,
+    default_schema: "public",
+    bracket_names: false,
+    backslash_escapes: false,
+    hash_comments: false,
+    lambdas: false,
+    case_matters: Support::Yes,
+    aliases_in_clauses: Support::No,
+    aliases_in_list: Support::No,
+    quoted_strings: Support::No,
+    struct_paths: false,
+    whole_rows: true,
+    always_lateral: false,
+    always_recursive: false,
+    flat_joins: false,
+    implied_names: true,
+    repeat_separator: None,
+    orders_by_any_arm: false,
+    short_inserts: true,
+    skips_generated: false,
+    keys_are_required: true,
+    integer_keys_fill: Support::No,
+    values_columns: ("column", 1),
+    views: Views::Frozen,
+    system_columns: &["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "oid"],
+    bare_date_parts: false,
+};
+
+const SQLITE: Profile = Profile {
+    grammar: Grammar::Sqlite,
+    default_schema: "main",
+    bracket_names: true,
+    case_matters: Support::No,
+    aliases_in_clauses: Support::Yes,
+    // It is on unless SQLite was built or configured otherwise.
+    quoted_strings: Support::Unsure,
+    whole_rows: false,
+    always_recursive: true,
+    flat_joins: true,
+    implied_names: false,
+    repeat_separator: Some(':'),
+    orders_by_any_arm: true,
+    short_inserts: false,
+    skips_generated: true,
+    keys_are_required: false,
+    integer_keys_fill: Support::Yes,
+    views: Views::Rewritten,
+    system_columns: &["rowid", "oid", "_rowid_"],
+    ..POSTGRES
+};
+
+const DUCKDB: Profile = Profile {
+    grammar: Grammar::Duckdb,
+    default_schema: "main",
+    lambdas: true,
+    case_matters: Support::No,
+    aliases_in_clauses: Support::Yes,
+    aliases_in_list: Support::Yes,
+    struct_paths: true,
+    always_lateral: true,
+    implied_names: false,
+    repeat_separator: Some('_'),
+    orders_by_any_arm: true,
+    short_inserts: false,
+    skips_generated: true,
+    values_columns: ("col", 0),
+    views: Views::Late,
+    system_columns: &["rowid"],
+    ..POSTGRES
+};
+
+/// For SQL that shows no sign of its engine: read as PostgreSQL, but never broken where engines differ.
+const ASSUMED: Profile = Profile {
+    case_matters: Support::Unsure,
+    aliases_in_clauses: Support::Unsure,
+    aliases_in_list: Support::Unsure,
+    quoted_strings: Support::Unsure,
+    struct_paths: true,
+    orders_by_any_arm: true,
+    integer_keys_fill: Support::Unsure,
+    system_columns: &["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "oid", "rowid", "_rowid_"],
+    bare_date_parts: true,
+    ..POSTGRES
+};
+
+const UNCHECKED: Profile = Profile {
+    checked: false,
+    grammar: Grammar::Generic,
+    default_schema: "public",
+    bare_date_parts: true,
+    short_inserts: true,
+    views: Views::Frozen,
+    ..DUCKDB
+};
+
+impl Profile {
+    pub fn of(dialect: Option<Dialect>) -> &'static Profile {
+        match dialect {
+            None => &ASSUMED,
+            Some(Dialect::Postgres) => &POSTGRES,
+            Some(Dialect::Sqlite) => &SQLITE,
+            Some(Dialect::Duckdb) => &DUCKDB,
+            Some(Dialect::Tsql) => &Profile { bracket_names: true, default_schema: "dbo", ..UNCHECKED },
+            Some(Dialect::Mysql | Dialect::Bigquery) => {
+                &Profile { backslash_escapes: true, hash_comments: true, ..UNCHECKED }
+            }
+            Some(Dialect::Trino | Dialect::Athena) => &UNCHECKED,
+            Some(_) => &Profile { backslash_escapes: true, ..UNCHECKED },
+        }
+    }
+
+    /// The name as the engine stores it.
+    pub(crate) fn fold(&self, written: &str, quoted: bool) -> Name {
+        let folds =
+            !quoted && self.case_matters != Support::No && written.bytes().any(|byte| byte.is_ascii_uppercase());
+        if folds { written.to_ascii_lowercase().into() } else { written.into() }
+    }
+
+    /// Whether two stored names are one.
+    pub(crate) fn same(&self, a: &str, b: &str) -> bool {
+        if self.case_matters == Support::No { a.eq_ignore_ascii_case(b) } else { a == b }
+    }
+
+    /// Whether an unquoted word that names no column is one of the engine's own.
+    pub(crate) fn is_keyword_value(&self, word: &str) -> bool {
+        const VALUES: &str = "default current_user session_user system_user user current_role current_schema \
+            current_catalog current_date current_time current_timestamp localtime localtimestamp all";
+        const DATE_PARTS: &str = "year quarter month week day hour minute second millisecond microsecond date epoch \
+            isoweek isoyear dayofweek dayofyear dow doy years months weeks days hours minutes seconds sysdate";
+        is_among(word, VALUES) || self.bare_date_parts && is_among(word, DATE_PARTS)
+    }
+}
+
+/// Whether `word` is one of the space-separated `words`, in any case.
+pub(crate) fn is_among(word: &str, words: &str) -> bool {
+    words.as_bytes().split(|byte| *byte == b' ').any(|candidate| candidate.eq_ignore_ascii_case(word.as_bytes()))
+}

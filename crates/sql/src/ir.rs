@@ -1,0 +1,401 @@
+//! Statements, cut down to the names that they define and use.
+//!
+//! sqlparser's tree is dropped as soon as it is lowered to this, which is far smaller and is all that replay and
+//! resolution see.
+
+use seamcheck_model::{Hole, Name, Span};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Ident {
+    /// As the engine stores it. It may have holes.
+    pub name: Name,
+    pub written: Name,
+    pub quoted: bool,
+    pub span: Span,
+}
+
+impl Ident {
+    pub fn is_dynamic(&self) -> bool {
+        Hole::is_in(&self.name)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct TableName {
+    pub schema: Option<Ident>,
+    pub table: Ident,
+}
+
+impl TableName {
+    /// From `[database.][schema.]table`. The database is not kept.
+    pub fn from_parts(mut parts: Vec<Ident>) -> Option<TableName> {
+        let table = parts.pop()?;
+        Some(TableName { schema: parts.pop(), table })
+    }
+
+    pub fn is_dynamic(&self) -> bool {
+        self.table.is_dynamic() || self.schema.as_ref().is_some_and(Ident::is_dynamic)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Use {
+    /// `a`, `t.a`, `s.t.a`, or a path into a struct.
+    Column(Vec<Ident>),
+    Query(Box<Query>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Expr {
+    pub uses: Vec<Use>,
+    /// The expression is its one use and nothing more.
+    pub bare: bool,
+}
+
+impl Expr {
+    pub fn as_column(&self) -> Option<&[Ident]> {
+        match self.uses.as_slice() {
+            [Use::Column(path)] if self.bare => Some(path),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Query {
+    pub ctes: Vec<Cte>,
+    pub recursive: bool,
+    pub body: Body,
+    pub order: Vec<Expr>,
+    pub limit: Expr,
+}
+
+impl From<Body> for Query {
+    fn from(body: Body) -> Query {
+        Query { ctes: Vec::new(), recursive: false, body, order: Vec::new(), limit: Expr::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Cte {
+    pub alias: Alias,
+    pub query: Query,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Body {
+    Select(Box<Select>),
+    Nested(Box<Query>),
+    Set(Box<Body>, Vec<SetArm>),
+    Values(Values),
+    Insert(Box<Insert>),
+    Change(Box<Change>),
+    /// Parsed, but of a form whose names are not resolved.
+    Unknown(Span),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct SetArm {
+    pub operator: Span,
+    pub by_name: bool,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Values {
+    pub span: Span,
+    /// The distinct widths of the rows whose width is certain.
+    pub widths: Vec<usize>,
+    pub uses: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Select {
+    pub span: Span,
+    pub items: Vec<Item>,
+    pub from: Vec<Source>,
+    /// WHERE, HAVING, QUALIFY and window definitions.
+    pub filters: Vec<Expr>,
+    pub group: Vec<Expr>,
+    pub distinct_on: Vec<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Item {
+    Expr {
+        expr: Expr,
+        name: ItemName,
+    },
+    Star(Star),
+    /// Any number of columns with any names: a hole, or `(composite).*`.
+    Unknown(Expr, Span),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ItemName {
+    Alias(Ident),
+    /// The name that PostgreSQL derives from the expression.
+    Implied(Name, Span),
+    /// That of the subquery's column.
+    OfSubquery,
+    Unsure(Span),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Star {
+    pub span: Span,
+    pub qualifier: Vec<Ident>,
+    pub except: Vec<Ident>,
+    pub replace: Vec<(Ident, Expr)>,
+    pub rename: Vec<(Ident, Ident)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Alias {
+    pub name: Ident,
+    pub columns: Vec<Ident>,
+    /// The columns have types, so they are all there are.
+    pub typed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Source {
+    pub kind: SourceKind,
+    pub alias: Option<Alias>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum SourceKind {
+    Table(TableName),
+    Query {
+        query: Box<Query>,
+        lateral: bool,
+    },
+    Function {
+        name: Ident,
+        arguments: Vec<Expr>,
+        ordinality: bool,
+    },
+    Join(Box<Source>, Vec<Join>),
+    /// A hole that may hold more relations.
+    Hole(Span),
+    /// PIVOT and the like: its input is resolved, and its output is unknown.
+    Reshaped(Span, Option<Box<Source>>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Join {
+    pub source: Source,
+    pub on: JoinOn,
+    /// False for SEMI and ANTI joins, whose right side is visible only to ON.
+    pub adds_columns: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum JoinOn {
+    Condition(Expr),
+    Using(Vec<Ident>),
+    Natural,
+}
+
+pub(crate) type Assignment = (Vec<Ident>, Expr);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Insert {
+    pub span: Span,
+    pub target: Source,
+    pub columns: Vec<Ident>,
+    /// `None` for DEFAULT VALUES.
+    pub rows: Option<Query>,
+    pub by_name: bool,
+    /// OR IGNORE and the like: a NOT NULL violation is no error.
+    pub lenient: bool,
+    /// The conflict target and its predicate, which see the table alone.
+    pub conflict: Expr,
+    pub updates: Vec<Assignment>,
+    pub update_filter: Expr,
+    pub returning: Vec<Item>,
+}
+
+/// UPDATE, DELETE or MERGE.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Change {
+    pub span: Span,
+    pub target: Source,
+    pub from: Vec<Source>,
+    pub actions: Vec<Action>,
+    pub returning: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Action {
+    pub sees_target: bool,
+    pub sees_sources: bool,
+    pub filter: Expr,
+    pub updates: Vec<Assignment>,
+    pub insert: Option<(Span, Vec<Ident>, Values)>,
+}
+
+/// A query or DML statement, with what its holes left undecided.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Request {
+    pub query: Query,
+    /// Holes that may name columns.
+    pub holes: Vec<Span>,
+    /// The last part of the name of each table and function that it selects from.
+    pub relations: Vec<Name>,
+    /// Its end could not be read, so its output is unknown.
+    pub cut_short: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ColumnDef {
+    pub name: Ident,
+    pub data_type: Option<Name>,
+    pub not_null: bool,
+    pub filled: bool,
+    pub generated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Element {
+    Column(ColumnDef),
+    Like {
+        table: TableName,
+        with_defaults: bool,
+    },
+    PrimaryKey(Vec<Ident>),
+    /// Something that may add columns and cannot be followed.
+    Unknown(Span),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Create {
+    pub name: TableName,
+    pub view: bool,
+    /// A materialized view is a view whose columns never change.
+    pub materialized: bool,
+    pub temporary: bool,
+    pub if_absent: bool,
+    pub parents: Vec<TableName>,
+    pub elements: Vec<Element>,
+    /// With a query, `elements` only rename its first columns.
+    pub query: Option<Request>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Alteration {
+    Add(ColumnDef),
+    /// With whether it cascades to views.
+    Drop(Ident, bool),
+    Rename(Ident, Ident),
+    NotNull(Ident, bool),
+    Filled(Ident, bool),
+    PrimaryKey(Vec<Ident>),
+    /// A trigger or rule that may fill these columns, or all of them.
+    FilledBy(Option<Ident>),
+    /// RENAME TO or SET SCHEMA.
+    Move {
+        schema: Option<Ident>,
+        table: Option<Ident>,
+    },
+    Inherit(TableName, bool),
+    Unknown(Span),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum RoutineResult {
+    Columns(Vec<Ident>),
+    /// A type, which may be a table's row.
+    Type(TableName),
+    Unknown,
+}
+
+/// A function, a procedure, a DO block or the body of a trigger.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Block {
+    /// Parameters, declared variables and labels.
+    pub variables: Vec<Name>,
+    /// Variables declared as a table's row.
+    pub rows: Vec<(Name, TableName)>,
+    /// Variables declared as `record`, which take the shape of the query that fills them.
+    pub records: Vec<Name>,
+    pub statements: Vec<Statement>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Routine {
+    pub name: TableName,
+    pub arity: usize,
+    pub result: RoutineResult,
+    pub search_path: Option<Vec<Name>>,
+    pub body: Block,
+    /// The engine resolved the body when it was created (BEGIN ATOMIC), so it follows later renames.
+    pub bound: bool,
+    /// As a trigger, the only columns of NEW that it can set. `None` if it could set any, or skip the row.
+    pub sets: Option<Vec<Name>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Trigger {
+    pub name: Ident,
+    pub table: TableName,
+    pub function: Option<Ident>,
+    /// Its condition, and in SQLite its statements. They see NEW and OLD.
+    pub body: Block,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// With the variable that it fills, if it fills just one.
+    Request(Request, Option<Name>),
+    /// The columns that an index, a constraint or a policy names.
+    Mention(Request),
+    Create(Box<Create>),
+    Alter(TableName, Vec<Alteration>),
+    Drop {
+        name: TableName,
+        if_exists: bool,
+        cascade: bool,
+    },
+    /// A schema is dropped, or renamed.
+    MoveSchema(Ident, Option<Ident>),
+    Routine(Box<Routine>),
+    DropRoutine(Ident, Option<usize>),
+    Trigger(Box<Trigger>),
+    DropTrigger(Ident),
+    /// A composite type or a domain.
+    Type(Ident),
+    Block(Block),
+    /// A call with these strings among its arguments. It may be a function that alters the tables they name.
+    Call(Ident, Vec<Name>),
+    /// For this session, or with `true` for every later one.
+    SearchPath(Vec<Name>, bool),
+    Unreadable(Unreadable),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Unreadable {
+    pub why: String,
+    /// It is unreadable because of its holes, not because it is malformed.
+    pub dynamic: bool,
+    pub relations: Vec<TableName>,
+    /// If it may be DDL, every word in it, in lower case: it may have changed any table of such a name.
+    pub words: Vec<Name>,
+}
+
+/// When a statement inside a block runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Runs {
+    Always,
+    /// After a look at the catalogue, which makes DDL safe to repeat and a read safe to try.
+    IfCatalogAllows,
+    Sometimes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Statement {
+    pub span: Span,
+    pub kind: Kind,
+    pub runs: Runs,
+}

@@ -1,0 +1,15 @@
+//! Statements, dialects, migration replay and name resolution. Knows nothing of Python, and does no IO.
+//!
+//! [`parse`] turns text into a [`Script`]. [`Catalog::build`] replays every script that holds DDL. A [`Reader`] then
+//! checks scripts against the catalog, from one place in the estate.
+
+mod dialect;
+mod ir;
+mod resolve;
+mod schema;
+mod syntax;
+
+pub use dialect::{Profile, dialect_in_path, dialect_of_text};
+pub use resolve::row_key;
+pub use schema::{Catalog, Checked, Definer, Origin, Reader, Standing, Step, is_migration_folder};
+pub use syntax::{Script, looks_like_sql, parse, unreadable};

@@ -1,0 +1,183 @@
+//! INSERT, UPDATE, DELETE and MERGE.
+
+use std::sync::Arc;
+
+use seamcheck_model::rules::{arity_mismatch, unwritten_column};
+use seamcheck_model::{Cause, Columns, Doubt, Read, Span};
+
+use super::Resolver;
+use super::names::{Relation, Relations, Scope};
+use crate::ir::{Assignment, Body, Change, Ident, Insert, Item, Source, SourceKind};
+use crate::schema::Table;
+
+/// The values that an INSERT gives, and for which columns.
+struct Insertion<'a> {
+    span: Span,
+    columns: &'a [Ident],
+    /// The widths of its rows, where they are certain.
+    widths: &'a [usize],
+    lenient: bool,
+}
+
+impl Resolver<'_> {
+    /// A statement's target is never a CTE.
+    fn target(&mut self, source: &Source, relations: &mut Relations, outer: Option<&Scope>) -> Option<Arc<Table>> {
+        let SourceKind::Table(name) = &source.kind else {
+            let mut conditions = Vec::new();
+            self.source(source, relations, outer, &mut conditions);
+            conditions.into_iter().for_each(|condition| self.expr(condition, &relations.scope(outer)));
+            return None;
+        };
+        let (mut relation, table) = self.table(name);
+        relation.alias = source.alias.as_ref().map(|alias| alias.name.name.clone()).or(relation.alias);
+        relations.push(relation);
+        table
+    }
+
+    pub(super) fn insert(&mut self, insert: &Insert, outer: Option<&Scope>) -> Columns {
+        let mut relations = Relations::default();
+        let table = self.target(&insert.target, &mut relations, outer);
+        let target = relations.list[0].clone();
+        let rows = insert.rows.as_ref().map(|rows| self.query(rows, outer, None));
+        let mut widths = match (insert.rows.as_ref().map(|rows| &rows.body), &rows) {
+            (Some(Body::Values(values)), _) => values.widths.clone(),
+            (_, Some(rows)) => rows.count().into_iter().collect(),
+            (_, None) => vec![0],
+        };
+        let mut by_name = Vec::new();
+        if let Some(rows) = rows.filter(|_| insert.by_name) {
+            by_name.extend(rows.list.iter().map(|column| Ident {
+                name: column.name.clone(),
+                written: column.name.clone(),
+                quoted: false,
+                span: insert.span,
+            }));
+            widths.clear();
+        }
+        let columns = if insert.by_name { &by_name } else { &insert.columns };
+        self.insertion(
+            &Insertion { span: insert.span, columns, widths: &widths, lenient: insert.lenient || insert.by_name },
+            &target,
+            table.as_deref(),
+        );
+        self.expr(&insert.conflict, &relations.scope(None));
+        let output = self.returning(&insert.returning, insert.span, &mut relations.clone(), outer);
+        // PostgreSQL finds a bare name here ambiguous, but every engine finds a missing one missing.
+        relations.push(Relation { alias: Some("excluded".into()), hidden: true, ..target.clone() });
+        self.assignments(&insert.updates, &target, &relations.scope(outer));
+        self.expr(&insert.update_filter, &relations.scope(outer));
+        output
+    }
+
+    fn insertion(&mut self, insertion: &Insertion, target: &Relation, table: Option<&Table>) {
+        let Insertion { span, columns, widths, lenient } = *insertion;
+        let before = self.reads.len();
+        for column in columns {
+            self.qualified(column, target);
+        }
+        if columns.iter().any(Ident::is_dynamic) || target.columns.is_reported() {
+            return;
+        }
+        let misnamed = self.reads[before..].iter().any(|read| !read.holds());
+        let seam = target.columns.seam.clone();
+        let skips = self.profile.skips_generated && table.is_some_and(|table| table.has_generated);
+        let expected = if columns.is_empty() { target.columns.count().filter(|_| !skips) } else { Some(columns.len()) };
+        let fits = |width: usize, expected: usize| {
+            width == expected || columns.is_empty() && (width == 0 || self.profile.short_inserts && width < expected)
+        };
+        if let Some((expected, width)) =
+            expected.and_then(|expected| Some((expected, *widths.iter().find(|width| !fits(**width, expected))?)))
+        {
+            let fault = arity_mismatch::insert(expected, width, columns.is_empty().then_some(&*target.columns));
+            return self.broken(span, seam, None, fault);
+        }
+        let given = widths.first().copied().filter(|width| expected.is_some() || *width == 0);
+        if columns.is_empty() && given.is_none() {
+            let doubt = target.columns.open.as_ref().map(|open| open.doubt.clone());
+            let doubt = doubt.unwrap_or_else(|| {
+                Doubt::new(Cause::Open, "whether this INSERT has a value for each column cannot be told")
+            });
+            return self.reads.push(Read::unknown(span, seam, doubt));
+        }
+        // A renamed column is missing under its old name. It is not also unwritten under its new one.
+        let Some(table) = table.filter(|table| !table.is_view && table.columns.open.is_none() && !misnamed && !lenient)
+        else {
+            return;
+        };
+        let unlisted = table.columns.list.iter().skip(if columns.is_empty() { given.unwrap_or(0) } else { 0 });
+        for column in unlisted.filter(|column| column.not_null && !column.filled && column.doubt.is_none()) {
+            let written = columns.iter().any(|name| self.profile.same(&name.name, &column.name));
+            // A domain can have a default of its own.
+            let typed = || column.data_type.as_ref().is_some_and(|data_type| self.tables.is_type(data_type));
+            if !written && !typed() && !self.tables.may_fill(table, &column.name) {
+                self.broken(
+                    span,
+                    seam.clone(),
+                    Some(column.name.clone()),
+                    unwritten_column::fault(column, &table.columns),
+                );
+            }
+        }
+    }
+
+    fn assignments(&mut self, assignments: &[Assignment], target: &Relation, scope: &Scope) {
+        for (path, value) in assignments {
+            // `SET t.a = …` is MySQL's; PostgreSQL's `SET a.b = …` sets a field of the column `a`.
+            match path.as_slice() {
+                [qualifier, _, ..] if self.relation(std::slice::from_ref(qualifier), scope).is_some() => {
+                    drop(self.column(path, scope))
+                }
+                [column, ..] if column.name.chars().count() > 1 || !column.is_dynamic() => {
+                    drop(self.qualified(column, target))
+                }
+                _ => {}
+            }
+            self.expr(value, scope);
+        }
+    }
+
+    pub(super) fn change(&mut self, change: &Change, outer: Option<&Scope>) -> Columns {
+        let mut relations = Relations::default();
+        let table = self.target(&change.target, &mut relations, outer);
+        let (target, middle) = (relations.list[0].clone(), relations.mark());
+        for condition in self.sources(&change.from, &mut relations, outer) {
+            self.expr(condition, &relations.scope(outer));
+        }
+        for action in &change.actions {
+            let from = if action.sees_target { (0, 0) } else { middle };
+            let scope = relations.part(from, if action.sees_sources { relations.mark() } else { middle }, outer);
+            self.expr(&action.filter, &scope);
+            self.assignments(&action.updates, &target, &scope);
+            if let Some((span, columns, values)) = &action.insert {
+                self.expr(&values.uses, &scope);
+                self.insertion(
+                    &Insertion { span: *span, columns, widths: &values.widths, lenient: false },
+                    &target,
+                    table.as_deref(),
+                );
+            }
+        }
+        if self.profile.flat_joins {
+            // SQLite's RETURNING sees the target alone.
+            relations.list.truncate(middle.0);
+            relations.visible.retain(|slot| slot.0 < middle.0);
+        }
+        self.returning(&change.returning, change.span, &mut relations, outer)
+    }
+
+    fn returning(&mut self, items: &[Item], span: Span, relations: &mut Relations, outer: Option<&Scope>) -> Columns {
+        let target = relations.list[0].clone();
+        if items.is_empty() {
+            return Columns::unknown(
+                span,
+                target.columns.seam.clone(),
+                Doubt::new(Cause::Dynamic, "the statement is not known to return rows").at(span),
+            );
+        }
+        // PostgreSQL 18 has `RETURNING old.a, new.a`. In a trigger, those names are the trigger's.
+        for name in ["old", "new"].into_iter().filter(|_| self.variables.names.is_empty()) {
+            relations.push(Relation { alias: Some(name.into()), hidden: true, ..target.clone() });
+        }
+        self.items(items, span, &relations.scope(outer)).0
+    }
+}

@@ -1,0 +1,286 @@
+//! FROM clauses: tables, subqueries, functions and joins.
+
+use std::sync::Arc;
+
+use seamcheck_model::rules::missing_table;
+use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Open, Read, Span};
+
+use super::names::{Mark, Relation, Relations, Scope};
+use super::{Found, Resolver};
+use crate::dialect::{Returns, is_among, table_function};
+use crate::ir::{Alias, Expr, Ident, Join, JoinOn, RoutineResult, Source, SourceKind, TableName, Use};
+use crate::schema::Table;
+use crate::syntax::UNNAMED;
+
+impl Resolver<'_> {
+    /// Adds a FROM clause to `relations`.
+    pub(super) fn sources<'q>(
+        &mut self,
+        sources: &'q [Source],
+        relations: &mut Relations,
+        outer: Option<&Scope>,
+    ) -> Vec<&'q Expr> {
+        let mut deferred = Vec::new();
+        for source in sources {
+            self.source(source, relations, outer, &mut deferred);
+        }
+        deferred
+    }
+
+    /// `deferred` takes the ON conditions that must wait for the whole clause and for the select list.
+    pub(super) fn source<'q>(
+        &mut self,
+        source: &'q Source,
+        relations: &mut Relations,
+        outer: Option<&Scope>,
+        deferred: &mut Vec<&'q Expr>,
+    ) {
+        let alias = source.alias.as_ref();
+        let mut relation = match &source.kind {
+            SourceKind::Table(name) => match self.cte(name) {
+                Some(columns) => Relation::new(Some(name.table.name.clone()), columns),
+                None => self.table(name).0,
+            },
+            SourceKind::Query { query, lateral } => {
+                let left = relations.scope(outer);
+                let mut columns =
+                    self.query(query, if *lateral || self.profile.always_lateral { Some(&left) } else { outer }, None);
+                if let Some(alias) = alias.filter(|_| columns.title == super::select::QUERY) {
+                    columns.title = format!("subquery `{}`", alias.name.written).into();
+                }
+                Relation::new(None, self.with_unique_names(columns))
+            }
+            SourceKind::Function { name, arguments, ordinality } => {
+                let mut columns = self.function(name, arguments, alias, &relations.scope(outer));
+                if *ordinality {
+                    columns.list.push(Column::new("ordinality", name.span));
+                }
+                Relation::new(Some(name.name.clone()), columns)
+            }
+            SourceKind::Join(first, joins) => {
+                let start = relations.mark();
+                self.source(first, relations, outer, deferred);
+                for join in joins {
+                    self.join(join, start, relations, outer, deferred);
+                }
+                let Some(alias) = alias else { return };
+                // An alias on a join hides the relations inside it.
+                let mut columns = Columns::new(format!("join `{}`", alias.name.written), alias.name.span, None);
+                self.expand(&relations.part(start, relations.mark(), None), &mut columns);
+                deferred.drain(..).for_each(|condition| self.expr(condition, &relations.scope(outer)));
+                relations.list.truncate(start.0);
+                relations.visible.truncate(start.1);
+                Relation::new(None, columns)
+            }
+            SourceKind::Hole(span) => {
+                let doubt =
+                    Doubt::new(Cause::Dynamic, "part of the FROM clause is built at run time, and may add tables");
+                Relation::new(None, Columns::unknown(*span, None, doubt.at(*span)))
+            }
+            SourceKind::Reshaped(span, input) => {
+                let mut inner = Relations::default();
+                input.iter().for_each(|input| self.source(input, &mut inner, outer, deferred));
+                let seam = inner.list.first().and_then(|input| input.columns.seam.clone());
+                let doubt =
+                    Doubt::new(Cause::Dynamic, "the columns that PIVOT and its kin take and give are not followed");
+                self.reads.push(Read::unknown(*span, seam.clone(), doubt.clone()));
+                Relation::new(None, Columns::unknown(*span, seam, doubt))
+            }
+        };
+        if let Some(alias) = alias {
+            (relation.alias, relation.schema) = (Some(alias.name.name.clone()), None);
+            if !alias.columns.is_empty() {
+                rename_columns(Arc::make_mut(&mut relation.columns), &alias.columns);
+            }
+        }
+        relations.push(relation);
+    }
+
+    fn cte(&self, name: &TableName) -> Option<Arc<Columns>> {
+        let mut ctes = self.ctes.iter().filter(|_| name.schema.is_none() && !name.is_dynamic());
+        ctes.rfind(|(cte, _)| self.profile.same(cte, &name.table.name)).map(|(_, columns)| columns.clone())
+    }
+
+    pub(super) fn table(&mut self, name: &TableName) -> (Relation, Option<Arc<Table>>) {
+        let (span, mut stored) = (name.table.span, None);
+        let columns = if name.is_dynamic() {
+            let spelled: Vec<_> =
+                name.schema.iter().chain([&name.table]).map(|part| Hole::show(&part.written)).collect();
+            let detail = format!("the table's name (`{}`) is built at run time", spelled.join("."));
+            self.reads.push(Read::unknown(span, None, Doubt::new(Cause::BlindSpot, detail.as_str())));
+            Arc::new(Columns::unknown(span, None, Doubt::new(Cause::Dynamic, detail).at(span)))
+        } else {
+            match self.tables.table(name) {
+                Found::Table(table) => stored.insert(table).columns.clone(),
+                Found::Unknown(seam, doubt) => Arc::new(Columns::unknown(span, Some(seam), doubt)),
+                Found::Gone(seam, fate) => {
+                    self.broken(span, Some(seam.clone()), None, missing_table::fault(seam.name(), &fate));
+                    let doubt = Doubt::new(Cause::Open, format!("table `{}` no longer exists", seam.name()));
+                    let open = Open { seam: Some(seam.clone()), doubt, reported: true };
+                    Arc::new(Columns {
+                        open: Some(open),
+                        counted: false,
+                        ..Columns::new("the relation", span, Some(seam))
+                    })
+                }
+            }
+        };
+        self.mentions.extend(columns.seam.clone().map(|seam| (seam, span)));
+        let schema = name.schema.as_ref().map(|schema| schema.name.clone());
+        (Relation { schema, stored: true, ..Relation::new(Some(name.table.name.clone()), columns) }, stored)
+    }
+
+    fn function(&mut self, name: &Ident, arguments: &[Expr], alias: Option<&Alias>, scope: &Scope) -> Columns {
+        let mut may_hold_rows = false;
+        for usage in arguments.iter().flat_map(|argument| &argument.uses) {
+            let element = match usage {
+                Use::Column(path) => self.column(path, scope),
+                Use::Query(query) => self.query(query, Some(scope), None).list.into_iter().next(),
+            };
+            may_hold_rows |=
+                element.and_then(|column| column.data_type).is_none_or(|data_type| self.is_row_type(&data_type, name));
+        }
+        let mut columns = Columns::new(format!("the result of `{}`", name.written), name.span, None);
+        let scalar = Column::new(alias.map_or(name, |alias| &alias.name).name.clone(), name.span);
+        let listed = alias.map_or(0, |alias| alias.columns.len());
+        let mut known = true;
+        match (self.tables.routine_result(&name.name), table_function(self.profile, &name.name)) {
+            _ if alias.is_some_and(|alias| alias.typed) => {}
+            (Some(RoutineResult::Columns(names)), _) => {
+                columns.list.extend(names.iter().map(|name| Column::new(name.name.clone(), name.span)))
+            }
+            (Some(RoutineResult::Type(row)), _) => match self.tables.table(&row) {
+                Found::Table(table) => return (*table.columns).clone(),
+                _ => known = false,
+            },
+            (None, Some(Returns::Named(names))) => {
+                columns.list.extend(names.iter().map(|field| Column::new(*field, name.span)))
+            }
+            (None, Some(Returns::Scalar)) => columns.list.push(scalar),
+            (None, Some(Returns::Elements)) => {
+                columns.list.extend(
+                    arguments
+                        .iter()
+                        .map(|_| if arguments.len() == 1 { scalar.clone() } else { Column::new(UNNAMED, name.span) }),
+                );
+                known = !may_hold_rows || listed >= arguments.len();
+                columns.counted = !may_hold_rows;
+            }
+            _ => known = false,
+        }
+        if !known {
+            columns.open_up(
+                Doubt::new(
+                    Cause::External,
+                    format!("the columns that `{}` returns are not known", Hole::show(&name.written)),
+                )
+                .at(name.span),
+            );
+        }
+        columns
+    }
+
+    fn is_row_type(&self, data_type: &str, near: &Ident) -> bool {
+        const PLAIN: &str = "text varchar character char int integer bigint smallint int2 int4 int8 uuid numeric \
+            boolean date timestamp timestamptz json jsonb real double float bytea inet";
+        let table = TableName { schema: None, table: Ident { name: data_type.into(), ..near.clone() } };
+        !is_among(data_type, PLAIN)
+            && (self.tables.is_type(data_type) || matches!(self.tables.table(&table), Found::Table(_)))
+    }
+
+    fn join<'q>(
+        &mut self,
+        join: &'q Join,
+        start: Mark,
+        relations: &mut Relations,
+        outer: Option<&Scope>,
+        deferred: &mut Vec<&'q Expr>,
+    ) {
+        let middle = relations.mark();
+        self.source(&join.source, relations, outer, deferred);
+        match &join.on {
+            JoinOn::Condition(condition) if self.profile.flat_joins => deferred.push(condition),
+            JoinOn::Condition(condition) => {
+                // DuckDB lets ON see what comes before a comma, too.
+                let from = if self.profile.always_lateral { (0, 0) } else { start };
+                let left = relations.part(from, start, outer);
+                self.expr(condition, &relations.part(start, relations.mark(), Some(&left)));
+            }
+            JoinOn::Using(names) => self.merge(names, true, start, middle, relations),
+            JoinOn::Natural => {
+                let named = |slot: &_| {
+                    let column = relations.column(*slot);
+                    Ident { name: column.name.clone(), written: column.name.clone(), quoted: true, span: column.span }
+                };
+                let right = relations.part(middle, relations.mark(), None);
+                let left = relations.visible[start.1..middle.1].iter().map(named);
+                let shared: Vec<Ident> = left.filter(|name| !self.matches(name, &right).is_empty()).collect();
+                self.merge(&shared, false, start, middle, relations);
+            }
+        }
+        if !join.adds_columns {
+            relations.visible.retain(|slot| slot.0 < middle.0);
+            relations.list.truncate(middle.0);
+        }
+    }
+
+    /// Makes one column of each of `names`, which both sides have.
+    fn merge(&mut self, names: &[Ident], written: bool, start: Mark, middle: Mark, relations: &mut Relations) {
+        let (mut merged, mut dropped) = (Vec::new(), Vec::new());
+        // In SQLite a comma is a join like any other.
+        let first = if self.profile.flat_joins { (0, 0) } else { start };
+        for name in names {
+            let sides = [relations.part(first, middle, None), relations.part(middle, relations.mark(), None)];
+            let slots = sides.map(|side| self.matches(name, &side));
+            for (side, slots) in sides.iter().zip(&slots).filter(|_| written) {
+                let leftmost = side.only(if self.profile.flat_joins { &slots[..slots.len().min(1)] } else { slots });
+                if self.search(name, &leftmost).is_none() {
+                    self.missing(name, &side.sources().collect::<Vec<_>>());
+                }
+            }
+            let mut slots = slots.iter().filter_map(|slots| slots.first().copied());
+            merged.extend(slots.next());
+            dropped.extend(slots);
+        }
+        relations.visible.retain(|slot| !dropped.contains(slot));
+        if self.profile.implied_names {
+            relations.visible[start.1..]
+                .sort_by_key(|slot| merged.iter().position(|first| first == slot).unwrap_or(usize::MAX));
+        }
+    }
+
+    /// Where an engine renames a repeated column of a subquery, the first keeps its name.
+    pub(crate) fn with_unique_names(&self, mut columns: Columns) -> Columns {
+        let Some(separator) = self.profile.repeat_separator else { return columns };
+        let names: Vec<_> = columns.list.iter().map(|column| column.name.clone()).collect();
+        for (index, column) in columns.list.iter_mut().enumerate().filter(|(_, column)| column.name != UNNAMED) {
+            let repeats = names[..index].iter().filter(|earlier| self.profile.same(earlier, &column.name)).count();
+            if repeats > 0 {
+                *column = Column::new(format!("{}{separator}{repeats}", column.name), column.span);
+            }
+        }
+        columns
+    }
+}
+
+/// Applies a list of names to the first columns.
+pub(crate) fn rename_columns(columns: &mut Columns, names: &[Ident]) {
+    let renamed = names.iter().map(|name| Column::new(name.name.clone(), name.span));
+    let count = names.len().min(columns.list.len());
+    if columns.counted || columns.open.is_none() || names.is_empty() {
+        columns.list.splice(..count, renamed);
+        if count > 0 && names.len() == columns.list.len() && columns.counted {
+            columns.open = None;
+        }
+    } else {
+        // With an unknown column anywhere among them, which of the others were renamed cannot be told.
+        columns.list = renamed.collect();
+    }
+    if let Some(hole) = names.iter().find(|name| name.is_dynamic()) {
+        columns.open_up(dynamic_list(hole.span));
+    }
+}
+
+pub(super) fn dynamic_list(span: Span) -> Doubt {
+    Doubt::new(Cause::Dynamic, "part of the list of columns is built at run time").at(span)
+}

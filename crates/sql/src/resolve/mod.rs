@@ -1,0 +1,129 @@
+//! Name resolution: which column of which relation each name in a statement means.
+
+mod dml;
+mod from;
+mod names;
+mod select;
+
+use std::sync::Arc;
+
+use seamcheck_model::{Cause, Columns, Doubt, Fault, Lookup, Name, Read, SeamId, Span, Verdict};
+
+use crate::dialect::{Profile, Support};
+use crate::ir::{Expr, Request, RoutineResult, TableName, Use};
+use crate::schema::Table;
+use crate::syntax::UNNAMED;
+pub(crate) use from::rename_columns;
+use names::Scope;
+
+/// What a table's name turns out to mean.
+#[derive(Clone, Debug)]
+pub(crate) enum Found {
+    Table(Arc<Table>),
+    /// The migrations dropped or renamed it, in these steps.
+    Gone(SeamId, Vec<(Span, Option<Name>)>),
+    Unknown(SeamId, Doubt),
+}
+
+/// What the resolver may ask about the database.
+pub(crate) trait Tables {
+    fn table(&self, name: &TableName) -> Found;
+
+    /// What the estate's own function of this name returns, if there is one.
+    fn routine_result(&self, name: &str) -> Option<RoutineResult>;
+
+    /// Whether a trigger or a rule may give `column` a value on INSERT.
+    fn may_fill(&self, table: &Table, column: &str) -> bool;
+
+    /// Whether the estate defines a composite type or a domain of this name.
+    fn is_type(&self, name: &str) -> bool;
+}
+
+/// The variables of the block that a statement is in.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Variables {
+    pub names: Vec<Name>,
+    /// Those whose fields are known: NEW, `%ROWTYPE`, a record filled by a query.
+    pub rows: Vec<(Name, Arc<Columns>)>,
+}
+
+pub(crate) struct Resolver<'a> {
+    tables: &'a dyn Tables,
+    profile: &'static Profile,
+    variables: &'a Variables,
+    ctes: Vec<(Name, Arc<Columns>)>,
+    pub reads: Vec<Read>,
+    /// Each place that names a table.
+    pub mentions: Vec<(SeamId, Span)>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(tables: &'a dyn Tables, profile: &'static Profile, variables: &'a Variables) -> Self {
+        Resolver { tables, profile, variables, ctes: Vec::new(), reads: Vec::new(), mentions: Vec::new() }
+    }
+
+    /// Checks a statement, and gives the columns of its rows.
+    pub fn request(&mut self, request: &Request, span: Span) -> Columns {
+        let mut output = self.query(&request.query, None, None);
+        for hole in &request.holes {
+            let seam = self.mentions.first().map(|(seam, _)| seam.clone());
+            let doubt =
+                Doubt::new(Cause::Dynamic, "this part of the query is built at run time, and may name any column");
+            self.reads.push(Read::unknown(*hole, seam, doubt));
+        }
+        if request.cut_short {
+            output = Columns::unknown(
+                span,
+                output.seam,
+                Doubt::new(Cause::Dynamic, "what the query returns cannot be told"),
+            );
+        }
+        if !self.profile.checked {
+            self.reads
+                .iter_mut()
+                .for_each(|read| read.soften(Cause::Dialect, "this dialect's rules for names are not built in"));
+            output.open_up(Doubt::new(Cause::Dialect, "this dialect's rules for names are not built in"));
+        }
+        output
+    }
+
+    fn expr(&mut self, expr: &Expr, scope: &Scope) {
+        for usage in &expr.uses {
+            match usage {
+                Use::Column(path) => drop(self.column(path, scope)),
+                Use::Query(query) => drop(self.query(query, Some(scope), None)),
+            }
+        }
+    }
+
+    fn broken(&mut self, span: Span, seam: Option<SeamId>, field: Option<Name>, fault: Fault) {
+        self.reads.push(Read::new(span, seam, field, fault.into()));
+    }
+}
+
+/// Why `name`, which is in none of `sources` as spelled, may be there all the same.
+fn excuse(profile: &Profile, name: &str, sources: &[&Columns]) -> Option<Doubt> {
+    let mut columns = sources.iter().flat_map(|source| &source.list);
+    if profile.case_matters == Support::Unsure && columns.clone().any(|column| column.name.eq_ignore_ascii_case(name)) {
+        return Some(Doubt::new(Cause::Dialect, format!("`{name}` matches a column only if case does not matter")));
+    }
+    // Other engines than PostgreSQL name such a column by the text of its expression.
+    let is_expression =
+        !name.chars().all(|c| c.is_alphanumeric() || c == '_') || name.starts_with(|c: char| c.is_ascii_digit());
+    let by_text = profile.case_matters != Support::Yes && is_expression;
+    columns
+        .find(|column| by_text && (column.name == UNNAMED || profile.implied_names))
+        .map(|_| Doubt::new(Cause::Dialect, format!("`{name}` may be the engine's name for an expression")))
+}
+
+/// Judges a program's read of `key` from a row of `columns`.
+pub fn row_key(profile: &Profile, columns: &Columns, key: &str) -> (Option<SeamId>, Verdict) {
+    match columns.lookup(|name| profile.same(name, key)) {
+        Lookup::Found(column) => (column.seam.clone(), Verdict::Holds(column.span)),
+        Lookup::Unsure(seam, doubt) => (seam.cloned(), Verdict::Unknown(doubt.clone())),
+        Lookup::Missing => {
+            let (seam, fault) = seamcheck_model::rules::missing_column::fault(key, &[columns]);
+            (seam, excuse(profile, key, &[columns]).map_or_else(|| fault.into(), Verdict::Unknown))
+        }
+    }
+}

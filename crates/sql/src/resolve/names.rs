@@ -1,0 +1,329 @@
+//! Scopes, and the search for one name in them.
+
+use std::sync::Arc;
+
+use seamcheck_model::rules::{ambiguous_column, missing_column};
+use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Name, Read, SeamId, Verdict};
+
+use super::{Resolver, excuse};
+use crate::dialect::{Support, is_among};
+use crate::ir::Ident;
+
+/// One item of a FROM clause.
+#[derive(Clone)]
+pub(super) struct Relation {
+    pub alias: Option<Name>,
+    pub schema: Option<Name>,
+    pub columns: Arc<Columns>,
+    /// A stored table, which has system columns.
+    pub stored: bool,
+    /// Only a qualified name reaches it, as with `excluded`.
+    pub hidden: bool,
+}
+
+impl Relation {
+    pub fn new(alias: Option<Name>, columns: impl Into<Arc<Columns>>) -> Relation {
+        Relation { alias, schema: None, columns: columns.into(), stored: false, hidden: false }
+    }
+}
+
+/// A relation's index, and that of one of its columns.
+pub(super) type Slot = (usize, usize);
+
+#[derive(Clone, Default)]
+pub(super) struct Relations {
+    pub list: Vec<Relation>,
+    /// What `*` expands to, and what an unqualified name can mean. A USING column is here once.
+    pub visible: Vec<Slot>,
+}
+
+/// Where a part of a FROM clause starts or ends: a count of relations, and one of visible columns.
+pub(super) type Mark = (usize, usize);
+
+impl Relations {
+    pub fn mark(&self) -> Mark {
+        (self.list.len(), self.visible.len())
+    }
+
+    pub fn push(&mut self, relation: Relation) {
+        let index = self.list.len();
+        self.visible
+            .extend((0..relation.columns.list.len()).filter(|_| !relation.hidden).map(|column| (index, column)));
+        self.list.push(relation);
+    }
+
+    pub fn column(&self, (relation, column): Slot) -> &Column {
+        &self.list[relation].columns.list[column]
+    }
+
+    pub fn scope<'s>(&'s self, parent: Option<&'s Scope<'s>>) -> Scope<'s> {
+        self.part((0, 0), self.mark(), parent)
+    }
+
+    pub fn part<'s>(&'s self, from: Mark, to: Mark, parent: Option<&'s Scope<'s>>) -> Scope<'s> {
+        Scope {
+            all: self,
+            relations: &self.list[from.0..to.0],
+            visible: &self.visible[from.1..to.1],
+            aliases: &[],
+            sees_aliases: Support::No,
+            parent,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'s> {
+    all: &'s Relations,
+    pub relations: &'s [Relation],
+    pub visible: &'s [Slot],
+    /// The select list's own names.
+    aliases: &'s [Column],
+    sees_aliases: Support,
+    parent: Option<&'s Scope<'s>>,
+}
+
+impl<'s> Scope<'s> {
+    pub fn with_aliases(self, aliases: &'s [Column], sees_aliases: Support) -> Scope<'s> {
+        Scope { aliases, sees_aliases, ..self }
+    }
+
+    /// The same relations, with only these columns visible.
+    pub fn only(self, visible: &'s [Slot]) -> Scope<'s> {
+        Scope { visible, ..self }
+    }
+
+    pub fn column(&self, slot: Slot) -> &'s Column {
+        self.all.column(slot)
+    }
+
+    /// The relations that an unqualified name can reach.
+    pub fn sources(&self) -> impl Iterator<Item = &'s Columns> + Clone + use<'s> {
+        self.relations.iter().filter(|relation| !relation.hidden).map(|relation| &*relation.columns)
+    }
+
+    fn chain(&'s self) -> impl Iterator<Item = &'s Scope<'s>> {
+        std::iter::successors(Some(self), |scope| scope.parent)
+    }
+}
+
+impl Resolver<'_> {
+    /// Records a read of `path`, and gives the column if it is certain.
+    pub(super) fn column(&mut self, path: &[Ident], scope: &Scope) -> Option<Column> {
+        let [first, rest @ ..] = path else { return None };
+        if rest.is_empty() {
+            return self.unqualified(first, scope);
+        }
+        // `t.a`, `s.t.a` and `db.s.t.a`. What follows the column is a path into it.
+        if let Some((relation, name)) =
+            (1..path.len().min(4)).find_map(|at| Some((self.relation(&path[..at], scope)?, &path[at])))
+        {
+            return self.qualified(name, &relation).filter(|_| path.last() == Some(name));
+        }
+        if let Some((_, columns)) = self.variables.rows.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(&first.name))
+        {
+            return self.qualified(&rest[0], &Relation { stored: true, ..Relation::new(None, columns.clone()) });
+        }
+        if self.is_variable(first) {
+            return None;
+        }
+        if self.profile.struct_paths
+            && scope.chain().any(|scope| !self.matches(first, scope).is_empty() || self.alias(first, scope).is_some())
+        {
+            self.unqualified(first, scope);
+            return None;
+        }
+        let is_dynamic = |source: &Columns| source.open.as_ref().is_some_and(|open| open.doubt.cause == Cause::Dynamic);
+        let cause = if first.is_dynamic() || scope.chain().flat_map(Scope::sources).any(is_dynamic) {
+            Cause::Dynamic
+        } else {
+            Cause::Unresolved
+        };
+        self.unknown(
+            &path[path.len() - 1],
+            None,
+            Doubt::new(cause, format!("no relation in scope is known to be called `{}`", Hole::show(&first.written))),
+        );
+        None
+    }
+
+    pub(super) fn relation(&self, qualifier: &[Ident], scope: &Scope) -> Option<Relation> {
+        let (name, schema) = (qualifier.last()?, qualifier.iter().rev().nth(1));
+        let same = |known: &Name, wanted: &Ident| self.profile.same(known, &wanted.name) && !wanted.is_dynamic();
+        let fits = |relation: &&Relation| {
+            relation.alias.as_ref().is_some_and(|alias| same(alias, name))
+                && schema.is_none_or(|schema| {
+                    relation.stored && relation.schema.as_ref().is_none_or(|known| same(known, schema))
+                })
+        };
+        scope.chain().find_map(|scope| scope.relations.iter().find(fits)).cloned()
+    }
+
+    pub(super) fn qualified(&mut self, name: &Ident, relation: &Relation) -> Option<Column> {
+        let mut only = Relations::default();
+        only.push(Relation { hidden: false, ..relation.clone() });
+        let scope = only.scope(None);
+        if let Some(found) = self.search(name, &scope) {
+            return found;
+        }
+        // In PostgreSQL, `t.f` calls `f(t)`.
+        let is_call = self.tables.routine_result(&name.name).is_some() && self.profile.whole_rows;
+        if is_call && relation.columns.fate(&name.name).is_empty() {
+            self.unknown(
+                name,
+                relation.columns.seam.clone(),
+                Doubt::new(Cause::Unresolved, format!("`{}` may be a call of the function of that name", name.written)),
+            );
+        } else if !self.is_system_column(name, &scope) {
+            self.missing(name, &[&relation.columns]);
+        }
+        None
+    }
+
+    fn unqualified(&mut self, name: &Ident, scope: &Scope) -> Option<Column> {
+        let is_value = self.is_variable(name) || !name.quoted && self.profile.is_keyword_value(&name.name);
+        for level in scope.chain() {
+            let matches = self.matches(name, level).len();
+            let is_row = self.profile.whole_rows && self.relation(std::slice::from_ref(name), scope).is_some();
+            if matches == 0 && (is_value || is_row || self.is_system_column(name, level)) {
+                continue;
+            }
+            if let Some(alias) = self.alias(name, level).filter(|_| matches != 1) {
+                if level.sees_aliases == Support::Unsure {
+                    self.unknown(
+                        name,
+                        None,
+                        Doubt::new(Cause::Dialect, format!("only some engines see the alias `{}` here", name.written)),
+                    );
+                    return None;
+                }
+                // Where the engine sees aliases, it settles an ambiguity with one only in some clauses.
+                if matches == 0 || self.profile.always_lateral {
+                    return Some(alias.clone());
+                }
+            }
+            if let Some(found) = self.search(name, level) {
+                return found;
+            }
+        }
+        let is_row = self.profile.whole_rows && self.relation(std::slice::from_ref(name), scope).is_some();
+        if is_value || is_row || scope.chain().any(|level| self.is_system_column(name, level)) {
+            return None;
+        }
+        let sources: Vec<&Columns> = scope.chain().flat_map(Scope::sources).collect();
+        let was_column = sources.iter().any(|source| !source.fate(&name.name).is_empty());
+        if sources.is_empty() {
+            self.unknown(
+                name,
+                None,
+                Doubt::new(Cause::Unresolved, format!("there is no relation in scope for `{}`", name.written)),
+            );
+        } else if name.quoted && self.profile.quoted_strings != Support::No && !was_column {
+            let doubt = Doubt::new(
+                Cause::Dialect,
+                format!("\"{}\" names no column, so SQLite would take it for a string", name.written),
+            );
+            self.unknown(name, sources[0].seam.clone(), doubt);
+        } else {
+            self.missing(name, &sources);
+        }
+        None
+    }
+
+    /// Looks in one scope. `None` if the name is certainly not there, in which case nothing is recorded.
+    pub(super) fn search(&mut self, name: &Ident, scope: &Scope) -> Option<Option<Column>> {
+        if name.is_dynamic() {
+            let seam = scope.sources().next().and_then(|source| source.seam.clone());
+            self.reads.push(Read::unknown(
+                name.span,
+                seam,
+                Doubt::new(Cause::Dynamic, "this column's name is built at run time"),
+            ));
+            return Some(None);
+        }
+        let matches = self.matches(name, scope);
+        let sure: Vec<Slot> = matches.iter().copied().filter(|slot| scope.column(*slot).doubt.is_none()).collect();
+        match (sure.as_slice(), matches.first()) {
+            ([only], _) => {
+                let column = scope.column(*only);
+                self.reads.push(Read::new(
+                    name.span,
+                    column.seam.clone(),
+                    Some(column.name.clone()),
+                    Verdict::Holds(column.span),
+                ));
+                return Some(Some(column.clone()));
+            }
+            ([], Some(slot)) => {
+                let column = scope.column(*slot);
+                self.unknown(name, column.seam.clone(), column.doubt.clone()?);
+            }
+            ([], None) => {
+                let open: Vec<_> = scope.sources().filter_map(|source| source.open.as_ref()).collect();
+                if !open.iter().any(|open| open.reported) {
+                    let first = open.first()?;
+                    self.unknown(
+                        name,
+                        first.seam.clone().filter(|_| open.iter().all(|other| other.seam == first.seam)),
+                        first.doubt.clone(),
+                    );
+                }
+            }
+            ([.., last], _) => {
+                let owner = |slot: &Slot| {
+                    (scope.all.list[slot.0].alias.as_deref().unwrap_or("subquery"), scope.column(*slot).span)
+                };
+                let fault = ambiguous_column::fault(&name.written, &sure.iter().map(owner).collect::<Vec<_>>());
+                self.broken(name.span, scope.column(*last).seam.clone(), Some(name.name.clone()), fault);
+            }
+        }
+        Some(None)
+    }
+
+    pub(super) fn matches(&self, name: &Ident, scope: &Scope) -> Vec<Slot> {
+        scope.visible.iter().copied().filter(|slot| self.profile.same(&scope.column(*slot).name, &name.name)).collect()
+    }
+
+    fn alias<'s>(&self, name: &Ident, scope: &Scope<'s>) -> Option<&'s Column> {
+        scope
+            .aliases
+            .iter()
+            .find(|alias| scope.sees_aliases != Support::No && self.profile.same(&alias.name, &name.name))
+    }
+
+    fn is_variable(&self, name: &Ident) -> bool {
+        self.variables.names.iter().any(|variable| variable.eq_ignore_ascii_case(&name.name))
+    }
+
+    pub(super) fn is_system_column(&self, name: &Ident, scope: &Scope) -> bool {
+        self.profile.system_columns.iter().any(|system| is_among(&name.name, system))
+            && scope.relations.iter().any(|relation| relation.stored)
+    }
+
+    pub(super) fn missing(&mut self, name: &Ident, sources: &[&Columns]) {
+        let (seam, mut fault) = missing_column::fault(&name.written, sources);
+        if let Some(doubt) = excuse(self.profile, &name.name, sources) {
+            return self.unknown(name, seam, doubt);
+        }
+        let mut columns = sources.iter().flat_map(|source| &source.list);
+        let other_case = columns.find(|column| column.name.eq_ignore_ascii_case(&name.name));
+        if let Some(column) = other_case {
+            fault.help = Some(format!("names fold to lower case unless they are quoted: write `\"{}\"`", column.name));
+        }
+        self.broken(
+            name.span,
+            seam,
+            Some(if other_case.is_some() { &name.written } else { &name.name }.clone()),
+            fault,
+        );
+    }
+
+    pub(super) fn unknown(&mut self, name: &Ident, seam: Option<SeamId>, doubt: Doubt) {
+        self.reads.push(Read::new(
+            name.span,
+            seam,
+            (!name.is_dynamic()).then(|| name.name.clone()),
+            Verdict::Unknown(doubt),
+        ));
+    }
+}

@@ -1,0 +1,306 @@
+//! Queries: CTEs, set operations, select lists and the clauses that can see aliases.
+
+use std::sync::Arc;
+
+use seamcheck_model::rules::arity_mismatch;
+use seamcheck_model::{Cause, Column, Columns, Doubt, Open, Read};
+
+use super::Resolver;
+use super::from::{dynamic_list, rename_columns};
+use super::names::{Relation, Relations, Scope};
+use crate::ir::{Alias, Body, Expr, Ident, Item, ItemName, Query, Select, SetArm, Star, Use, Values};
+use crate::syntax::UNNAMED;
+
+pub(super) const QUERY: &str = "the query's result";
+
+impl Resolver<'_> {
+    /// `own_name` is the name by which a recursive CTE's later arms refer to it.
+    pub(super) fn query(&mut self, query: &Query, outer: Option<&Scope>, own_name: Option<&Alias>) -> Columns {
+        let mark = self.ctes.len();
+        let recursive = query.recursive || self.profile.always_recursive;
+        for cte in query.ctes.iter().filter(|_| recursive) {
+            let doubt = Doubt::new(Cause::Open, "this CTE is used before its columns are known");
+            self.define(&cte.alias, Columns::unknown(cte.alias.name.span, None, doubt));
+        }
+        for cte in &query.ctes {
+            let columns = self.query(&cte.query, outer, recursive.then_some(&cte.alias));
+            self.define(&cte.alias, columns);
+        }
+        let output = self.body(&query.body, &query.order, outer, own_name);
+        self.expr(&query.limit, &Relations::default().scope(outer));
+        self.ctes.truncate(mark);
+        output
+    }
+
+    fn define(&mut self, alias: &Alias, columns: Columns) {
+        let mut columns = self.with_unique_names(columns);
+        if columns.title == QUERY || !alias.columns.is_empty() {
+            (columns.title, columns.span) = (format!("CTE `{}`", alias.name.written).into(), alias.name.span);
+        }
+        if !alias.columns.is_empty() {
+            rename_columns(&mut columns, &alias.columns);
+        }
+        self.ctes.push((alias.name.name.clone(), Arc::new(columns)));
+    }
+
+    fn body(&mut self, body: &Body, order: &[Expr], outer: Option<&Scope>, own_name: Option<&Alias>) -> Columns {
+        let output = match body {
+            Body::Select(select) => return self.select(select, order, outer),
+            // ORDER BY after parentheses belongs to the SELECT inside them.
+            Body::Nested(query) if !order.is_empty() && query.order.is_empty() => {
+                return self.query(&Query { order: order.to_vec(), ..(**query).clone() }, outer, own_name);
+            }
+            Body::Nested(query) => self.query(query, outer, own_name),
+            Body::Set(first, arms) => self.set(first, arms, outer, own_name),
+            Body::Values(values) => self.values(values, outer),
+            Body::Insert(insert) => self.insert(insert, outer),
+            Body::Change(change) => self.change(change, outer),
+            Body::Unknown(span) => {
+                let doubt = Doubt::new(Cause::Unparsed, "this form of query is not supported");
+                self.reads.push(Read::unknown(*span, None, doubt.clone()));
+                Columns::unknown(*span, None, doubt)
+            }
+        };
+        if !order.is_empty() {
+            let mut columns = output.clone();
+            if self.profile.orders_by_any_arm {
+                columns
+                    .open_up(Doubt::new(Cause::Dialect, "ORDER BY may name a column of any arm of the set operation"));
+            }
+            let mut relations = Relations::default();
+            relations.push(Relation::new(None, self.with_unique_names(columns)));
+            order.iter().for_each(|key| self.sort_key(key, &output, &relations.scope(outer)));
+        }
+        output
+    }
+
+    fn set(&mut self, first: &Body, arms: &[SetArm], outer: Option<&Scope>, own_name: Option<&Alias>) -> Columns {
+        let mut output = self.body(first, &[], outer, own_name);
+        if let Some(alias) = own_name {
+            self.define(alias, output.clone());
+        }
+        // An arm that disagrees with the first is one fault, however many arms follow it.
+        let mut reported = Vec::new();
+        for arm in arms {
+            let other = self.body(&arm.body, &[], outer, None);
+            if arm.by_name {
+                let extra: Vec<Column> = other
+                    .list
+                    .into_iter()
+                    .filter(|new| !output.list.iter().any(|old| self.profile.same(&old.name, &new.name)))
+                    .collect();
+                output.list.extend(extra);
+                other.open.into_iter().for_each(|open| output.open_up(open.doubt));
+            } else if let (Some(left), Some(right)) = (output.count(), other.count())
+                && left != right
+                && !reported.contains(&right)
+            {
+                reported.push(right);
+                self.broken(
+                    arm.operator,
+                    output.seam.clone().or(other.seam.clone()),
+                    None,
+                    arity_mismatch::set_operation(&output, &other),
+                );
+            }
+        }
+        output.counted &= reported.is_empty();
+        output
+    }
+
+    fn values(&mut self, values: &Values, outer: Option<&Scope>) -> Columns {
+        self.expr(&values.uses, &Relations::default().scope(outer));
+        let (prefix, first) = self.profile.values_columns;
+        let Some(width) = values.widths.first() else {
+            return Columns::unknown(values.span, None, dynamic_list(values.span));
+        };
+        let list = (first..first + width).map(|number| Column::new(format!("{prefix}{number}"), values.span)).collect();
+        Columns { list, ..Columns::new(QUERY, values.span, None) }
+    }
+
+    fn select(&mut self, select: &Select, order: &[Expr], outer: Option<&Scope>) -> Columns {
+        let mut relations = Relations::default();
+        let conditions = self.sources(&select.from, &mut relations, outer);
+        let inputs = relations.scope(outer);
+        let (output, aliases) = self.items(&select.items, select.span, &inputs);
+        let scope = inputs.with_aliases(&aliases, self.profile.aliases_in_clauses);
+        for filter in conditions.into_iter().chain(&select.filters) {
+            self.expr(filter, &scope);
+        }
+        for key in &select.group {
+            // Unlike ORDER BY, GROUP BY prefers an input column to an output of the same name.
+            match key.as_column() {
+                Some([name]) if !self.matches(name, &scope).is_empty() => self.expr(key, &scope),
+                _ => self.sort_key(key, &output, &scope),
+            }
+        }
+        for key in order.iter().chain(&select.distinct_on) {
+            match key.as_column() {
+                // SQLite does not count a plain `t.a` in the select list as naming `a`.
+                Some([name]) if self.profile.flat_joins && !self.names_output(name, &aliases, &select.items) => {
+                    self.expr(key, &scope)
+                }
+                _ => self.sort_key(key, &output, &scope),
+            }
+        }
+        output
+    }
+
+    fn names_output(&self, name: &Ident, aliases: &[Column], items: &[Item]) -> bool {
+        aliases.iter().any(|alias| self.profile.same(&alias.name, &name.name))
+            || items.iter().any(|item| !matches!(item, Item::Expr { .. }))
+    }
+
+    /// A key of ORDER BY, DISTINCT ON or GROUP BY. On its own, a name may be that of an output column.
+    fn sort_key(&mut self, key: &Expr, output: &Columns, scope: &Scope) {
+        let Some([name]) = key.as_column() else { return self.expr(key, scope) };
+        let named: Vec<&Column> =
+            output.list.iter().filter(|column| self.profile.same(&column.name, &name.name)).collect();
+        let mut outputs = Relations::default();
+        if let Some(column) = named.first() {
+            outputs.push(Relation::new(
+                None,
+                Columns { list: vec![(*column).clone()], ..Columns::new(QUERY, output.span, None) },
+            ));
+            self.search(name, &outputs.scope(None));
+        } else if output.open.is_some() && self.matches(name, scope).is_empty() {
+            outputs.push(Relation::new(None, output.clone()));
+            self.search(name, &outputs.scope(None));
+        } else {
+            self.expr(key, scope);
+        }
+    }
+
+    /// A select list or RETURNING: its columns, and those of them that have an alias.
+    pub(super) fn items(
+        &mut self,
+        items: &[Item],
+        span: seamcheck_model::Span,
+        scope: &Scope,
+    ) -> (Columns, Vec<Column>) {
+        let mut output = Columns::new(QUERY, span, scope.sources().find_map(|source| source.seam.clone()));
+        let mut aliases = Vec::new();
+        for item in items {
+            match item {
+                Item::Star(star) => self.star(star, scope, &mut output),
+                Item::Unknown(expr, span) => {
+                    self.expr(expr, scope);
+                    output.open_up(dynamic_list(*span));
+                }
+                Item::Expr { expr, name } => {
+                    let column =
+                        self.item(expr, name, &scope.with_aliases(&aliases, self.profile.aliases_in_list), &mut output);
+                    aliases.extend(matches!(name, ItemName::Alias(_)).then(|| column.clone()));
+                    output.list.push(column);
+                }
+            }
+        }
+        // `SELECT * FROM t` is best described as `t`.
+        if let ([Item::Star(Star { except, rename, .. })], [only]) = (items, scope.relations)
+            && except.is_empty()
+            && rename.is_empty()
+        {
+            (output.title, output.span) = (only.columns.title.clone(), only.columns.span);
+        }
+        (output, aliases)
+    }
+
+    fn item(&mut self, expr: &Expr, name: &ItemName, scope: &Scope, output: &mut Columns) -> Column {
+        let input = match expr.uses.as_slice() {
+            [Use::Column(path)] if expr.bare => self.column(path, scope),
+            [Use::Query(query)] if expr.bare => self
+                .query(query, Some(scope), None)
+                .list
+                .first()
+                .map(|column| Column::new(column.name.clone(), column.span)),
+            _ => {
+                self.expr(expr, scope);
+                None
+            }
+        };
+        let mut unsure = |span| {
+            let doubt =
+                Doubt::new(Cause::Dynamic, "the name that the engine gives to one of the columns cannot be told")
+                    .at(span);
+            output.open.get_or_insert(Open { seam: None, doubt, reported: false });
+            Column::new(UNNAMED, span)
+        };
+        match (name, input) {
+            (ItemName::Alias(alias), _) if alias.is_dynamic() => unsure(alias.span),
+            (ItemName::Alias(alias), Some(input)) if input.name == alias.name => input,
+            (ItemName::Alias(alias), input) => Column {
+                data_type: input.and_then(|input| input.data_type),
+                ..Column::new(alias.name.clone(), alias.span)
+            },
+            (ItemName::Implied(implied, _), Some(input)) if self.profile.same(implied, &input.name) => {
+                // So that a reader of the row under its old name is told the new one.
+                let former = scope
+                    .sources()
+                    .flat_map(|source| &source.lost)
+                    .filter(|lost| lost.became.as_ref() == Some(&input.name) && lost.seam == input.seam);
+                output.lost.extend(former.cloned());
+                input
+            }
+            (ItemName::Implied(implied, span), _) => Column::new(implied.clone(), *span),
+            (ItemName::OfSubquery, Some(inner)) => inner,
+            (ItemName::OfSubquery, None) => unsure(output.span),
+            (ItemName::Unsure(span), _) => unsure(*span),
+        }
+    }
+
+    fn star(&mut self, star: &Star, scope: &Scope, output: &mut Columns) {
+        let mut only = Relations::default();
+        if !star.qualifier.is_empty() {
+            let row = || {
+                self.variables
+                    .rows
+                    .iter()
+                    .rfind(|(name, _)| *name == star.qualifier[0].name)
+                    .map(|(_, columns)| Relation::new(None, columns.clone()))
+            };
+            let Some(relation) = self.relation(&star.qualifier, scope).or_else(row) else {
+                return output.open_up(
+                    Doubt::new(Cause::Unresolved, "the columns behind this star are not known").at(star.span),
+                );
+            };
+            only.push(Relation { hidden: false, ..relation });
+        }
+        let covered = if star.qualifier.is_empty() { *scope } else { only.scope(None) };
+        let first = output.list.len();
+        self.expand(&covered, output);
+        let changed = star
+            .except
+            .iter()
+            .chain(star.replace.iter().map(|(name, _)| name))
+            .chain(star.rename.iter().map(|(old, _)| old));
+        for name in changed {
+            let matches = self.matches(name, &covered);
+            if self.search(name, &covered.only(&matches[..matches.len().min(1)])).is_none() {
+                self.missing(name, &covered.sources().collect::<Vec<_>>());
+            }
+        }
+        star.replace.iter().for_each(|(_, value)| self.expr(value, scope));
+        let mut expanded = output.list.split_off(first);
+        expanded.retain(|column| !star.except.iter().any(|name| self.profile.same(&column.name, &name.name)));
+        for (old, new) in &star.rename {
+            expanded
+                .iter_mut()
+                .filter(|column| self.profile.same(&column.name, &old.name))
+                .for_each(|column| *column = Column::new(new.name.clone(), new.span));
+        }
+        output.list.append(&mut expanded);
+    }
+
+    /// Adds what `*` stands for in `scope`.
+    pub(super) fn expand(&self, scope: &Scope, output: &mut Columns) {
+        output.list.extend(scope.visible.iter().map(|slot| scope.column(*slot).clone()));
+        output.counted &= !scope.relations.is_empty();
+        for source in scope.sources() {
+            output.counted &= source.counted;
+            output.lost.extend(source.lost.iter().cloned());
+            if output.open.is_none() || source.is_reported() {
+                output.open.clone_from(&source.open);
+            }
+        }
+    }
+}

@@ -1,0 +1,368 @@
+//! Every definition of every table in the estate, and the choice of the one that a reader means.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use seamcheck_model::{
+    Cause, Database, Dialect, Doubt, Field, FileId, Hole, Name, Read, Seam, SeamId, Span, Writer, paths,
+};
+
+use super::state::{Attachment, Gone, Patch};
+use super::table::{Key, Table, leaf};
+use super::{Origin, layout};
+use crate::dialect::Profile;
+use crate::ir::{Alteration, Routine, TableName};
+use crate::resolve::Found;
+
+/// How a file's own statements are checked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Standing {
+    pub(super) database: Name,
+    /// It ran against an earlier schema. Only the functions that it left behind read today's.
+    pub(super) history: bool,
+}
+
+impl Standing {
+    pub fn is_history(&self) -> bool {
+        self.history
+    }
+}
+
+/// Where a definition lives.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Home {
+    pub database: Name,
+    /// For migrations, their first file.
+    pub origin: Arc<Origin>,
+    pub owner: String,
+    pub dialect: Option<Dialect>,
+    /// Kept by migrations, as opposed to a script that may or may not be what the database was made from.
+    pub managed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Meaning {
+    Table(Arc<Table>),
+    Gone(Gone, Vec<(Span, Option<Name>)>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Definition {
+    pub home: Arc<Home>,
+    pub meaning: Meaning,
+}
+
+impl Definition {
+    pub fn table(&self) -> Option<&Arc<Table>> {
+        if let Meaning::Table(table) = &self.meaning { Some(table) } else { None }
+    }
+
+    fn key(&self) -> &Key {
+        match &self.meaning {
+            Meaning::Table(table) => &table.key,
+            Meaning::Gone(gone, _) => &gone.key,
+        }
+    }
+}
+
+/// All that the catalog knows under one lower-case name. A reader depends on the entries that it asked for.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Entry {
+    pub definitions: Vec<Definition>,
+    pub patches: Vec<(Arc<Origin>, Arc<Patch>)>,
+    pub routines: Vec<Arc<Routine>>,
+    /// Those of `routines` that migrations made.
+    pub managed_routines: Vec<Span>,
+    pub attachments: Vec<Attachment>,
+}
+
+/// What every reader depends on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Shared {
+    /// Patches to tables whose names are built at run time.
+    pub patches: Vec<(Arc<Origin>, Arc<Patch>)>,
+    pub types: BTreeSet<Name>,
+    pub search_path: BTreeSet<Name>,
+}
+
+#[derive(Debug, Default)]
+pub struct Catalog {
+    pub(super) entries: BTreeMap<Name, Entry>,
+    pub(super) shared: Shared,
+    pub(super) standings: BTreeMap<FileId, Standing>,
+    pub(super) databases: BTreeMap<Name, Database>,
+    pub(super) faults: Vec<Read>,
+}
+
+/// Whether an alteration leaves a table's columns unknown, as opposed to putting one of them in doubt.
+pub(super) fn opens(alteration: &Alteration) -> bool {
+    match alteration {
+        Alteration::Add(column) => column.name.is_dynamic(),
+        Alteration::Drop(name, _) => name.is_dynamic(),
+        Alteration::Rename(old, new) => old.is_dynamic() || new.is_dynamic(),
+        Alteration::Unknown(_) => true,
+        _ => false,
+    }
+}
+
+impl Catalog {
+    pub fn standing(&self, origin: &Origin) -> Standing {
+        self.standings.get(&origin.file).cloned().unwrap_or_else(|| Standing {
+            database: super::build::database_name(origin, paths::parent(&origin.path), None),
+            history: layout::place(&origin.path, false, &|_| false).is_history(),
+        })
+    }
+
+    /// The names whose meaning differs between two catalogs, or `None` if any reader may be affected.
+    pub fn changes(&self, other: &Catalog) -> Option<BTreeSet<Name>> {
+        let names = self.entries.keys().chain(other.entries.keys());
+        (self.shared == other.shared)
+            .then(|| names.filter(|name| self.entries.get(*name) != other.entries.get(*name)).cloned().collect())
+    }
+
+    /// Reads in migrations that were already broken when their turn came.
+    pub fn faults(&self) -> &[Read] {
+        &self.faults
+    }
+
+    pub fn databases(&self) -> impl Iterator<Item = &Database> {
+        self.databases.values()
+    }
+
+    /// Every table that lasts beyond a session, with its definitions as writers.
+    pub fn seams(&self) -> BTreeMap<SeamId, Seam> {
+        let mut seams: BTreeMap<SeamId, Seam> = BTreeMap::new();
+        for definition in self.entries.values().flat_map(|entry| &entry.definitions) {
+            let Some(table) = definition.table() else { continue };
+            let table = self.patched(table, Some(definition), &definition.home.origin);
+            let fields = table
+                .columns
+                .list
+                .iter()
+                .map(|column| Field { name: column.name.clone(), span: column.span })
+                .collect();
+            let writer = Writer {
+                span: table.columns.span,
+                fields,
+                open: table.columns.open.as_ref().map(|open| open.doubt.clone()),
+            };
+            let seam = seams.entry(table.seam.clone()).or_default();
+            if !seam.writers.contains(&writer) {
+                seam.writers.push(writer);
+            }
+            seam.sources.extend(table.sources.iter().cloned());
+            seam.sources.sort();
+            seam.sources.dedup();
+        }
+        seams
+    }
+
+    pub(super) fn routines(&self, name: &Name) -> &[Arc<Routine>] {
+        self.entries.get(name).map_or(&[], |entry| &entry.routines)
+    }
+
+    pub(super) fn is_live(&self, routine: &Routine) -> bool {
+        self.routines(&leaf(&routine.name.table.name))
+            .iter()
+            .any(|live| live.name.table.span == routine.name.table.span)
+    }
+
+    pub(super) fn is_managed(&self, routine: &Routine) -> bool {
+        self.entries
+            .get(&leaf(&routine.name.table.name))
+            .is_some_and(|entry| entry.managed_routines.contains(&routine.name.table.span))
+    }
+
+    pub(super) fn attached_to(&self, function: &Name) -> Vec<TableName> {
+        self.entries
+            .get(function)
+            .iter()
+            .flat_map(|entry| &entry.attachments)
+            .map(|attachment| attachment.table.clone())
+            .collect()
+    }
+
+    pub(super) fn is_type(&self, name: &str) -> bool {
+        self.shared.types.contains(name)
+    }
+
+    /// What `name` means to SQL at `from`, on this search path.
+    pub(super) fn table(&self, name: &Name, schemas: &[Name], from: &Origin, profile: &Profile) -> Found {
+        let nearest = self.nearest(name, schemas, from, profile);
+        let tables: Vec<Arc<Table>> = nearest
+            .iter()
+            .filter_map(|definition| Some(self.patched(definition.table()?, Some(definition), from)))
+            .collect();
+        let entry = self.entries.get(&leaf(name));
+        let namesakes = || {
+            entry
+                .iter()
+                .flat_map(|entry| &entry.definitions)
+                .filter(|definition| definition.table().is_some_and(|table| !table.temporary))
+        };
+        if let Some(mut table) = Table::merged(&tables) {
+            let foreign = nearest.iter().find_map(|definition| {
+                definition.home.dialect.filter(|dialect| from.dialect.is_some_and(|own| own != *dialect))
+            });
+            if let Some(dialect) = foreign.filter(|_| from.reads.is_empty()) {
+                let span = table.columns.span;
+                Arc::make_mut(&mut table).open_up(
+                    span,
+                    &format!("is defined for {}, so this may be another table of that name", dialect.name()),
+                );
+            }
+            return Found::Table(table);
+        }
+        let schema = schemas.first().cloned().unwrap_or_else(|| profile.default_schema.into());
+        let seam = Key { schema, name: name.clone() }.seam(None);
+        let made_again = entry
+            .is_some_and(|entry| entry.patches.iter().any(|(_, patch)| matches!(**patch, Patch::Unreadable { .. })));
+        match (nearest.first().map(|definition| &definition.meaning), namesakes().next().and_then(Definition::table)) {
+            (Some(Meaning::Gone(gone, fate)), _) if !made_again => Found::Gone(gone.seam.clone(), fate.clone()),
+            (_, Some(other)) => {
+                let detail = format!(
+                    "nothing here defines `{}`; only a search path could make it `{}`",
+                    seam.name(),
+                    other.seam
+                );
+                Found::Unknown(seam, Doubt::new(Cause::External, detail).at(other.columns.span))
+            }
+            (_, None) => {
+                let detail = format!("nothing here defines `{}`", seam.name());
+                Found::Unknown(seam, Doubt::new(Cause::External, detail))
+            }
+        }
+    }
+
+    /// The definitions that are equally plausible from `from`.
+    fn nearest(&self, name: &Name, schemas: &[Name], from: &Origin, profile: &Profile) -> Vec<&Definition> {
+        let Some(entry) = self.entries.get(&leaf(name)) else { return Vec::new() };
+        let is_temporary = |definition: &Definition| definition.table().is_some_and(|table| table.temporary);
+        let named = entry.definitions.iter().filter(|definition| {
+            let spelled = profile.case_matters != crate::dialect::Support::Yes
+                || definition.table().map_or(profile, |table| table.profile).same(&definition.key().name, name);
+            spelled
+                && (from.reads.is_empty() || from.reads.contains(&definition.home.database) || is_temporary(definition))
+        });
+        let in_schema = |schema: &str| {
+            named
+                .clone()
+                .filter(|definition| !is_temporary(definition) && definition.key().is_in(schema))
+                .collect::<Vec<_>>()
+        };
+        let found = if schemas.is_empty() {
+            let defaults =
+                self.shared.search_path.iter().map(Name::as_str).filter(|schema| *schema != profile.default_schema);
+            std::iter::once(profile.default_schema).chain(defaults).flat_map(in_schema).collect()
+        } else {
+            // A table that was dropped from one schema does not hide its namesake in the next.
+            let known = schemas
+                .iter()
+                .take_while(|schema| !Hole::is_in(schema))
+                .map(|schema| in_schema(schema))
+                .filter(|found| !found.is_empty());
+            known
+                .clone()
+                .find(|found| found.iter().any(|definition| definition.table().is_some()))
+                .or_else(|| known.clone().next())
+                .unwrap_or_default()
+        };
+        let mut nearest = closest(found, from);
+        // Another function of this file may have made a temporary table on the same connection.
+        nearest.extend(named.filter(|definition| {
+            is_temporary(definition) && definition.home.origin.file == from.file && schemas.len() != 1
+        }));
+        nearest
+    }
+
+    /// A table with the changes that other files make to it. `definition` is `None` for a script's own table.
+    pub(super) fn patched(&self, table: &Arc<Table>, definition: Option<&Definition>, reader: &Origin) -> Arc<Table> {
+        let mut table = table.clone();
+        let family: Vec<Key> = std::iter::once(table.key.clone()).chain(table.parents.iter().cloned()).collect();
+        for key in &family {
+            for (origin, patch) in self.entries.get(&key.leaf()).iter().flat_map(|entry| &entry.patches) {
+                let means_it = |schemas: &[Name]| match definition.filter(|definition| definition.key() == key) {
+                    Some(definition) => self.nearest(&key.name, schemas, origin, table.profile).contains(&definition),
+                    None => schemas.is_empty() || schemas.iter().any(|schema| key.is_in(schema)),
+                };
+                match &**patch {
+                    // A script that changes a table sees that change where it makes it, and not before.
+                    Patch::Alter { .. } if definition.is_none() && table.partial && origin.file == reader.file => {}
+                    Patch::Alter { schemas, alterations, certainty, .. }
+                        if means_it(schemas) || schemas.is_empty() && !key.is_in("public") =>
+                    {
+                        alterations
+                            .iter()
+                            .for_each(|alteration| Arc::make_mut(&mut table).alter(alteration, *certainty));
+                    }
+                    Patch::Unreadable { words, span } if means_it(std::slice::from_ref(&key.schema)) => {
+                        Arc::make_mut(&mut table).unsettle(words, *span)
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let home = definition.map(|definition| &*definition.home);
+        for (origin, patch) in &self.shared.patches {
+            let Patch::Alter { table: name, schemas, alterations, certainty } = &**patch else { continue };
+            let owner = home.map_or_else(|| paths::parent(&reader.path), |home| &home.owner);
+            let fits = Hole::could_be(&leaf(&name.table.name), &table.key.leaf())
+                && schemas.iter().all(|schema| Hole::is_in(schema) || table.key.is_in(schema));
+            let is_wild = name.table.name.chars().all(Hole::is_hole);
+            if fits && (!is_wild || owner.is_empty() || paths::shared_depth(owner, &origin.path) > 0) {
+                // A helper that can alter any table is not taken to rewrite what migrations keep.
+                let believed = alterations
+                    .iter()
+                    .filter(|alteration| !(is_wild && opens(alteration) && home.is_some_and(|home| home.managed)));
+                believed.for_each(|alteration| Arc::make_mut(&mut table).alter(alteration, *certainty));
+            }
+        }
+        table
+    }
+}
+
+/// Keeps those of `definitions` that are wanted, unless none is.
+fn prefer(definitions: &mut Vec<&Definition>, wanted: impl Fn(&Definition) -> bool) {
+    if definitions.iter().any(|definition| wanted(definition)) {
+        definitions.retain(|definition| wanted(definition));
+    }
+}
+
+/// The nearest wins. Where nearness does not settle it, all the contenders are kept.
+fn closest<'c>(mut definitions: Vec<&'c Definition>, from: &Origin) -> Vec<&'c Definition> {
+    if definitions.len() < 2 {
+        return definitions;
+    }
+    let encloses = |definition: &Definition| paths::is_within(&from.path, &definition.home.owner);
+    let depth = |definition: &Definition| paths::shared_depth(&from.path, &definition.home.owner);
+    prefer(&mut definitions, |definition| {
+        layout::copy_folder(&definition.home.origin.path).is_none_or(|folder| paths::is_within(&from.path, folder))
+    });
+    prefer(&mut definitions, |definition| {
+        from.dialect.zip(definition.home.dialect).is_none_or(|(own, other)| own == other)
+    });
+    // That one database dropped a table says nothing of another's, unless it is the reader's own and had the table.
+    prefer(&mut definitions, |definition| match &definition.meaning {
+        Meaning::Gone(gone, _) => gone.was_created && encloses(definition),
+        Meaning::Table(_) => true,
+    });
+    let deepest = |among: &dyn Fn(&Definition) -> bool| {
+        definitions.iter().filter(|definition| among(definition)).map(|definition| depth(definition)).max()
+    };
+    let (best, best_enclosing) = (deepest(&|_| true), deepest(&encloses));
+    let best_managed = deepest(&|definition| definition.home.managed && encloses(definition));
+    let settled = best_managed == best;
+    definitions.retain(|definition| {
+        let (depth, own) = (Some(depth(definition)), encloses(definition));
+        if settled {
+            // The reader's own migrations win, over all but what its own file creates.
+            let is_live_elsewhere =
+                definition.table().is_some() && !definition.home.managed && definition.home.origin.file == from.file;
+            own && definition.home.managed && depth == best || is_live_elsewhere
+        } else {
+            depth == best && (own || best_enclosing != best || definition.home.managed)
+                || own && (depth == best_enclosing || definition.home.managed && depth == best_managed)
+        }
+    });
+    definitions
+}

@@ -1,0 +1,44 @@
+//! From DDL to the contracts of tables.
+
+mod build;
+mod catalog;
+mod checkpoint;
+mod layout;
+mod plan;
+mod reader;
+mod replay;
+mod session;
+mod state;
+mod table;
+
+use std::sync::Arc;
+
+pub use catalog::{Catalog, Standing};
+pub use layout::is_migration_folder;
+pub use reader::{Reader, Step};
+use seamcheck_model::{Dialect, FileId, Name};
+pub use session::Checked;
+pub(crate) use table::Table;
+
+use crate::Script;
+
+/// Where some SQL lives. It decides which definition of a table that SQL means.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Origin {
+    pub file: FileId,
+    pub path: String,
+    pub dialect: Option<Dialect>,
+    /// The database whose schema `seams.toml` says this file defines.
+    pub defines: Option<Name>,
+    /// The databases that `seams.toml` says it reads. Empty leaves that to nearness.
+    pub reads: Vec<Name>,
+    /// The search path that `seams.toml` gives it.
+    pub search_path: Vec<Name>,
+}
+
+/// Scripts that are known to run in this order: a file, or all that one Python function executes.
+#[derive(Clone, Debug)]
+pub struct Definer {
+    pub origin: Arc<Origin>,
+    pub scripts: Vec<Arc<Script>>,
+}

@@ -1,0 +1,237 @@
+//! Decides which files form a series of migrations, and which are the dump beside one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use seamcheck_model::{Dialect, FileId, Name, paths};
+
+use super::build::database_name;
+use super::layout::{self, Order, Place};
+use super::table::leaf;
+use super::{Definer, checkpoint};
+use crate::ir::{Kind, Statement};
+use crate::{Script, dialect_in_path};
+
+pub(super) struct Series<'d> {
+    pub folder: &'d str,
+    pub database: Name,
+    /// Set where the folder has variants of its migrations for several engines.
+    pub engine: Option<Dialect>,
+    pub migrations: Vec<(Order, &'d Definer)>,
+    /// No two files have the same version, so their order is beyond doubt.
+    pub is_strict: bool,
+    pub dump: BTreeSet<FileId>,
+}
+
+impl Series<'_> {
+    pub fn is_history(&self, index: usize) -> bool {
+        self.migrations[index].0 != Order::Repeatable
+    }
+}
+
+pub(super) struct Plan<'d> {
+    pub series: Vec<Series<'d>>,
+    pub loose: Vec<&'d Definer>,
+    /// Files outside any series that ran against an earlier schema.
+    pub history: Vec<&'d Definer>,
+}
+
+impl<'d> Plan<'d> {
+    pub fn new(definers: &'d [Definer]) -> Plan<'d> {
+        let known: BTreeSet<&str> = definers.iter().map(|definer| definer.origin.path.as_str()).collect();
+        let place = |definer: &'d Definer| {
+            layout::place(&definer.origin.path, definer.scripts.iter().any(|script| script.marked), &|path| {
+                known.contains(path)
+            })
+        };
+        let placed: Vec<(Place, &Definer)> = definers.iter().map(|definer| (place(definer), definer)).collect();
+        let altering = |(place, definer): &(Place<'d>, &Definer)| match place {
+            Place::Numbered { folder, .. } if alters_columns(definer) => Some(*folder),
+            Place::Migration { folder, .. } => Some(*folder),
+            _ => None,
+        };
+        let of_migrations: BTreeSet<&str> = placed.iter().filter_map(altering).collect();
+        let mut folders: BTreeMap<&str, Vec<(Order, &Definer)>> = BTreeMap::new();
+        let mut plan = Plan { series: Vec::new(), loose: Vec::new(), history: Vec::new() };
+        for (place, definer) in placed {
+            let defines = definer.scripts.iter().any(|script| script.defines());
+            match place {
+                Place::Migration { folder, order } => folders.entry(folder).or_default().push((order, definer)),
+                Place::Numbered { folder, order } if defines && of_migrations.contains(folder) => {
+                    folders.entry(folder).or_default().push((order, definer))
+                }
+                Place::Undo => plan.history.push(definer),
+                place => {
+                    plan.history.extend(place.is_history().then_some(definer));
+                    plan.loose.extend(defines.then_some(definer));
+                }
+            }
+        }
+        for (folder, mut migrations) in folders {
+            migrations.sort_by(|a, b| a.0.cmp(&b.0));
+            let engine_of = |definer: &Definer| dialect_in_path(&definer.origin.path[folder.len()..]);
+            let engines: BTreeSet<Dialect> = migrations.iter().filter_map(|(_, definer)| engine_of(definer)).collect();
+            let engines: Vec<Option<Dialect>> =
+                if engines.len() > 1 { engines.into_iter().map(Some).collect() } else { vec![None] };
+            for engine in engines {
+                let is_for =
+                    |definer: &Definer| engine.is_none() || engine_of(definer).is_none_or(|own| Some(own) == engine);
+                let migrations: Vec<_> = migrations.iter().filter(|(_, definer)| is_for(definer)).cloned().collect();
+                let is_strict = migrations.windows(2).all(|pair| {
+                    pair[0].0 != pair[1].0
+                        || pair[0].0 == Order::Repeatable
+                        || pair[0].1.origin.file == pair[1].1.origin.file
+                });
+                let database = database_name(&migrations[0].1.origin, folder, engine);
+                let mut series = Series { folder, database, engine, migrations, is_strict, dump: BTreeSet::new() };
+                series.dump = plan.dump_for(&series);
+                plan.series.push(series);
+            }
+        }
+        plan
+    }
+
+    /// The files of the nearest folder that defines the tables that `series` changes.
+    fn dump_for(&self, series: &Series) -> BTreeSet<FileId> {
+        let (mut touched, mut created) = (BTreeSet::new(), BTreeSet::new());
+        for script in series.migrations.iter().flat_map(|(_, definer)| &definer.scripts) {
+            checkpoint::effects(&script.statements, &mut |(table, column), exists| {
+                created.extend((column.is_none() && exists).then(|| table.clone()));
+                // Dropping a table of some name is no sign of which database is meant.
+                touched.extend((column.is_some() || exists).then_some(table));
+            });
+        }
+        let first = &series.migrations[0].1.origin;
+        let engine = series.engine.or(first.dialect);
+        let mut folders: BTreeMap<&str, Vec<&Definer>> = BTreeMap::new();
+        for definer in &self.loose {
+            let origin = &definer.origin;
+            let is_free = !self.series.iter().any(|other| other.dump.contains(&origin.file));
+            let is_copy =
+                layout::copy_folder(&origin.path).is_some_and(|folder| !paths::is_within(series.folder, folder));
+            if is_free
+                && !is_copy
+                && origin.defines == first.defines
+                && engine.zip(origin.dialect).is_none_or(|(a, b)| a == b)
+            {
+                folders.entry(paths::parent(&origin.path)).or_default().push(definer);
+            }
+        }
+        let rank = |(folder, definers): &(&str, Vec<&Definer>)| {
+            let shared: BTreeSet<Name> = definers
+                .iter()
+                .flat_map(|definer| names_created(definer))
+                .filter(|name| touched.contains(name))
+                .collect();
+            let supplies = shared.iter().any(|name| !created.contains(name));
+            let beside = layout::owner(folder) == layout::owner(series.folder) || first.defines.is_some();
+            let depth = paths::shared_depth(folder, series.folder);
+            (beside && !shared.is_empty() || supplies).then_some((
+                beside || paths::is_within(series.folder, folder),
+                depth,
+                shared.len(),
+            ))
+        };
+        let best = folders.into_iter().filter_map(|entry| Some((rank(&entry)?, entry.1))).max_by_key(|(rank, _)| *rank);
+        best.iter().flat_map(|(_, definers)| definers).map(|definer| definer.origin.file).collect()
+    }
+}
+
+impl Place<'_> {
+    pub(super) fn is_history(&self) -> bool {
+        matches!(self, Place::Undo | Place::Unordered | Place::Migration { order: Order::Versioned(_), .. })
+    }
+}
+
+impl Script {
+    /// Whether it has anything but queries, and so has a say in the catalog.
+    pub fn defines(&self) -> bool {
+        self.statements.iter().any(|statement| match &statement.kind {
+            Kind::Request(..) | Kind::SearchPath(_, false) => false,
+            Kind::Call(_, strings) => !strings.is_empty() && self.statements.len() > 2,
+            Kind::Unreadable(unreadable) => !unreadable.words.is_empty(),
+            _ => true,
+        })
+    }
+
+    pub fn sets_search_path(&self) -> bool {
+        self.statements.iter().any(|statement| matches!(statement.kind, Kind::SearchPath(..)))
+    }
+}
+
+/// Visits statements, and those in the blocks and functions among them.
+fn each_statement(definer: &Definer, visit: &mut dyn FnMut(&Statement)) {
+    fn walk(statements: &[Statement], visit: &mut dyn FnMut(&Statement)) {
+        for statement in statements {
+            visit(statement);
+            match &statement.kind {
+                Kind::Block(block) => walk(&block.statements, visit),
+                Kind::Routine(routine) => walk(&routine.body.statements, visit),
+                _ => {}
+            }
+        }
+    }
+    definer.scripts.iter().for_each(|script| walk(&script.statements, visit));
+}
+
+/// Whether it changes the columns or the name of a table that it does not itself create.
+fn alters_columns(definer: &Definer) -> bool {
+    let (created, mut found) = (names_created(definer), false);
+    for script in &definer.scripts {
+        checkpoint::effects(&script.statements, &mut |(table, _), _| {
+            found |= !created.contains(&table) && !script.drops_only_if_present(&table)
+        });
+    }
+    found
+}
+
+impl Script {
+    fn drops_only_if_present(&self, table: &Name) -> bool {
+        self.statements.iter().any(|statement| matches!(&statement.kind, Kind::Drop { name, if_exists: true, .. } if leaf(&name.table.name) == *table))
+    }
+}
+
+fn names_created(definer: &Definer) -> BTreeSet<Name> {
+    let mut names = BTreeSet::new();
+    each_statement(definer, &mut |statement| {
+        if let Kind::Create(create) = &statement.kind {
+            names.insert(leaf(&create.name.table.name));
+        }
+    });
+    names
+}
+
+/// The names whose meaning it may change.
+pub(super) fn names_defined(definer: &Definer) -> BTreeSet<Name> {
+    let mut names = BTreeSet::new();
+    each_statement(definer, &mut |statement| match &statement.kind {
+        Kind::Create(create) => drop(names.insert(leaf(&create.name.table.name))),
+        Kind::Routine(routine) => drop(names.insert(leaf(&routine.name.table.name))),
+        Kind::Alter(name, alterations) => {
+            names.insert(leaf(&name.table.name));
+            let moved = alterations.iter().filter_map(|alteration| {
+                if let crate::ir::Alteration::Move { table, .. } = alteration { table.as_ref() } else { None }
+            });
+            names.extend(moved.map(|new| leaf(&new.name)));
+        }
+        _ => {}
+    });
+    names
+}
+
+/// The names that its definitions are built from, and that it does not create itself.
+pub(super) fn names_needed(definer: &Definer) -> BTreeSet<Name> {
+    let mut names = BTreeSet::new();
+    each_statement(definer, &mut |statement| match &statement.kind {
+        Kind::Create(create) => {
+            let likes = create.elements.iter().filter_map(|element| {
+                if let crate::ir::Element::Like { table, .. } = element { Some(table) } else { None }
+            });
+            names.extend(create.parents.iter().chain(likes).map(|name| leaf(&name.table.name)));
+            names.extend(create.query.iter().flat_map(|query| &query.relations).map(leaf));
+        }
+        Kind::Alter(name, _) => drop(names.insert(leaf(&name.table.name))),
+        Kind::Call(function, _) => drop(names.insert(leaf(&function.name))),
+        _ => {}
+    });
+    &names - &names_created(definer)
+}

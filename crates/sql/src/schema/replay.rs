@@ -1,0 +1,356 @@
+//! What CREATE, ALTER and DROP do to a session's tables.
+
+use std::sync::Arc;
+
+use seamcheck_model::{Cause, Column, Doubt, Hole, Name, Span, Verdict};
+
+use super::session::{Mode, Session};
+use super::state::{Gone, Patch};
+use super::table::{Certainty, Key, Table, leaf};
+use crate::dialect::Views;
+use crate::ir::{Alteration, Create, Element, Ident, Runs, Statement, TableName};
+use crate::resolve::{Found, Resolver, Tables, rename_columns};
+
+pub(super) fn changes_columns(alteration: &Alteration) -> bool {
+    matches!(alteration, Alteration::Add(_) | Alteration::Drop(..) | Alteration::Rename(..) | Alteration::Unknown(_))
+}
+
+impl Session<'_> {
+    pub(super) fn create(&mut self, create: &Create, statement: &Statement) {
+        let mut table = self.define(create, statement.span);
+        if create.name.is_dynamic() || Hole::is_in(&table.key.schema) {
+            return;
+        }
+        let only_if_absent = create.if_absent || statement.runs != Runs::Always;
+        match self.state.get(&table.key).cloned() {
+            // Two migrations of one date were replayed in the wrong order.
+            Some(earlier) if earlier.partial && self.mode == Mode::Migrate => {
+                earlier.columns.list.iter().for_each(|column| table.add(column.clone()))
+            }
+            Some(_) if only_if_absent && self.mode == Mode::Migrate => return,
+            Some(earlier) if self.mode == Mode::Define && !earlier.partial => self.state.retired.push(earlier),
+            _ => {}
+        }
+        if self.mode == Mode::Check && only_if_absent && !create.temporary {
+            // It may have been there already, in which case the catalog knows best.
+            return;
+        }
+        if self.state.get(&table.key).is_none() {
+            // A table that is dropped and made again has only its new shape.
+            self.state.retired.retain(|retired| retired.key != table.key);
+        }
+        self.state.insert(Arc::new(table));
+    }
+
+    fn define(&mut self, create: &Create, span: Span) -> Table {
+        let key = if create.temporary {
+            Key { schema: "temp".into(), name: create.name.table.name.clone() }
+        } else {
+            self.key(&create.name)
+        };
+        let mut table = Table::new(key.clone(), &self.database, create.name.table.span, self.profile, create.view);
+        table.temporary = create.temporary;
+        if let Some(query) = &create.query {
+            let (first_read, first_mention) = (self.checked.reads.len(), self.checked.mentions.len());
+            let output = self.resolve(query, span);
+            let mut columns = Resolver::new(self, self.profile, &self.variables).with_unique_names(output);
+            let held = self.checked.reads[first_read..]
+                .iter()
+                .filter_map(|read| if let Verdict::Holds(at) = read.verdict { Some(at) } else { None });
+            table.needs = held.chain(columns.list.iter().map(|column| column.span)).collect();
+            table.sources = self.checked.mentions[first_mention..].iter().map(|(seam, _)| seam.clone()).collect();
+            let names = create.elements.iter().filter_map(|element| {
+                if let Element::Column(column) = element { Some(column.name.clone()) } else { None }
+            });
+            rename_columns(&mut columns, &names.collect::<Vec<_>>());
+            columns.list.iter_mut().for_each(|column| (column.not_null, column.filled) = (false, false));
+            columns.span = create.name.table.span;
+            table.columns = Arc::new(columns);
+            table.late = (create.view && !create.materialized && self.profile.views != Views::Frozen)
+                .then(|| Arc::new(create.clone()));
+            table.name(key, &self.database);
+            return table;
+        }
+        for parent in &create.parents {
+            let inherited = self.copy_columns(parent, true, &mut table);
+            table.parents.push(inherited.as_ref().map_or_else(|| self.key(parent), |parent| parent.key.clone()));
+            table.fillers.extend(inherited.iter().flat_map(|parent| parent.fillers.clone()));
+        }
+        for element in &create.elements {
+            match element {
+                Element::Column(definition) => table.add_definition(definition),
+                Element::Like { table: other, with_defaults } => {
+                    drop(self.copy_columns(other, *with_defaults, &mut table))
+                }
+                Element::Unknown(span) => table.open_up(*span, "has a definition that cannot be read in full"),
+                Element::PrimaryKey(_) => {}
+            }
+        }
+        for element in &create.elements {
+            if let Element::PrimaryKey(key) = element {
+                table.alter(&Alteration::PrimaryKey(key.clone()), Certainty::Certain);
+            }
+        }
+        table
+    }
+
+    fn copy_columns(&self, from: &TableName, with_defaults: bool, table: &mut Table) -> Option<Arc<Table>> {
+        let source = if let Found::Table(source) = self.table(from) {
+            Some(source).filter(|_| !from.is_dynamic())
+        } else {
+            None
+        };
+        if source.as_ref().is_none_or(|source| source.columns.open.is_some()) {
+            table.open_up(
+                from.table.span,
+                &format!("takes its columns from `{}`, which is not known in full", Hole::show(&from.table.written)),
+            );
+        }
+        let source = source?;
+        source
+            .columns
+            .list
+            .iter()
+            .for_each(|column| table.add(Column { filled: column.filled && with_defaults, ..column.clone() }));
+        table.columns_mut().counted &= source.columns.counted;
+        table.has_generated |= source.has_generated;
+        Some(source)
+    }
+
+    pub(super) fn alter(&mut self, name: &TableName, alterations: &[Alteration], statement: &Statement) {
+        if name.is_dynamic() {
+            let pattern = leaf(&name.table.name);
+            for key in self.state.keys(|table| Hole::could_be(&pattern, &table.key.leaf())) {
+                self.state.change(&key, |table| {
+                    alterations.iter().for_each(|alteration| table.alter(alteration, Certainty::Possible))
+                });
+            }
+            if self.mode != Mode::Migrate {
+                self.patch(name, alterations, Certainty::Possible);
+            }
+            return;
+        }
+        let mut key = match self.local(name) {
+            Some(table)
+                if !table.partial || self.mode == Mode::Migrate && table.seam.database() == Some(&self.database) =>
+            {
+                table.key.clone()
+            }
+            _ => match self.adopt(name, alterations, statement) {
+                Some(key) => key,
+                None => return,
+            },
+        };
+        for alteration in alterations {
+            match alteration {
+                Alteration::Move { schema, table } if statement.runs != Runs::Sometimes => {
+                    let pick = |new: &Option<Ident>, old: &Name| new.as_ref().map_or(old, |new| &new.name).clone();
+                    let new = Key { schema: pick(schema, &key.schema), name: pick(table, &key.name) };
+                    self.move_table(
+                        &key,
+                        Some(&new),
+                        schema.as_ref().or(table.as_ref()).map_or(statement.span, |name| name.span),
+                    );
+                    key = new;
+                }
+                Alteration::Inherit(parent, attached) => {
+                    let parent = self.local(parent).map_or_else(|| self.key(parent), |parent| parent.key.clone());
+                    self.state.change(&key, |table| {
+                        table.parents.retain(|known| *known != parent);
+                        table.parents.extend(attached.then_some(parent));
+                    });
+                }
+                _ => self.alter_family(&key, alteration, self.certainty(statement)),
+            }
+        }
+    }
+
+    /// For ALTER of a table that was not made here: notes the change for its other readers, and gives a copy for
+    /// the statements that follow.
+    fn adopt(&mut self, name: &TableName, alterations: &[Alteration], statement: &Statement) -> Option<Key> {
+        let defined = match self.in_catalog(name) {
+            Found::Table(table) if !table.partial => Some(table),
+            _ => None,
+        };
+        if defined.is_some() || self.mode != Mode::Migrate {
+            let sure = statement.runs != Runs::Sometimes && !self.in_routine;
+            self.patch(name, alterations, if sure { Certainty::Unordered } else { Certainty::Possible });
+        }
+        if let Some(table) = self.local(name) {
+            return Some(table.key.clone());
+        }
+        let copy = match defined {
+            Some(_) if self.mode == Mode::Migrate => return None,
+            Some(table) => (*table).clone(),
+            None if self.state.gone.iter().any(|gone| gone.key == self.key(name)) => return None,
+            None => {
+                let mut stub = Table::new(self.key(name), &self.database, name.table.span, self.profile, false);
+                let doubt = Doubt::new(
+                    Cause::Open,
+                    format!("{} is altered here, but nothing here creates it", stub.columns.title),
+                );
+                stub.columns_mut().open_up(doubt.at(name.table.span));
+                stub
+            }
+        };
+        let key = copy.key.clone();
+        self.state.insert(Arc::new(Table { partial: true, ..copy }));
+        Some(key)
+    }
+
+    fn patch(&mut self, table: &TableName, alterations: &[Alteration], certainty: Certainty) {
+        // A function that can do anything to any table does it only where it is called.
+        let unbounded =
+            |alteration: &&Alteration| self.in_routine && table.is_dynamic() && super::catalog::opens(alteration);
+        let alterations = alterations.iter().filter(|alteration| !unbounded(alteration)).cloned().collect();
+        self.state.patches.push(Patch::Alter {
+            table: table.clone(),
+            schemas: self.schemas(table),
+            alterations,
+            certainty,
+        });
+    }
+
+    /// Alters a table, its partitions and its heirs, and brings the views on them up to date.
+    fn alter_family(&mut self, key: &Key, alteration: &Alteration, certainty: Certainty) {
+        let mut family = vec![key.clone()];
+        let mut next = 0;
+        while let Some(key) = family.get(next).cloned() {
+            next += 1;
+            let Some(table) = self.state.get(&key) else { continue };
+            let seam = table.seam.clone();
+            let dropped = match alteration {
+                Alteration::Drop(name, true) => {
+                    table.position(&name.name).map(|index| (table.columns.list[index].span, name.span))
+                }
+                _ => None,
+            };
+            self.state.change(&key, |table| table.alter(alteration, certainty));
+            let heirs = self.state.dependents(|table| table.parents.contains(&key) && !family.contains(&table.key));
+            family.extend(heirs);
+            if !changes_columns(alteration) {
+                continue;
+            }
+            for view in self.state.dependents(|table| table.is_view && table.sources.contains(&seam)) {
+                match dropped {
+                    Some((column, at)) if self.state.get(&view).is_some_and(|view| view.needs.contains(&column)) => {
+                        self.remove(&view, at, true)
+                    }
+                    _ => self.refresh(&view, 0),
+                }
+            }
+        }
+    }
+
+    /// Resolves a late-binding view again, and then the views on it.
+    fn refresh(&mut self, key: &Key, depth: usize) {
+        let Some(old) = self.state.get(key).filter(|_| depth < 32).cloned() else { return };
+        let Some(create) = &old.late else { return };
+        let checked = std::mem::take(&mut self.checked);
+        let mut view = self.define(create, old.columns.span);
+        let stale =
+            std::mem::replace(&mut self.checked, checked).reads.into_iter().filter(|read| read.fault().is_some());
+        // The text that we hold is not rewritten, so a column that it selects under an old name gets the new one.
+        for read in stale.filter(|_| self.profile.views == Views::Rewritten) {
+            let source = self.state.tables().find(|table| Some(&table.seam) == read.seam.as_ref());
+            let fate =
+                source.zip(read.field.as_ref()).map(|(source, name)| source.columns.fate(name)).unwrap_or_default();
+            let Some((new, span)) = fate.last().and_then(|last| Some((last.became.clone()?, last.span))) else {
+                continue;
+            };
+            if let Some(old) =
+                view.columns.list.iter().find(|column| column.span == read.span).map(|column| column.name.clone())
+            {
+                let ident = |name: Name| Ident { written: name.clone(), name, quoted: true, span };
+                view.alter(&Alteration::Rename(ident(old), ident(new)), Certainty::Certain);
+            }
+        }
+        let seam = view.seam.clone();
+        self.state.insert(Arc::new(view));
+        for above in self.state.dependents(|table| table.is_view && table.sources.contains(&seam)) {
+            self.refresh(&above, depth + 1);
+        }
+    }
+
+    pub(super) fn drop_table(&mut self, name: &TableName, if_exists: bool, cascade: bool) {
+        match self.local(name).map(|table| table.key.clone()) {
+            _ if name.is_dynamic() => {}
+            Some(key) => self.remove(&key, name.table.span, cascade),
+            // `IF EXISTS` on a table that the migrations never made may be mere caution.
+            None if self.mode == Mode::Migrate
+                && !if_exists
+                && !self.state.gone.iter().any(|gone| gone.key == self.key(name)) =>
+            {
+                let key = self.key(name);
+                self.state.gone.push(Gone {
+                    seam: key.seam(Some(&self.database)),
+                    key,
+                    span: name.table.span,
+                    became: None,
+                    was_created: false,
+                });
+            }
+            None => {}
+        }
+    }
+
+    fn remove(&mut self, key: &Key, span: Span, cascade: bool) {
+        let mut doomed = vec![key.clone()];
+        while let Some(key) = doomed.pop() {
+            let Some(seam) = self.state.get(&key).map(|table| table.seam.clone()) else { continue };
+            self.move_table(&key, None, span);
+            self.state.attachments.retain(|attachment| attachment.table.table.name != key.name);
+            doomed.extend(self.state.dependents(|table| {
+                table.parents.contains(&key) || cascade && table.is_view && table.sources.contains(&seam)
+            }));
+        }
+    }
+
+    pub(super) fn move_schema(&mut self, old: &Ident, new: Option<&Ident>) {
+        for key in self.state.keys(|table| table.key.schema == old.name) {
+            let moved = new.map(|new| Key { schema: new.name.clone(), name: key.name.clone() });
+            self.move_table(&key, moved.as_ref(), new.unwrap_or(old).span);
+        }
+        self.state.routines.retain(|routine| {
+            new.is_some() || routine.name.schema.as_ref().is_none_or(|schema| schema.name != old.name)
+        });
+    }
+
+    /// Renames a table, or with no new name drops it.
+    fn move_table(&mut self, key: &Key, new: Option<&Key>, span: Span) {
+        let Some(old) = self.state.remove(key) else { return };
+        if self.mode == Mode::Migrate && !old.temporary {
+            let became = new.cloned().filter(|new| !Hole::is_in(&new.name));
+            self.state.gone.push(Gone {
+                key: key.clone(),
+                seam: old.seam.clone(),
+                span,
+                became,
+                was_created: !old.partial,
+            });
+        } else if self.mode == Mode::Define && !old.partial {
+            self.state.retired.push(old.clone());
+        }
+        let Some(new) = new.filter(|new| !Hole::is_in(&new.name) && !Hole::is_in(&new.schema)) else { return };
+        let mut table = (*old).clone();
+        table.name(new.clone(), &self.database);
+        for dependent in self.state.dependents(|table| table.parents.contains(key) || table.sources.contains(&old.seam))
+        {
+            self.state.change(&dependent, |dependent| {
+                dependent.parents.iter_mut().filter(|parent| *parent == key).for_each(|parent| parent.clone_from(new));
+                dependent
+                    .sources
+                    .iter_mut()
+                    .filter(|source| **source == old.seam)
+                    .for_each(|source| source.clone_from(&table.seam));
+            });
+        }
+        for attachment in self.state.attachments.iter_mut().filter(|attachment| attachment.table.table.name == key.name)
+        {
+            attachment.table.table.name.clone_from(&new.name);
+            attachment.table.schema = Some(Ident { name: new.schema.clone(), ..attachment.table.table.clone() });
+        }
+        self.state.retired.retain(|retired| retired.key != *new);
+        self.state.insert(Arc::new(table));
+    }
+}

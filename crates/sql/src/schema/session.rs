@@ -1,0 +1,412 @@
+//! Runs statements in order, as a connection would: DDL changes what the statements after it see.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use seamcheck_model::{Cause, Columns, Dialect, Doubt, FileId, Hole, Name, Read, SeamId, Span};
+
+use super::Origin;
+use super::catalog::Catalog;
+use super::state::{Attachment, Patch, State};
+use super::table::{Certainty, Key, Table, leaf};
+use crate::Script;
+use crate::dialect::{Profile, is_among};
+use crate::ir::{Block, Ident, Kind, Request, Routine, RoutineResult, Runs, Statement, TableName, Unreadable};
+use crate::resolve::{Found, Resolver, Tables, Variables};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// Replaying migrations: their order is the truth, and what they drop is gone.
+    Migrate,
+    /// Collecting what a loose script defines.
+    Define,
+    /// Checking a reader against the finished catalog.
+    Check,
+}
+
+/// What running a script showed.
+#[derive(Clone, Debug, Default)]
+pub struct Checked {
+    pub reads: Vec<Read>,
+    pub mentions: Vec<(SeamId, Span)>,
+    /// The rows of its last statement.
+    pub output: Option<Arc<Columns>>,
+}
+
+/// The catalog's answers so far, and the names that they depended on.
+#[derive(Default)]
+pub(super) struct Asked {
+    pub names: BTreeSet<Name>,
+    tables: BTreeMap<(Name, Vec<Name>, FileId, Option<Dialect>), Found>,
+}
+
+#[derive(Clone)]
+pub(super) struct Session<'c> {
+    pub catalog: &'c Catalog,
+    pub asked: &'c RefCell<Asked>,
+    pub origin: &'c Origin,
+    pub database: Name,
+    pub mode: Mode,
+    pub profile: &'static Profile,
+    pub state: State,
+    pub search_path: Vec<Name>,
+    /// The statements are in a function, which may never be called.
+    pub in_routine: bool,
+    pub variables: Variables,
+    pub checked: Checked,
+}
+
+impl<'c> Session<'c> {
+    pub fn new(
+        catalog: &'c Catalog,
+        asked: &'c RefCell<Asked>,
+        origin: &'c Origin,
+        database: Name,
+        mode: Mode,
+    ) -> Self {
+        Session {
+            catalog,
+            asked,
+            origin,
+            database,
+            mode,
+            profile: Profile::of(origin.dialect),
+            state: State::default(),
+            search_path: Vec::new(),
+            in_routine: false,
+            variables: Variables::default(),
+            checked: Checked::default(),
+        }
+    }
+
+    pub fn run(&mut self, script: &Script) {
+        self.profile = script.profile;
+        script.statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    pub fn statement(&mut self, statement: &Statement) {
+        let first_read = self.checked.reads.len();
+        let span = statement.span;
+        match &statement.kind {
+            // Nothing that a query reads can change a definition.
+            Kind::Request(..) | Kind::Mention(_) if self.mode == Mode::Define => {}
+            Kind::Request(request, fills) => {
+                let output = Arc::new(self.resolve(request, span));
+                self.fill(fills.as_ref(), &output);
+                self.checked.output = Some(output);
+            }
+            Kind::Mention(request) => drop(self.resolve(request, span)),
+            Kind::Create(create) => self.create(create, statement),
+            Kind::Alter(name, alterations) => self.alter(name, alterations, statement),
+            Kind::Drop { name, if_exists, cascade } if statement.runs != Runs::Sometimes => {
+                self.drop_table(name, *if_exists, *cascade)
+            }
+            Kind::MoveSchema(old, new) if statement.runs != Runs::Sometimes => self.move_schema(old, new.as_ref()),
+            Kind::Drop { .. } | Kind::MoveSchema(..) => {}
+            Kind::Routine(routine) => self.routine(routine),
+            Kind::DropRoutine(name, arity) if self.mode == Mode::Migrate => {
+                self.state.routines.retain(|routine| {
+                    routine.name.table.name != name.name || arity.is_some_and(|arity| arity != routine.arity)
+                });
+            }
+            Kind::DropTrigger(name) if self.mode == Mode::Migrate => {
+                self.state.attachments.retain(|attachment| attachment.trigger != name.name)
+            }
+            Kind::DropRoutine(..) | Kind::DropTrigger(_) => {}
+            Kind::Trigger(trigger) => {
+                let attach = |function: &Ident| Attachment {
+                    trigger: trigger.name.name.clone(),
+                    function: leaf(&function.name),
+                    table: trigger.table.clone(),
+                };
+                self.state.attachments.extend(trigger.function.as_ref().map(attach));
+                let row = self.columns_of(std::slice::from_ref(&trigger.table));
+                self.block(&trigger.body, row);
+            }
+            Kind::Type(name) => self.state.types.push(leaf(&name.name)),
+            Kind::Block(block) => self.block(block, None),
+            Kind::Call(function, strings) => self.call(function, strings, span),
+            Kind::SearchPath(schemas, true) => self.state.lasting_path.extend(schemas.iter().cloned()),
+            Kind::SearchPath(schemas, false) => self.search_path.clone_from(schemas),
+            Kind::Unreadable(unreadable) => self.unreadable(unreadable, span),
+        }
+        if statement.runs == Runs::IfCatalogAllows {
+            self.checked.reads[first_read..]
+                .iter_mut()
+                .for_each(|read| read.soften(Cause::Conditional, "the code looks at the schema first"));
+        }
+    }
+
+    pub fn resolve(&mut self, request: &Request, span: Span) -> Columns {
+        let mut resolver = Resolver::new(self, self.profile, &self.variables);
+        let output = resolver.request(request, span);
+        let (mut reads, mut mentions) = (resolver.reads, resolver.mentions);
+        self.checked.reads.append(&mut reads);
+        self.checked.mentions.append(&mut mentions);
+        output
+    }
+
+    /// Gives a record variable the shape of the query that fills it.
+    fn fill(&mut self, variable: Option<&Name>, output: &Arc<Columns>) {
+        if let Some((_, columns)) = self
+            .variables
+            .rows
+            .iter_mut()
+            .rfind(|(name, _)| Some(name) == variable)
+            .filter(|(_, columns)| columns.title == RECORD)
+        {
+            *columns = output.clone();
+        }
+    }
+
+    fn columns_of(&self, names: &[TableName]) -> Option<Arc<Columns>> {
+        let tables =
+            names.iter().map(|name| if let Found::Table(table) = self.table(name) { Some(table) } else { None });
+        Table::merged(&tables.collect::<Option<Vec<_>>>()?).map(|table| table.columns.clone())
+    }
+
+    /// `row` is what NEW and OLD are, in a trigger.
+    fn block(&mut self, block: &Block, row: Option<Arc<Columns>>) {
+        let outer = self.variables.clone();
+        self.variables.names.extend(block.variables.iter().cloned().chain(["new", "old"].map(Name::new)));
+        self.variables
+            .rows
+            .extend(row.iter().flat_map(|row| ["new", "old"].map(|name| (Name::new(name), row.clone()))));
+        for (name, table) in &block.rows {
+            let columns = self.columns_of(std::slice::from_ref(table));
+            self.variables.rows.extend(columns.map(|columns| (name.clone(), columns)));
+        }
+        for name in &block.records {
+            // With several queries, which of them filled it last depends on the path taken.
+            let mut fillers = block
+                .statements
+                .iter()
+                .filter(|statement| matches!(&statement.kind, Kind::Request(_, Some(filled)) if filled == name));
+            if let (Some(only), None) = (fillers.next(), fillers.next()) {
+                let unfilled =
+                    Columns::unknown(only.span, None, Doubt::new(Cause::Open, "this record is not filled yet"));
+                self.variables.rows.push((name.clone(), Arc::new(Columns { title: RECORD.into(), ..unfilled })));
+            }
+        }
+        block.statements.iter().for_each(|statement| self.statement(statement));
+        self.variables = outer;
+    }
+
+    /// A body is resolved when it is called, so it sees the finished schema and not the script around it.
+    pub fn routine(&mut self, routine: &Routine) {
+        let name = leaf(&routine.name.table.name);
+        let mode = if self.mode == Mode::Check { Mode::Check } else { Mode::Define };
+        let mut inner = Session::new(self.catalog, self.asked, self.origin, self.database.clone(), mode);
+        (inner.profile, inner.in_routine) = (self.profile, true);
+        inner.search_path = routine.search_path.clone().unwrap_or_else(|| self.search_path.clone());
+        self.state.tables().filter(|table| table.temporary).for_each(|table| inner.state.insert(table.clone()));
+        self.depend_on(&name);
+        if mode == Mode::Define {
+            inner.block(&routine.body, None);
+            let made =
+                inner.state.tables().chain(&inner.state.retired).filter(|table| !table.partial && !table.temporary);
+            self.state.retired.extend(made.cloned());
+            self.state.patches.append(&mut inner.state.patches);
+            let replaced = |other: &Arc<Routine>| {
+                other.name.table.name == routine.name.table.name
+                    && other.arity == routine.arity
+                    && same_schema(&other.name, &routine.name)
+            };
+            self.state.routines.retain(|other| !replaced(other));
+            return self.state.routines.push(Arc::new(routine.clone()));
+        }
+        if !self.catalog.is_live(routine) {
+            return;
+        }
+        let tables = self.catalog.attached_to(&name);
+        inner.block(&routine.body, inner.columns_of(&tables));
+        if tables.is_empty()
+            && matches!(&routine.result, RoutineResult::Type(name) if name.table.name == "trigger")
+            && self.catalog.is_managed(routine)
+        {
+            inner
+                .checked
+                .reads
+                .iter_mut()
+                .for_each(|read| read.soften(Cause::Conditional, "no trigger is known to run this function"));
+        }
+        self.checked.reads.append(&mut inner.checked.reads);
+        self.checked.mentions.append(&mut inner.checked.mentions);
+    }
+
+    /// A function that builds DDL from its arguments may have changed any table that they name.
+    fn call(&mut self, function: &Ident, strings: &[Name], span: Span) {
+        let name = leaf(&function.name);
+        let builds_ddl =
+            |routine: &Arc<Routine>| leaf(&routine.name.table.name) == name && alters_any_table(&routine.body);
+        let known = is_among(&name, "addgeometrycolumn dropgeometrycolumn addtopogeometrycolumn pgr_createtopology");
+        if self.mode != Mode::Check
+            && (known || self.state.routines.iter().chain(self.catalog.routines(&name)).any(builds_ddl))
+        {
+            let words: Vec<Name> = strings.iter().flat_map(|string| string.split('.')).map(Name::new).collect();
+            self.unsettle(&words, span);
+        }
+    }
+
+    fn unreadable(&mut self, unreadable: &Unreadable, span: Span) {
+        let (cause, detail) = if unreadable.dynamic {
+            (Cause::Dynamic, "too much of this statement is built at run time".to_owned())
+        } else {
+            (Cause::Unparsed, format!("this statement does not parse: {}", Hole::show(&unreadable.why)))
+        };
+        let doubt = Doubt::new(cause, detail);
+        let named: Vec<&TableName> = unreadable.relations.iter().filter(|name| !name.is_dynamic()).collect();
+        for name in &named {
+            let seam = match self.table(name) {
+                Found::Table(table) => table.seam.clone(),
+                Found::Gone(seam, _) | Found::Unknown(seam, _) => seam,
+            };
+            self.checked.reads.push(Read::unknown(name.table.span, Some(seam), doubt.clone()));
+        }
+        if named.is_empty() {
+            self.checked.reads.push(Read::unknown(
+                span,
+                None,
+                Doubt { cause: if unreadable.dynamic { Cause::BlindSpot } else { cause }, ..doubt.clone() },
+            ));
+        }
+        self.checked.output = Some(Arc::new(Columns::unknown(span, None, doubt)));
+        if !unreadable.words.is_empty() {
+            self.unsettle(&unreadable.words, span);
+        }
+    }
+
+    fn unsettle(&mut self, words: &[Name], span: Span) {
+        let is_named = |key: &Key| words.contains(&key.leaf());
+        for key in self.state.keys(|table| is_named(&table.key)) {
+            self.state.change(&key, |table| table.unsettle(words, span));
+        }
+        self.state.gone.retain(|gone| !is_named(&gone.key));
+        // Migrations change their own database. A loose script may mean a table of any other file.
+        let elsewhere = words.iter().filter(|word| self.mode != Mode::Migrate || self.state.named(word).is_empty());
+        self.state.patches.push(Patch::Unreadable { words: elsewhere.cloned().collect(), span });
+    }
+
+    pub fn certainty(&self, statement: &Statement) -> Certainty {
+        if statement.runs == Runs::Sometimes { Certainty::Possible } else { Certainty::Certain }
+    }
+
+    /// The schemas in which `name` is looked for, in order. Empty means the defaults.
+    pub fn schemas(&self, name: &TableName) -> Vec<Name> {
+        match &name.schema {
+            Some(schema) => vec![schema.name.clone()],
+            None if self.search_path.is_empty() => self.origin.search_path.clone(),
+            None => self.search_path.clone(),
+        }
+    }
+
+    /// Where a table of this name is created.
+    pub fn key(&self, name: &TableName) -> Key {
+        let schema = self.schemas(name).into_iter().next().unwrap_or_else(|| self.profile.default_schema.into());
+        Key { schema, name: name.table.name.clone() }
+    }
+
+    /// A table that this session made or changed.
+    pub fn local(&self, name: &TableName) -> Option<&Arc<Table>> {
+        let namesakes = self
+            .state
+            .named(&name.table.name)
+            .iter()
+            .filter(|table| table.profile.same(&table.key.name, &name.table.name));
+        let temporary = name.schema.as_ref().is_none_or(|schema| is_among(&schema.name, "temp pg_temp"));
+        let mut schemas = self.schemas(name);
+        if schemas.is_empty() {
+            schemas.push(self.profile.default_schema.into());
+        }
+        let on_path = || {
+            schemas
+                .iter()
+                .find_map(|schema| namesakes.clone().find(|table| !table.temporary && table.key.is_in(schema)))
+        };
+        // A migration that ran must have found its table, whatever search path its runner set.
+        let only = || {
+            namesakes
+                .clone()
+                .next()
+                .filter(|_| self.mode == Mode::Migrate && name.schema.is_none() && namesakes.clone().count() == 1)
+        };
+        namesakes.clone().find(|table| temporary && table.temporary).or_else(on_path).or_else(only)
+    }
+
+    fn depend_on(&self, name: &Name) {
+        self.asked.borrow_mut().names.insert(leaf(name));
+    }
+
+    pub fn in_catalog(&self, name: &TableName) -> Found {
+        let question = (name.table.name.clone(), self.schemas(name), self.origin.file, self.origin.dialect);
+        if let Some(found) = self.asked.borrow().tables.get(&question) {
+            return found.clone();
+        }
+        let found = self.catalog.table(&name.table.name, &question.1, self.origin, self.profile);
+        self.depend_on(&name.table.name);
+        if let Found::Table(table) = &found {
+            table.parents.iter().for_each(|parent| self.depend_on(&parent.name));
+        }
+        // While the catalog is being built, its answers still change.
+        if self.mode == Mode::Check {
+            self.asked.borrow_mut().tables.insert(question, found.clone());
+        }
+        found
+    }
+}
+
+const RECORD: &str = "the record";
+
+fn same_schema(a: &TableName, b: &TableName) -> bool {
+    a.schema.as_ref().zip(b.schema.as_ref()).is_none_or(|(a, b)| a.name == b.name)
+}
+
+fn alters_any_table(block: &Block) -> bool {
+    block.statements.iter().any(|statement| match &statement.kind {
+        Kind::Alter(name, alterations) => name.is_dynamic() && alterations.iter().any(super::replay::changes_columns),
+        Kind::Unreadable(unreadable) => !unreadable.words.is_empty(),
+        _ => false,
+    })
+}
+
+impl Tables for Session<'_> {
+    fn table(&self, name: &TableName) -> Found {
+        match self.local(name) {
+            Some(table) if self.mode == Mode::Migrate || table.temporary => Found::Table(table.clone()),
+            Some(table) => {
+                self.depend_on(&table.key.name);
+                Found::Table(self.catalog.patched(table, None, self.origin))
+            }
+            None => match self.state.gone.iter().find(|gone| gone.key == self.key(name)) {
+                Some(gone) => Found::Gone(gone.seam.clone(), self.state.fate(gone)),
+                None => self.in_catalog(name),
+            },
+        }
+    }
+
+    fn routine_result(&self, name: &str) -> Option<RoutineResult> {
+        let name = leaf(&name.into());
+        self.depend_on(&name);
+        let own = self.state.routines.iter().filter(|routine| leaf(&routine.name.table.name) == name);
+        let mut results = own.chain(self.catalog.routines(&name)).map(|routine| &routine.result);
+        let first = results.next()?;
+        Some(if results.all(|other| other == first) { first.clone() } else { RoutineResult::Unknown })
+    }
+
+    fn may_fill(&self, table: &Table, column: &str) -> bool {
+        table.fillers.iter().any(|function| {
+            let Some(name) = function.as_ref().map(leaf) else { return true };
+            self.depend_on(&name);
+            let routines = self.catalog.routines(&name);
+            let sets = |routine: &Arc<Routine>| {
+                routine.sets.as_ref().is_none_or(|sets| sets.iter().any(|set| set.eq_ignore_ascii_case(column)))
+            };
+            routines.is_empty() || routines.iter().any(sets)
+        })
+    }
+
+    fn is_type(&self, name: &str) -> bool {
+        self.state.types.iter().any(|own| own == name) || self.catalog.is_type(name)
+    }
+}

@@ -1,0 +1,104 @@
+//! What a run of DDL has made so far.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use seamcheck_model::{Name, SeamId, Span};
+
+use super::table::{Certainty, Key, Table, leaf};
+use crate::ir::{Alteration, Routine, TableName};
+
+/// A table that was dropped or renamed.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Gone {
+    pub key: Key,
+    pub seam: SeamId,
+    pub span: Span,
+    pub became: Option<Key>,
+    /// The same migrations created it, so they are sure to speak of that database.
+    pub was_created: bool,
+}
+
+/// A change to tables that are defined elsewhere, whose place in their history is not known.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Patch {
+    Alter { table: TableName, schemas: Vec<Name>, alterations: Vec<Alteration>, certainty: Certainty },
+    Unreadable { words: Vec<Name>, span: Span },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Attachment {
+    pub trigger: Name,
+    pub function: Name,
+    pub table: TableName,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct State {
+    tables: BTreeMap<Name, Vec<Arc<Table>>>,
+    /// Whether any table has a parent or a source, so that changing one can affect another.
+    linked: bool,
+    /// Definitions that a script dropped or made again, which its other readers may still meet.
+    pub retired: Vec<Arc<Table>>,
+    pub gone: Vec<Gone>,
+    pub patches: Vec<Patch>,
+    pub routines: Vec<Arc<Routine>>,
+    pub attachments: Vec<Attachment>,
+    pub types: Vec<Name>,
+    /// Schemas that a database or a role has on its search path.
+    pub lasting_path: Vec<Name>,
+}
+
+impl State {
+    pub fn named(&self, name: &Name) -> &[Arc<Table>] {
+        self.tables.get(&leaf(name)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Arc<Table>> {
+        self.named(&key.name).iter().find(|table| table.key == *key)
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
+        self.tables.values().flatten()
+    }
+
+    pub fn keys(&self, wanted: impl Fn(&Table) -> bool) -> Vec<Key> {
+        self.tables().filter(|table| wanted(table)).map(|table| table.key.clone()).collect()
+    }
+
+    /// As [`State::keys`], for tables that depend on another.
+    pub fn dependents(&self, wanted: impl Fn(&Table) -> bool) -> Vec<Key> {
+        if self.linked { self.keys(wanted) } else { Vec::new() }
+    }
+
+    pub fn insert(&mut self, table: Arc<Table>) {
+        self.remove(&table.key);
+        self.linked |= !table.parents.is_empty() || !table.sources.is_empty();
+        self.gone.retain(|gone| gone.key != table.key);
+        self.tables.entry(table.key.leaf()).or_default().push(table);
+    }
+
+    pub fn remove(&mut self, key: &Key) -> Option<Arc<Table>> {
+        let namesakes = self.tables.get_mut(&key.leaf())?;
+        Some(namesakes.remove(namesakes.iter().position(|table| table.key == *key)?))
+    }
+
+    pub fn change(&mut self, key: &Key, change: impl FnOnce(&mut Table)) {
+        if let Some(table) =
+            self.tables.get_mut(&key.leaf()).and_then(|namesakes| namesakes.iter_mut().find(|table| table.key == *key))
+        {
+            change(Arc::make_mut(table));
+            self.linked |= !table.parents.is_empty();
+        }
+    }
+
+    /// The steps by which the table that was called `gone` came to be what it is now, or nothing.
+    pub fn fate(&self, gone: &Gone) -> Vec<(Span, Option<Name>)> {
+        let next = |step: &&Gone| self.gone.iter().find(|later| Some(&later.key) == step.became.as_ref());
+        let spell = |key: &Key| {
+            if key.schema == gone.key.schema { key.name.clone() } else { format!("{}.{}", key.schema, key.name).into() }
+        };
+        let steps = std::iter::successors(self.gone.iter().find(|known| *known == gone), next).take(self.gone.len());
+        steps.map(|step| (step.span, step.became.as_ref().map(spell))).collect()
+    }
+}

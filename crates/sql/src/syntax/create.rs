@@ -1,0 +1,251 @@
+//! CREATE TABLE and CREATE VIEW.
+
+use super::Parser;
+use super::cursor::{Cursor, parts};
+use super::lex::{Token, TokenKind};
+use crate::dialect::{Support, is_among};
+use crate::ir::{ColumnDef, Create, Element, Ident, Kind, TableName};
+
+/// Words that may follow a column's name and the first word of its type.
+const COLUMN_WORDS: &str = "precision varying with without local time zone year month day hour minute second to array \
+    unsigned signed zerofill big int integer character char set charset national binary large object \
+    not null default primary key unique check references constraint collate compression storage options \
+    generated always by as identity stored virtual persisted autoincrement auto_increment asc desc \
+    on delete update conflict cascade restrict no action rollback abort fail ignore replace match full simple partial \
+    deferrable initially deferred immediate inherit nulls distinct include using index tablespace enforced \
+    comment encode distkey sortkey codec ttl materialized alias first after invisible visible hidden clustered \
+    nonclustered sparse start increment order noorder foreign";
+/// Words after which comes a name, not a keyword.
+const BEFORE_NAME: &str = "references constraint collate compression storage encode charset set after tablespace . ::";
+
+impl Create {
+    pub(super) fn named(name: TableName) -> Create {
+        let (parents, elements) = (Vec::new(), Vec::new());
+        Create {
+            name,
+            view: false,
+            materialized: false,
+            temporary: false,
+            if_absent: false,
+            parents,
+            elements,
+            query: None,
+        }
+    }
+}
+
+impl Parser<'_> {
+    pub(super) fn create(&mut self, tokens: &[Token]) -> Option<()> {
+        const OBJECTS: &str = "table view index function procedure macro trigger rule policy type domain";
+        const OTHERS: &str = "schema extension sequence role user group database tablespace aggregate operator cast \
+            collation server publication subscription statistics text language conversion data access transform event \
+            secret stage warehouse task stream file pipe";
+        let mut cursor = Cursor::new(&tokens[1..]);
+        let modifiers = cursor.until(&format!("{OBJECTS} {OTHERS}"));
+        let has = |words: &str| modifiers.iter().any(|modifier| modifier.is_any(words));
+        let object = cursor.take().filter(|_| modifiers.len() < 12)?;
+        match object.text.to_ascii_lowercase().as_str() {
+            "table" | "view" => {
+                let if_absent = cursor.eat("if not exists");
+                let name = self.table_name(&mut cursor)?;
+                let temporary = has("temp temporary")
+                    || name.schema.as_ref().is_some_and(|schema| is_among(&schema.name, "temp pg_temp"));
+                let view = object.is("view");
+                let mut create =
+                    Create { view, materialized: has("materialized"), temporary, if_absent, ..Create::named(name) };
+                self.definition(&mut create, cursor, object);
+                self.push(&tokens[0], Kind::Create(Box::new(create)));
+                Some(())
+            }
+            "function" | "procedure" | "macro" => self.routine(&tokens[0], cursor),
+            "index" => self.index(&tokens[0], cursor),
+            "trigger" => self.trigger(&tokens[0], cursor),
+            "rule" => self.rule(&tokens[0], cursor),
+            "policy" => self.policy(&tokens[0], cursor),
+            "type" | "domain" => {
+                let name = self.table_name(&mut cursor)?;
+                if object.is("domain") || cursor.eat("as (") {
+                    self.push(&tokens[0], Kind::Type(name.table));
+                }
+                Some(())
+            }
+            _ => Some(()),
+        }
+    }
+
+    /// All that follows the name.
+    fn definition(&mut self, create: &mut Create, mut cursor: Cursor, object: &Token) {
+        let unknown = Element::Unknown(create.name.table.span);
+        if cursor.eat("partition of") {
+            match self.table_name(&mut cursor) {
+                Some(parent) => create.parents.push(parent),
+                None => create.elements.push(unknown),
+            }
+            // A partition adds no column, but it may give one a default.
+            for part in parts(cursor.group().unwrap_or_default(), ",").filter(|part| Cursor::new(part).has("default")) {
+                create.elements.extend(self.column(part).map(Element::Column));
+            }
+            return;
+        }
+        if cursor.eat_any("like clone") {
+            create.elements.push(
+                self.table_name(&mut cursor).map_or(unknown, |table| Element::Like { table, with_defaults: true }),
+            );
+            return;
+        }
+        let listed = cursor.group();
+        if cursor.at("(") {
+            self.problem(object, "a parenthesis is never closed");
+            return create.elements.push(unknown);
+        }
+        let mut parents = cursor;
+        if parents.skip_past("inherits") {
+            let names = parts(parents.group().unwrap_or_default(), ",");
+            create.parents.extend(names.filter_map(|name| self.table_name(&mut Cursor::new(name))));
+        }
+        let options = cursor.until("as");
+        if cursor.eat("as")
+            && (cursor.at("select with values table from ( pivot unpivot")
+                || cursor.peek().is_some_and(Token::is_fragment))
+        {
+            let names = self.idents(listed.unwrap_or_default()).into_iter();
+            create.elements.extend(names.map(|name| {
+                Element::Column(ColumnDef { name, data_type: None, not_null: false, filled: false, generated: false })
+            }));
+            match self.request(cursor.rest) {
+                Ok(request) => create.query = Some(request),
+                Err(refusal) => {
+                    self.unreadable(cursor.rest, refusal);
+                    create.elements.push(unknown);
+                }
+            }
+            return;
+        }
+        for part in parts(listed.unwrap_or_default(), ",") {
+            self.element(part, &mut create.elements);
+        }
+        // OF a type, USING a module and AS EXECUTE have no list. Hive's PARTITIONED BY adds to it.
+        if listed.is_none() || options.iter().any(|option| option.is("partitioned")) {
+            create.elements.push(unknown);
+        }
+        self.fill_integer_key(create);
+    }
+
+    fn fill_integer_key(&self, create: &mut Create) {
+        let key = create
+            .elements
+            .iter()
+            .find_map(|element| if let Element::PrimaryKey(key) = element { Some(key.clone()) } else { None });
+        let Some([key]) = key.as_deref().filter(|_| self.profile.integer_keys_fill != Support::No) else { return };
+        for element in &mut create.elements {
+            if let Element::Column(column) = element {
+                column.filled |=
+                    self.profile.same(&column.name.name, &key.name) && column.data_type.as_deref() == Some("integer");
+            }
+        }
+    }
+
+    /// One item between the parentheses of CREATE TABLE, or what follows ADD in ALTER TABLE.
+    pub(super) fn element(&mut self, tokens: &[Token], elements: &mut Vec<Element>) {
+        let mut cursor = Cursor::new(tokens);
+        if cursor.eat("like") {
+            let table = self.table_name(&mut cursor);
+            let with_defaults = cursor.has("including");
+            return elements.push(
+                table
+                    .map_or(Element::Unknown(self.span_of(&tokens[0])), |table| Element::Like { table, with_defaults }),
+            );
+        }
+        if is_constraint(tokens) {
+            if cursor.skip_past("primary key") {
+                cursor.until("(");
+                elements.push(Element::PrimaryKey(self.idents(cursor.group().unwrap_or_default())));
+            }
+            return;
+        }
+        let column = self.column(tokens);
+        let key = column.as_ref().filter(|_| cursor.has("primary key")).map(|column| vec![column.name.clone()]);
+        let stray = stray_word(tokens);
+        if let Some(stray) = stray.filter(|stray| stray.kind != TokenKind::Template) {
+            self.problem(stray, &format!("unexpected `{}` in a column's definition", stray.text));
+        }
+        let complete = stray.is_none() && column.as_ref().is_some_and(|column| !column.name.is_dynamic());
+        elements.extend(column.filter(|column| !column.name.is_dynamic()).map(Element::Column));
+        elements.extend(key.map(Element::PrimaryKey));
+        if !complete {
+            elements.push(Element::Unknown(self.span_of(stray.unwrap_or(&tokens[0]))));
+        }
+    }
+
+    pub(super) fn column(&self, tokens: &[Token]) -> Option<ColumnDef> {
+        let mut cursor = Cursor::new(tokens);
+        let name: Ident = self.ident(&mut cursor)?;
+        let mut rest = cursor;
+        let data_type = self.table_name(&mut rest).map(|name| name.table.name.to_lowercase().into());
+        let serial = cursor.at("serial bigserial smallserial serial2 serial4 serial8");
+        let generated = cursor.has("as (");
+        // `ON DELETE SET DEFAULT` gives the column no default.
+        let default = cursor.has("default") && !cursor.has("default null") && !cursor.has("set default");
+        let numbered = ["identity", "autoincrement", "auto_increment"].iter().any(|word| cursor.has(word));
+        // A hole may hold a default, and SQLite's `NOT NULL ON CONFLICT IGNORE` is no error.
+        let excused =
+            cursor.rest.iter().any(|token| token.kind == TokenKind::Template) || cursor.has("null on conflict");
+        let filled = serial || generated || default || numbered || excused;
+        Some(ColumnDef { name, data_type, not_null: cursor.has("not null"), filled, generated })
+    }
+}
+
+/// Several of these words are also fine names for a column, so the next token decides.
+pub(super) fn is_constraint(tokens: &[Token]) -> bool {
+    let mut cursor = Cursor::new(tokens);
+    let Some(first) = cursor.take() else { return false };
+    match first.text.to_ascii_lowercase().as_str() {
+        _ if first.kind != TokenKind::Word => false,
+        "constraint" | "unique" | "check" => true,
+        "primary" | "foreign" => cursor.at("key"),
+        "exclude" => cursor.at("( using"),
+        "period" => cursor.at("for"),
+        // MySQL's `KEY name (column)`, unlike `key varchar(20)`, has a name between its parentheses.
+        "key" | "index" | "fulltext" | "spatial" => {
+            let named = cursor.until("(");
+            let is_type =
+                named.first().is_some_and(|word| word.is_any("varchar nvarchar geometry geography struct map"));
+            let is_option = named.iter().any(|word| word.is_any("default check references as primary unique not null"));
+            named.len() <= 2
+                && !is_type
+                && !is_option
+                && cursor.group().and_then(<[Token]>::first).is_some_and(Token::is_name)
+        }
+        _ => false,
+    }
+}
+
+/// The first token that has no business in a column's definition. Most often a comma is missing before it, and then
+/// the list of columns cannot be trusted.
+fn stray_word<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t Token<'a>> {
+    let mut cursor = Cursor::new(tokens);
+    let name = cursor.take().filter(|name| name.kind != TokenKind::Symbol);
+    if name.is_none() {
+        return tokens.first();
+    }
+    let (mut wants_name, mut in_expression, mut angles) = (true, false, 0);
+    while let Some(token) = cursor.peek() {
+        if cursor.group().is_some() {
+            wants_name = false;
+            continue;
+        }
+        cursor.take();
+        angles += token.text.matches('<').count() as i32 - token.text.matches('>').count() as i32;
+        if token.is_name() && !wants_name && (angles <= 0 || in_expression) && !token.is_any(COLUMN_WORDS) {
+            // `DEFAULT CASE WHEN …` and `DEFAULT now() AT TIME ZONE …` have keywords of their own.
+            if !(in_expression && token.is_any("at case when then else end and or is in like between value for")) {
+                return Some(token);
+            }
+        }
+        in_expression |= token.is_any("default update alias materialized ttl");
+        let operator = token.kind == TokenKind::Symbol && !token.is("]");
+        wants_name = token.is_any(BEFORE_NAME)
+            || in_expression && (operator || token.is_any("default update case when then else and or for ttl"));
+    }
+    None
+}

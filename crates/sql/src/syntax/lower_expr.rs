@@ -1,0 +1,203 @@
+//! Finds the names and subqueries in an expression, and the name that an engine gives to its value.
+
+use std::ops::ControlFlow;
+
+use seamcheck_model::{Hole, Name};
+use sqlparser::ast::{self, Visit, Visitor};
+
+use super::lower::Lowering;
+use crate::ir::{Expr, ItemName, Use};
+
+struct Collector<'l, 'a> {
+    lowering: &'l Lowering<'a>,
+    uses: Vec<Use>,
+    /// How many subqueries deep the walk is. They are lowered whole where they start.
+    depth: usize,
+    /// Identifiers that are not columns: argument names, fields after a dot.
+    skipped: Vec<*const ast::Expr>,
+    lambda_parameters: Vec<Vec<String>>,
+}
+
+impl Collector<'_, '_> {
+    fn column<'i>(&mut self, path: impl IntoIterator<Item = &'i ast::Ident>) {
+        let path: Vec<_> = path.into_iter().map(|ident| self.lowering.ident(ident)).collect();
+        let is_parameter = self.lambda_parameters.iter().flatten().any(|name| name.eq_ignore_ascii_case(&path[0].name));
+        // A lone hole has been dealt with according to where it stands.
+        let is_hole = path.len() == 1 && !path[0].quoted && path[0].name.chars().all(|c| c == Hole::Any.as_char());
+        if !is_parameter && !is_hole {
+            self.uses.push(Use::Column(path));
+        }
+    }
+}
+
+impl Visitor for Collector<'_, '_> {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, query: &ast::Query) -> ControlFlow<()> {
+        if self.depth == 0 {
+            self.uses.push(Use::Query(Box::new(self.lowering.query(query))));
+        }
+        self.depth += 1;
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, _: &ast::Query) -> ControlFlow<()> {
+        self.depth -= 1;
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &ast::Expr) -> ControlFlow<()> {
+        if self.depth > 0 {
+            return ControlFlow::Continue(());
+        }
+        if let Some(index) = self.skipped.iter().position(|skipped| std::ptr::eq(*skipped, expr)) {
+            self.skipped.swap_remove(index);
+            return ControlFlow::Continue(());
+        }
+        match expr {
+            ast::Expr::Identifier(ident) => self.column([ident]),
+            ast::Expr::CompoundIdentifier(path) if !path.is_empty() => self.column(path),
+            ast::Expr::CompoundFieldAccess { root, access_chain } => {
+                let dots = access_chain
+                    .iter()
+                    .map(|step| if let ast::AccessExpr::Dot(field) = step { Some(field) } else { None });
+                let path: Vec<_> =
+                    std::iter::once(Some(&**root)).chain(dots.clone()).map_while(|part| as_identifier(part?)).collect();
+                if !path.is_empty() {
+                    self.column(path);
+                    self.skipped.push(&**root);
+                }
+                self.skipped
+                    .extend(dots.flatten().filter(|field| as_identifier(field).is_some()).map(std::ptr::from_ref));
+            }
+            ast::Expr::Function(ast::Function { args: ast::FunctionArguments::List(list), .. }) => {
+                for argument in &list.args {
+                    if let ast::FunctionArg::ExprNamed {
+                        name, operator: ast::FunctionArgOperator::RightArrow, ..
+                    } = argument
+                    {
+                        self.skipped.push(name);
+                    }
+                }
+            }
+            ast::Expr::Lambda(lambda) => {
+                self.lambda_parameters
+                    .push(lambda.params.iter().map(|parameter| parameter.name.value.clone()).collect());
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &ast::Expr) -> ControlFlow<()> {
+        if self.depth == 0 && matches!(expr, ast::Expr::Lambda(_)) {
+            self.lambda_parameters.pop();
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+fn as_identifier(expr: &ast::Expr) -> Option<&ast::Ident> {
+    if let ast::Expr::Identifier(ident) = expr { Some(ident) } else { None }
+}
+
+fn unparenthesized(mut expr: &ast::Expr) -> &ast::Expr {
+    while let ast::Expr::Nested(inner) = expr {
+        expr = inner;
+    }
+    expr
+}
+
+/// Whether the expression may stand for any number of columns: a hole, `(row).*`, or DuckDB's `COLUMNS(…)`.
+pub(super) fn spreads(expr: &ast::Expr) -> bool {
+    match expr {
+        ast::Expr::Identifier(ident) => ident.quote_style.is_none() && ident.value.contains(Hole::Any.as_char()),
+        ast::Expr::CompoundIdentifier(path) => {
+            path.last().is_some_and(|ident| ident.value.contains(Hole::Any.as_char()))
+        }
+        ast::Expr::CompoundFieldAccess { access_chain, .. } => {
+            matches!(access_chain.last(), Some(ast::AccessExpr::Dot(ast::Expr::Wildcard(_))))
+        }
+        ast::Expr::Wildcard(_) | ast::Expr::QualifiedWildcard(..) => true,
+        ast::Expr::Function(ast::Function { name, args: ast::FunctionArguments::List(list), .. }) => {
+            let inner = |argument: &ast::FunctionArg| matches!(argument, ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(inner @ ast::Expr::Function(_))) if spreads(inner));
+            function_name(name).is_some_and(|name| name.value.eq_ignore_ascii_case("columns"))
+                || list.args.iter().any(inner)
+        }
+        _ => false,
+    }
+}
+
+pub(super) fn function_name(name: &ast::ObjectName) -> Option<&ast::Ident> {
+    name.0.last()?.as_ident()
+}
+
+impl Lowering<'_> {
+    /// Everything that `node` uses, as one expression.
+    pub(super) fn uses(&self, node: &impl Visit) -> Expr {
+        let mut collector = Collector {
+            lowering: self,
+            uses: Vec::new(),
+            depth: 0,
+            skipped: Vec::new(),
+            lambda_parameters: Vec::new(),
+        };
+        let _ = node.visit(&mut collector);
+        Expr { uses: collector.uses, bare: false }
+    }
+
+    pub(super) fn expr(&self, expr: &ast::Expr) -> Expr {
+        let bare = matches!(
+            unparenthesized(expr),
+            ast::Expr::Identifier(_) | ast::Expr::CompoundIdentifier(_) | ast::Expr::Subquery(_)
+        );
+        Expr { bare, ..self.uses(expr) }
+    }
+
+    /// PostgreSQL's name for an output column that has no alias (`FigureColname` in its parser).
+    pub(super) fn implied_name(&self, expr: &ast::Expr, fallback: seamcheck_model::Span) -> ItemName {
+        let fixed = |name: &str| ItemName::Implied(Name::new(name), fallback);
+        let named = |ident: &ast::Ident| {
+            let ident = self.ident(ident);
+            if ident.is_dynamic() { ItemName::Unsure(ident.span) } else { ItemName::Implied(ident.name, ident.span) }
+        };
+        let unsure = ItemName::Unsure(fallback);
+        let own_or = |inner: &ast::Expr, otherwise: ItemName| match self.implied_name(inner, fallback) {
+            ItemName::Implied(name, _) if name == UNNAMED || name == "case" => otherwise,
+            ItemName::OfSubquery => ItemName::Unsure(fallback),
+            name => name,
+        };
+        match unparenthesized(expr) {
+            ast::Expr::Identifier(ident) => named(ident),
+            ast::Expr::CompoundIdentifier(path) => path.last().map_or(unsure, named),
+            _ if !self.parser.profile.implied_names => fixed(UNNAMED),
+            ast::Expr::CompoundFieldAccess { root, access_chain } => {
+                let field = access_chain
+                    .iter()
+                    .rev()
+                    .find_map(|step| if let ast::AccessExpr::Dot(field) = step { Some(field) } else { None });
+                own_or(field.unwrap_or(root), unsure)
+            }
+            ast::Expr::Function(function) => function_name(&function.name).map_or(unsure, named),
+            ast::Expr::Subquery(_) => ItemName::OfSubquery,
+            // A cast of a nameless value is named after the type's internal name.
+            ast::Expr::Cast { expr, .. } | ast::Expr::Collate { expr, .. } => own_or(expr, unsure),
+            ast::Expr::Case { else_result: Some(otherwise), .. } if !matches!(**otherwise, ast::Expr::Cast { .. }) => {
+                own_or(otherwise, fixed("case"))
+            }
+            ast::Expr::Case { else_result: None, .. } => fixed("case"),
+            ast::Expr::Exists { negated: false, .. } => fixed("exists"),
+            ast::Expr::Array(_) => fixed("array"),
+            ast::Expr::Tuple(_) => fixed("row"),
+            ast::Expr::Value(value) if !matches!(value.value, ast::Value::Boolean(_)) => fixed(UNNAMED),
+            ast::Expr::BinaryOp { op, .. } if *op != ast::BinaryOperator::Overlaps => fixed(UNNAMED),
+            ast::Expr::UnaryOp { .. } | ast::Expr::IsNull(_) | ast::Expr::IsNotNull(_) | ast::Expr::In { .. } => {
+                fixed(UNNAMED)
+            }
+            _ => unsure,
+        }
+    }
+}
+
+/// The name of a column that has none.
+pub(crate) const UNNAMED: &str = "?column?";

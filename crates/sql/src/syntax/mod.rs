@@ -1,0 +1,295 @@
+//! Text to statements. The result depends on the text and the dialect alone.
+//!
+//! sqlparser reads queries and DML. DDL is read here, by its skeleton: engines differ endlessly in the options that
+//! follow a name, and none of those options changes which columns there are.
+
+mod alter;
+mod create;
+mod cursor;
+mod dynamic;
+mod holes;
+mod lex;
+mod lower;
+mod lower_dml;
+mod lower_expr;
+mod objects;
+mod plpgsql;
+mod request;
+mod rewrite;
+mod routine;
+mod salvage;
+mod split;
+
+use std::ops::Range;
+
+use cursor::{Cursor, find, parts};
+use lex::{Token, TokenKind};
+pub(crate) use lower_expr::UNNAMED;
+use request::Refusal;
+use seamcheck_model::{Hole, Name, Problem, Span, Text};
+
+use crate::dialect::{Profile, is_among};
+use crate::ir::{Create, Ident, Kind, Runs, Statement, TableName, Unreadable};
+
+const REQUESTS: &str = "select with insert update delete merge values table replace from (";
+/// Statements that neither read nor change a column.
+const INERT: &str = "begin start commit end rollback abort savepoint release grant revoke reset show vacuum analyze \
+    analyse reindex cluster checkpoint listen notify unlisten discard deallocate execute exec fetch move close load \
+    install pragma attach detach security import export reassign describe desc summarize unlock print comment force";
+/// Function bodies inside DO blocks inside function bodies: real code stops well short of this.
+const MOST_NESTED_BODIES: usize = 6;
+
+/// A parsed file or string.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Script {
+    pub(crate) statements: Vec<Statement>,
+    pub(crate) profile: &'static Profile,
+    /// It has the section markers of a migration tool.
+    pub(crate) marked: bool,
+    pub problems: Vec<Problem>,
+}
+
+pub fn parse(text: &Text, profile: &'static Profile) -> Script {
+    let mut script = Script { statements: Vec::new(), profile, marked: false, problems: Vec::new() };
+    if let Some(fallback) = text.first_span() {
+        let mut parser = Parser {
+            text,
+            profile,
+            fallback,
+            depth: 0,
+            runs: Runs::Always,
+            statements: Vec::new(),
+            problems: Vec::new(),
+        };
+        script.marked = parser.script();
+        (script.statements, script.problems) = (parser.statements, parser.problems);
+    }
+    script
+}
+
+/// A script for source that could not be read at all. It may have read, or changed, any table that it names.
+pub fn unreadable(text: &Text, profile: &'static Profile, why: &str) -> Script {
+    let words = words_of(text.as_str());
+    let has = |wanted: &str| words.iter().any(|word| is_among(word, wanted));
+    let (defines, reads) =
+        (has("create alter drop") && has("table view"), has("select insert update delete") && has("from into set"));
+    let unreadable = Unreadable {
+        why: why.to_owned(),
+        dynamic: false,
+        relations: Vec::new(),
+        words: if defines { words.clone() } else { Vec::new() },
+    };
+    let statement = text.first_span().filter(|_| defines || reads).map(|span| Statement {
+        span: Span { end: span.start, ..span },
+        kind: Kind::Unreadable(unreadable),
+        runs: Runs::Always,
+    });
+    Script { statements: statement.into_iter().collect(), profile, marked: false, problems: Vec::new() }
+}
+
+/// Whether a string is SQL and not prose: it starts as a statement does, and goes on like one.
+pub fn looks_like_sql(text: &str) -> bool {
+    let head = &text[..text.floor_char_boundary(4096)];
+    let tokens = lex::lex(head, Profile::of(None)).tokens;
+    let start =
+        tokens.iter().position(|token| !token.is_any("( ; begin") && !token.is_fragment()).unwrap_or(tokens.len());
+    let [first, second, rest @ ..] = &tokens[start..] else { return false };
+    let then = |words: &str| second.is_any(words) || rest.iter().any(|token| token.is_any(words));
+    match first.text.to_ascii_lowercase().as_str() {
+        "select" => then("from ( * as ::") || rest.is_empty() || Hole::is_in(head),
+        "with" => then("as") && then("("),
+        "insert" | "merge" | "replace" => second.is_any("into or ignore overwrite"),
+        "update" => then("set"),
+        "delete" => second.is("from"),
+        "create" | "alter" | "drop" => {
+            then("table view index function procedure trigger schema type extension sequence database role")
+        }
+        "copy" => then("from to"),
+        "set" => then("to = transaction"),
+        "do" => second.kind == TokenKind::String,
+        "from" => then("select where"),
+        "call" => then("("),
+        "truncate" | "explain" | "refresh" | "vacuum" | "analyze" | "pragma" | "grant" | "lock" | "values" => true,
+        _ => false,
+    }
+}
+
+fn words_of(text: &str) -> Vec<Name> {
+    // `\n` is an escape where the text is Python's.
+    let text = text.replace("\\n", " ");
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let mut words: Vec<Name> = words.map(|word| word.to_lowercase().into()).collect();
+    words.sort_unstable();
+    words.dedup();
+    words
+}
+
+struct Parser<'a> {
+    text: &'a Text,
+    profile: &'static Profile,
+    fallback: Span,
+    depth: usize,
+    runs: Runs,
+    statements: Vec<Statement>,
+    problems: Vec<Problem>,
+}
+
+impl Parser<'_> {
+    /// Parses all of the text, and says whether it has section markers.
+    fn script(&mut self) -> bool {
+        let lexed = lex::lex(self.text.as_str(), self.profile);
+        for tokens in split::statements(self.text.as_str(), &lexed.tokens) {
+            self.statement(tokens);
+        }
+        lexed.marked
+    }
+
+    /// Parses text that is nested in this one, and gives back its statements.
+    fn nested(&mut self, text: &Text, parse: impl FnOnce(&mut Parser)) -> Vec<Statement> {
+        let mut inner = Parser { text, depth: self.depth + 1, statements: Vec::new(), problems: Vec::new(), ..*self };
+        if inner.depth <= MOST_NESTED_BODIES {
+            parse(&mut inner);
+        }
+        self.problems.append(&mut inner.problems);
+        inner.statements
+    }
+
+    fn span(&self, range: Range<usize>) -> Span {
+        self.text.span(range).unwrap_or(self.fallback)
+    }
+
+    fn span_of(&self, token: &Token) -> Span {
+        self.span(token.at..token.end())
+    }
+
+    fn ident_at(&self, written: &str, quoted: bool, span: Span) -> Ident {
+        Ident { name: self.profile.fold(written, quoted), written: written.into(), quoted, span }
+    }
+
+    fn ident(&self, cursor: &mut Cursor) -> Option<Ident> {
+        let token =
+            cursor.peek().filter(|token| token.kind != TokenKind::Symbol && token.kind != TokenKind::Unclosed)?;
+        cursor.take();
+        Some(self.ident_at(
+            &token.name(),
+            matches!(token.kind, TokenKind::QuotedName | TokenKind::String),
+            self.span_of(token),
+        ))
+    }
+
+    fn table_name(&self, cursor: &mut Cursor) -> Option<TableName> {
+        let mut parts = vec![self.ident(cursor)?];
+        while cursor.eat(".") {
+            parts.push(self.ident(cursor)?);
+        }
+        TableName::from_parts(parts)
+    }
+
+    /// The first name of each comma-separated part.
+    fn idents(&self, tokens: &[Token]) -> Vec<Ident> {
+        parts(tokens, ",").filter_map(|part| self.ident(&mut Cursor::new(part))).collect()
+    }
+
+    /// What a string literal holds, with its places.
+    fn contents(&self, string: &Token) -> Text {
+        let range = string.contents();
+        let contents = self.text.slice(string.at + range.start..string.at + range.end);
+        if string.text.starts_with('$') {
+            contents
+        } else {
+            contents.replace("''", &Text::new("'", self.span_of(string)))
+        }
+    }
+
+    fn push(&mut self, first: &Token, kind: Kind) {
+        self.statements.push(Statement { span: self.span_of(first), kind, runs: self.runs });
+    }
+
+    fn problem(&mut self, token: &Token, why: &str) {
+        let message = format!("this SQL does not parse: {}", Hole::show(why));
+        self.problems.push(Problem { span: self.span_of(token), message, internal: false });
+    }
+
+    fn statement(&mut self, tokens: &[Token]) {
+        let Some(first) = tokens.first() else { return };
+        if let Some(unclosed) = tokens.last().filter(|last| last.kind == TokenKind::Unclosed) {
+            return self.unreadable(
+                tokens,
+                Refusal { why: "this quote or comment is never closed".to_owned(), at: Some(unclosed.at) },
+            );
+        }
+        let mut cursor = Cursor::new(&tokens[1..]);
+        let understood = match first.text.to_ascii_lowercase().as_str() {
+            "create" => self.create(tokens),
+            "alter" => self.alter(tokens),
+            "drop" => self.drop(tokens),
+            "rename" => self.rename_tables(tokens),
+            "do" => self.anonymous_block(tokens),
+            "set" | "use" => self.set(tokens),
+            "copy" | "truncate" | "refresh" | "lock" => self.utility(tokens),
+            "call" => Some(self.note_call(tokens)),
+            "explain" | "prepare" | "declare" => {
+                cursor.group();
+                cursor.until("select with insert update delete merge");
+                Some(self.statement(cursor.rest))
+            }
+            // A template that renders to nothing, or to whole statements, as dbt's `{{ config(…) }}` does.
+            _ if first.is_fragment() && cursor.at("create alter drop") => Some(self.statement(cursor.rest)),
+            _ if first.is_any(REQUESTS) || first.is_fragment() => Some(self.query(tokens, None)),
+            _ => first.is_any(INERT).then_some(()),
+        };
+        if understood.is_none() {
+            self.unreadable(tokens, Refusal { why: "it is not a statement that seamcheck knows".to_owned(), at: None });
+        }
+    }
+
+    /// A query or DML statement. In PL/pgSQL, `fills` is the variable that takes its row.
+    fn query(&mut self, tokens: &[Token], fills: Option<Name>) {
+        self.note_call(tokens);
+        let (tokens, into) = self.without_into(tokens);
+        let request = match self.request(&tokens) {
+            Ok(request) => request,
+            Err(refusal) => return self.unreadable(&tokens, refusal),
+        };
+        let kind = match into {
+            Some((name, temporary)) => {
+                Kind::Create(Box::new(Create { temporary, query: Some(request), ..Create::named(name) }))
+            }
+            None => Kind::Request(request, fills),
+        };
+        self.push(&tokens[0], kind);
+    }
+
+    /// Takes the `INTO table` out of a SELECT that creates one.
+    fn without_into<'t>(&self, tokens: &[Token<'t>]) -> (Vec<Token<'t>>, Option<(TableName, bool)>) {
+        let into = find(tokens, |token| token.is_any("into insert merge replace")).filter(|at| tokens[*at].is("into"));
+        let Some(at) = into else { return (tokens.to_vec(), None) };
+        let mut cursor = Cursor::new(&tokens[at + 1..]);
+        let temporary = cursor.eat_any("temp temporary");
+        while cursor.eat_any("unlogged table") {}
+        let name = self.table_name(&mut cursor);
+        ([&tokens[..at], cursor.rest].concat(), name.map(|name| (name, temporary)))
+    }
+
+    fn unreadable(&mut self, tokens: &[Token], refusal: Refusal) {
+        let dynamic = tokens.iter().any(|token| token.kind == TokenKind::Template);
+        if !dynamic {
+            let place = tokens.iter().find(|token| Some(token.at) == refusal.at).unwrap_or(&tokens[0]);
+            self.problem(&Token { text: place.text.lines().next().unwrap_or(""), ..*place }, &refusal.why);
+        }
+        let words = words_of(
+            &tokens
+                .iter()
+                .filter(|token| token.kind != TokenKind::String)
+                .map(|token| token.text)
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
+        let only_reads = tokens[0].is_any(REQUESTS) || tokens[0].is_fragment();
+        let may_define = !only_reads && words.iter().any(|word| is_among(word, "table view column add rename"))
+            || words.iter().any(|word| is_among(word, "alter create"));
+        let relations = if only_reads { self.salvage_relations(tokens) } else { Vec::new() };
+        let words = if may_define { words } else { Vec::new() };
+        self.push(&tokens[0], Kind::Unreadable(Unreadable { why: refusal.why, dynamic, relations, words }));
+    }
+}

@@ -1,0 +1,115 @@
+//! Parses one query or DML statement with sqlparser.
+
+use sqlparser::ast;
+use sqlparser::dialect::{Dialect, DuckDbDialect, GenericDialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::parser::ParserError;
+use sqlparser::tokenizer::Token as Theirs;
+
+use super::cursor::find;
+use super::lex::{Token, TokenKind};
+use super::lower::Lowering;
+use super::{Parser, holes, rewrite};
+use crate::dialect::Grammar;
+use crate::ir::Request;
+
+/// Generated SQL nests more deeply than sqlparser's default of 50 allows.
+const NESTING_LIMIT: usize = 400;
+
+/// Why a statement was refused, and at which offset.
+pub(super) struct Refusal {
+    pub why: String,
+    pub at: Option<usize>,
+}
+
+impl Parser<'_> {
+    pub(super) fn request(&self, tokens: &[Token]) -> Result<Request, Refusal> {
+        let refusal = match self.whole_request(tokens) {
+            Ok(request) => return Ok(request),
+            Err(refusal) => refusal,
+        };
+        // A hole that could not be placed costs the clause that it is in and those after it, but not those before.
+        let hole = tokens
+            .iter()
+            .rposition(|token| token.kind == TokenKind::Template && refusal.at.is_none_or(|at| token.at <= at));
+        let Some(hole) = hole else { return Err(refusal) };
+        let (mut cut, mut from) = (None, 1);
+        while let Some(next) = tokens
+            .get(from..hole)
+            .and_then(|rest| find(rest, |token| token.is_any("where group order having limit conflict")))
+        {
+            cut = Some(from + next - usize::from(tokens[from + next].is("conflict")));
+            from += next + 1;
+        }
+        let Some(mut request) = cut.and_then(|cut| self.whole_request(&tokens[..cut]).ok()) else {
+            return Err(refusal);
+        };
+        request.holes.push(self.span_of(&tokens[hole]));
+        request.cut_short = true;
+        Ok(request)
+    }
+
+    fn whole_request(&self, tokens: &[Token]) -> Result<Request, Refusal> {
+        let repaired = holes::repair(tokens);
+        let statement = self.with_grammars(&repaired.tokens)?;
+        let lowering = Lowering {
+            parser: self,
+            repaired: &repaired,
+            statement: self.span_of(&tokens[0]),
+            relations: Default::default(),
+        };
+        let query = lowering
+            .statement(&statement)
+            .ok_or(Refusal { why: "this form of statement is not supported".to_owned(), at: None })?;
+        Ok(Request {
+            query,
+            holes: repaired.holes.iter().map(|hole| self.span_of(hole)).collect(),
+            relations: lowering.relations.take(),
+            cut_short: false,
+        })
+    }
+
+    /// Each of sqlparser's grammars lacks something that its engine has, so the others get a try too.
+    fn with_grammars(&self, tokens: &[Token]) -> Result<ast::Statement, Refusal> {
+        let grammars: &[&dyn Dialect] = match self.profile.grammar {
+            Grammar::Postgres => &[&PostgreSqlDialect {}, &GenericDialect],
+            Grammar::Sqlite => &[&SQLiteDialect {}, &PostgreSqlDialect {}, &GenericDialect],
+            Grammar::Duckdb => &[&DuckDbDialect, &PostgreSqlDialect {}, &GenericDialect],
+            Grammar::Generic => &[&GenericDialect, &DuckDbDialect],
+        };
+        let mut first_error = None;
+        for grammar in grammars {
+            let theirs = rewrite::for_sqlparser(tokens, self.profile);
+            let mut parser = sqlparser::parser::Parser::new(*grammar)
+                .with_recursion_limit(NESTING_LIMIT)
+                .with_tokens_with_locations(theirs);
+            let error = match parser.parse_statement() {
+                Ok(statement) if parser.peek_token_ref().token == Theirs::EOF => return Ok(statement),
+                Ok(_) => ParserError::ParserError(format!(
+                    "Expected: end of statement, found: {}",
+                    parser.peek_token_ref().span.start
+                )),
+                Err(error) => error,
+            };
+            first_error.get_or_insert(error);
+        }
+        Err(refusal(first_error.unwrap_or(ParserError::RecursionLimitExceeded), tokens))
+    }
+}
+
+/// Rewords sqlparser's error, whose place and token are those of the rewritten statement.
+fn refusal(error: ParserError, tokens: &[Token]) -> Refusal {
+    let (ParserError::ParserError(message) | ParserError::TokenizerError(message)) = error else {
+        return Refusal { why: format!("it is nested more than {NESTING_LIMIT} levels deep"), at: None };
+    };
+    let at =
+        message.rsplit_once("Column: ").and_then(|(_, column)| column.trim().parse::<usize>().ok()?.checked_sub(1));
+    let expected =
+        message.strip_prefix("Expected: ").and_then(|rest| rest.split_once(", found")).map(|(expected, _)| expected);
+    let found = match tokens.iter().find(|token| Some(token.at) == at) {
+        Some(token) => format!("`{}`", token.text.chars().take(30).collect::<String>()),
+        None => "the end of the statement".to_owned(),
+    };
+    let why = expected
+        .map_or_else(|| format!("unexpected {found}"), |expected| format!("expected {expected}, found {found}"));
+    Refusal { why, at }
+}

@@ -1,0 +1,26 @@
+//! What seamcheck knows as data. It is a crate so that `cargo package` includes the files.
+
+/// Captures the relations of a SQL statement, for tree-sitter-sql.
+pub const SQL_RELATIONS: &str = include_str!("../sql/relations.scm");
+
+macro_rules! libraries {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../libraries/", $name, ".toml")))),*]
+    };
+}
+
+/// Each library's name and model.
+pub const LIBRARIES: &[(&str, &str)] = libraries![
+    "stdlib",
+    "dbapi",
+    "psycopg",
+    "asyncpg",
+    "sqlite",
+    "duckdb",
+    "sqlalchemy",
+    "airflow",
+    "pandas",
+    "migrations",
+    "drivers",
+    "kafka-python",
+];
