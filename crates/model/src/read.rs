@@ -149,44 +149,50 @@ impl Cause {
         match self {
             Cause::External => (
                 "external",
-                "of seams that nothing here defines",
+                "nothing here defines or writes the seam",
                 "add its DDL or its writer to the estate; `roots` in seams.toml brings in another repository",
             ),
-            Cause::Open => {
-                ("open", "of open contracts", "make the definition static, so that its list of fields is complete")
-            }
+            Cause::Open => (
+                "open",
+                "the contract is not known in full",
+                "make the definition static, so that its list of fields is complete",
+            ),
             Cause::Conflicting => (
                 "conflicting",
-                "where definitions disagree",
+                "the seam's definitions disagree",
                 "say which database this code reads under [databases] in seams.toml, or exclude the stale copy",
             ),
-            Cause::Dynamic => {
-                ("dynamic", "built at run time", "spell the name out, or acknowledge the read with an ignore comment")
-            }
+            Cause::Dynamic => (
+                "dynamic",
+                "a name is built at run time",
+                "spell the name out, or acknowledge the read with an ignore comment",
+            ),
             Cause::Conditional => (
                 "conditional",
-                "that depend on a branch",
+                "it depends on a branch or a guard",
                 "check that the branches agree, then acknowledge the read with an ignore comment",
             ),
             Cause::Escaped => (
                 "escaped",
-                "in code that cannot be followed",
+                "a row or message goes to code that is not followed",
                 "pass on the fields and not the whole, or describe the callee under [calls] in seams.toml",
             ),
             Cause::Unparsed => {
-                ("unparsed", "in code that does not parse", "fix the statement; if it is valid, please report it")
+                ("unparsed", "the statement does not parse", "fix the statement; if it is valid, please report it")
             }
-            Cause::Unresolved => {
-                ("unresolved", "of names that resolve to nothing", "check the name's qualifier against the FROM clause")
-            }
+            Cause::Unresolved => (
+                "unresolved",
+                "the name belongs to no relation in scope",
+                "check the name's qualifier against the FROM clause",
+            ),
             Cause::Dialect => (
                 "dialect",
-                "that depend on the dialect",
-                "set `dialect` in seams.toml to postgres, sqlite or duckdb, if it is one",
+                "it depends on the engine",
+                "if the engine is PostgreSQL, SQLite or DuckDB, set `dialect` in seams.toml",
             ),
             Cause::BlindSpot => (
                 "blind-spot",
-                "at calls whose query or topic cannot be told",
+                "not even the table or topic can be told",
                 "pass text that can be worked out from the source, or describe the callee under [calls] in seams.toml",
             ),
         }

@@ -170,6 +170,8 @@ pub(crate) enum Operator {
 pub(crate) enum Comparison {
     Equal,
     In,
+    Greater,
+    Less,
     Other,
 }
 

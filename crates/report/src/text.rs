@@ -80,7 +80,9 @@ pub fn text(estate: &Estate, list_unknown: bool) -> String {
     if !causes.is_empty() {
         out.push_str(if list_unknown { "Unknown reads:\n" } else { "Unknown reads (`--unknown` lists them):\n" });
         let width = summary.unknown.to_string().len();
-        causes.iter().for_each(|(cause, count)| _ = writeln!(out, "  {count:>width$} {}", cause.phrase()));
+        causes
+            .iter()
+            .for_each(|(cause, count)| _ = writeln!(out, "  {count:>width$} {}: {}", cause.name(), cause.phrase()));
     }
     let asides = |asides: &[(usize, &str)]| {
         let asides: Vec<String> =

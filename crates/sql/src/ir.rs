@@ -172,7 +172,7 @@ pub(crate) enum SourceKind {
         lateral: bool,
     },
     Function {
-        name: Ident,
+        name: TableName,
         arguments: Vec<Expr>,
         ordinality: bool,
     },
@@ -277,6 +277,7 @@ pub(crate) struct Create {
     pub materialized: bool,
     pub temporary: bool,
     pub if_absent: bool,
+    pub partitioned: bool,
     pub parents: Vec<TableName>,
     pub elements: Vec<Element>,
     /// With a query, `elements` only rename its first columns.

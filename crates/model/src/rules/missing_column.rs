@@ -51,8 +51,12 @@ pub fn fault(name: &str, sources: &[&Columns]) -> (Option<SeamId>, Fault) {
         help: None,
     };
     let Some((_, fate)) = &former else {
-        let names: Vec<&str> =
-            sources.iter().flat_map(|source| &source.list).map(|column| column.name.as_str()).collect();
+        let names: Vec<&str> = sources
+            .iter()
+            .flat_map(|source| &source.list)
+            .filter(|column| column.doubt.is_none())
+            .map(|column| column.name.as_str())
+            .collect();
         let defined = |source: &&Columns| Related::new(source.span, format!("{} is defined here", source.title));
         fault.related = sources.iter().take(3).map(defined).collect();
         fault.help = super::offer(name, &names, "column");

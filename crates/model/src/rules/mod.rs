@@ -63,6 +63,7 @@ fn offer(wanted: &str, names: &[&str], noun: &str) -> Option<String> {
     if let Some(near) = crate::nearest(wanted, names.iter().copied()) {
         return Some(format!("there is a {noun} named `{near}`"));
     }
+    let names: Vec<&str> = names.iter().copied().filter(|name| !name.starts_with('?')).collect();
     let listed: Vec<String> = names.iter().take(MOST).map(|name| format!("`{name}`")).collect();
     let more = if names.len() > MOST { format!(" and {} more", names.len() - MOST) } else { String::new() };
     (!listed.is_empty()).then(|| format!("the {noun}s are {}{more}", listed.join(", ")))

@@ -264,7 +264,9 @@ impl<'a> Evaluator<'a> {
                 (Meaning::Truthy(path), _) if comparison == Comparison::Equal && matches!(other, Value::None) => {
                     test(source, Meaning::Truthy(path).negated())
                 }
-                (Meaning::Truthy(path), Some(constants)) if comparison != Comparison::Other => {
+                (Meaning::Truthy(path), Some(constants))
+                    if matches!(comparison, Comparison::Equal | Comparison::In) =>
+                {
                     test(source, Meaning::OneOf(path, constants))
                 }
                 (Meaning::Truthy(_), None) if !self.is_message(source) => self.unknown(),
@@ -300,7 +302,9 @@ impl<'a> Evaluator<'a> {
             (Comparison::In, ..) => {
                 Some(self.members(right).filter(|members| !members.is_empty())?.contains(&left.as_key()?))
             }
-            (Comparison::Other, ..) => None,
+            (Comparison::Greater, Value::Int(left), Value::Int(right)) => Some(left > right),
+            (Comparison::Less, Value::Int(left), Value::Int(right)) => Some(left < right),
+            _ => None,
         }
     }
 

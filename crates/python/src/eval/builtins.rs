@@ -61,6 +61,13 @@ impl<'a> Evaluator<'a> {
                 _ => this.unknown_from([value]),
             }),
             ("len", [value]) if self.is_row(value) => Value::Test(Rc::new((self.part_of(value)?.0, Test::Opaque))),
+            ("len", [list @ Value::Ref(cell)]) if self.contents(list).is_some() => {
+                let may_have_changed = self.store.is_global(*cell);
+                self.each_list(list, span, |_, list| match list.items.len() {
+                    length if list.rest.is_none() && (length > 0 || !may_have_changed) => Value::Int(length as i64),
+                    _ => Value::Number,
+                })
+            }
             ("len" | "int" | "float" | "round" | "abs" | "sum", [value, ..]) if self.meaning(value).is_none() => {
                 Value::Number
             }

@@ -27,7 +27,7 @@ impl<'a> List<'a> {
         }
     }
 
-    fn any_item(&self) -> Value<'a> {
+    pub fn any_item(&self) -> Value<'a> {
         any_of(self.items.iter().chain(&self.rest).cloned())
     }
 }

@@ -146,8 +146,14 @@ impl<'a> Evaluator<'a> {
                 sum
             }
             Operator::Multiply if self.contents(left).is_some() => {
-                let rest = Some(self.some_item(left, spans[0]));
-                self.new_list(List { items: Vec::new(), rest })
+                let once = self.iterate(left, spans[0]);
+                let contents = self.each(right, |_, times| {
+                    let times = if let Value::Int(times @ 0..=256) = times { Some(*times) } else { None };
+                    let mut list = List { items: Vec::new(), rest: times.is_none().then(|| once.any_item()) };
+                    (0..times.unwrap_or(0)).for_each(|_| list.extend(once.clone()));
+                    Value::list(list)
+                });
+                Value::Ref(self.store.allocate(contents))
             }
             Operator::Modulo if is_text(left) => self.percent_format(left, right, spans[1]),
             Operator::Divide if is_text(left) || is_text(right) => {

@@ -247,6 +247,10 @@ impl<'a> Evaluator<'a> {
                 }
                 None => self.unknown(),
             },
+            ("find", [_]) => text
+                .known()
+                .zip(known)
+                .map_or(Value::Number, |(text, part)| Value::Int(text.find(part).map_or(-1, |at| at as i64))),
             ("with_name", [name]) => {
                 let folder = self.parent_path(&own, span);
                 self.join_path(&[folder, name.clone()], span)

@@ -224,7 +224,7 @@ impl<'a> Value<'a> {
             (Value::Unknown(a), Value::Unknown(b)) => a == b,
             (Value::Bool(a), Value::Bool(b)) => a == b,
             (Value::Int(a), Value::Int(b)) => a == b,
-            (Value::Str(a), Value::Str(b)) => Arc::ptr_eq(a, b) || a == b,
+            (Value::Str(a), Value::Str(b)) => Arc::ptr_eq(a, b) || a.spans().eq(b.spans()) && a == b,
             (Value::Ref(a), Value::Ref(b)) => a == b,
             (Value::List(a), Value::List(b)) => Rc::ptr_eq(a, b),
             (Value::Record(a), Value::Record(b)) => Rc::ptr_eq(a, b),
@@ -259,6 +259,10 @@ impl<'a> Value<'a> {
 pub(super) fn either<'a>(branches: impl IntoIterator<Item = (When, Value<'a>)>) -> Value<'a> {
     let mut kept: Vec<(When, Value<'a>)> = Vec::new();
     for (outer, branch) in branches {
+        if kept.len() > 4 * MOST_ALTERNATIVES {
+            kept.push((When::new(), Value::Unknown(0)));
+            break;
+        }
         for (inner, value) in branch.alternatives().filter(|(inner, _)| compatible(&outer, inner)) {
             let when = both(inner, &outer);
             match kept.iter_mut().find(|(_, known)| {
@@ -334,21 +338,27 @@ pub(super) fn merge<'a>(branches: Vec<(When, Value<'a>)>) -> Value<'a> {
         library_type: objects.iter().find_map(|(_, object)| object.library_type.clone()),
         ..objects[0].1.clone()
     };
-    merged.attributes.clear();
-    for (name, _) in objects.iter().flat_map(|(_, object)| &object.attributes) {
-        if merged.get(name).is_none() {
-            merged.set(
-                name,
-                merge(
-                    objects
-                        .iter()
-                        .filter_map(|(when, object)| Some(((*when).clone(), object.get(name)?.clone())))
-                        .collect(),
-                ),
-            );
+    for (index, (name, value)) in merged.attributes.iter_mut().enumerate() {
+        // The versions began as one object, so most attributes are at the same index and unchanged.
+        let is_unchanged =
+            |object: &Object<'a>| object.attributes.get(index).is_some_and(|(_, other)| other.same(value));
+        if !objects.iter().all(|(_, object)| is_unchanged(object)) {
+            *value = merge_attribute(&objects, name);
         }
     }
+    let shared = objects
+        .iter()
+        .map(|(_, object)| object.attributes.iter().zip(&merged.attributes).take_while(|(a, b)| a.0 == b.0).count())
+        .min()
+        .unwrap_or(0);
+    for (name, _) in objects.iter().flat_map(|(_, object)| &object.attributes[shared..]) {
+        merged.set(name, merge_attribute(&objects, name));
+    }
     Value::Object(Rc::new(merged))
+}
+
+fn merge_attribute<'a>(objects: &[(&When, &Object<'a>)], name: &str) -> Value<'a> {
+    merge(objects.iter().filter_map(|(when, object)| Some(((*when).clone(), object.get(name)?.clone()))).collect())
 }
 
 fn merge_records<'a>(records: &[(&When, &Record<'a>)]) -> Record<'a> {

@@ -248,6 +248,8 @@ impl Lowering<'_> {
             ["!=" | "<>"] | ["is", "not"] => (Comparison::Equal, true),
             ["in"] => (Comparison::In, false),
             ["not", "in"] => (Comparison::In, true),
+            [">" | "<="] => (Comparison::Greater, words == ["<="]),
+            ["<" | ">="] => (Comparison::Less, words == [">="]),
             _ => (Comparison::Other, false),
         };
         let kind = ExprKind::Compare(Box::new(self.expr(left)), comparison, Box::new(self.expr(right)));

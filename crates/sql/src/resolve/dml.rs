@@ -99,9 +99,13 @@ impl Resolver<'_> {
             });
             return self.reads.push(Read::unknown(span, seam, doubt));
         }
+        if table.is_some_and(|table| table.is_view) {
+            let doubt =
+                Doubt::new(Cause::Open, "whether an INSERT through a view fills every required column is not followed");
+            return self.reads.push(Read::unknown(span, seam, doubt));
+        }
         // A renamed column is missing under its old name. It is not also unwritten under its new one.
-        let Some(table) = table.filter(|table| !table.is_view && table.columns.open.is_none() && !misnamed && !lenient)
-        else {
+        let Some(table) = table.filter(|table| table.columns.open.is_none() && !misnamed && !lenient) else {
             return;
         };
         let unlisted = table.columns.list.iter().skip(if columns.is_empty() { given.unwrap_or(0) } else { 0 });

@@ -53,9 +53,9 @@ impl Resolver<'_> {
             SourceKind::Function { name, arguments, ordinality } => {
                 let mut columns = self.function(name, arguments, alias, &relations.scope(outer));
                 if *ordinality {
-                    columns.list.push(Column::new("ordinality", name.span));
+                    columns.list.push(Column::new("ordinality", name.table.span));
                 }
-                Relation::new(Some(name.name.clone()), columns)
+                Relation::new(Some(name.table.name.clone()), columns)
             }
             SourceKind::Join(first, joins) => {
                 let start = relations.mark();
@@ -130,7 +130,8 @@ impl Resolver<'_> {
         (Relation { schema, stored: true, ..Relation::new(Some(name.table.name.clone()), columns) }, stored)
     }
 
-    fn function(&mut self, name: &Ident, arguments: &[Expr], alias: Option<&Alias>, scope: &Scope) -> Columns {
+    fn function(&mut self, function: &TableName, arguments: &[Expr], alias: Option<&Alias>, scope: &Scope) -> Columns {
+        let name = &function.table;
         let mut may_hold_rows = false;
         for usage in arguments.iter().flat_map(|argument| &argument.uses) {
             let element = match usage {
@@ -144,7 +145,7 @@ impl Resolver<'_> {
         let scalar = Column::new(alias.map_or(name, |alias| &alias.name).name.clone(), name.span);
         let listed = alias.map_or(0, |alias| alias.columns.len());
         let mut known = true;
-        match (self.tables.routine_result(&name.name), table_function(self.profile, &name.name)) {
+        match (self.tables.routine_result(function), table_function(self.profile, &name.name)) {
             _ if alias.is_some_and(|alias| alias.typed) => {}
             (Some(RoutineResult::Columns(names)), _) => {
                 columns.list.extend(names.iter().map(|name| Column::new(name.name.clone(), name.span)))
@@ -206,16 +207,27 @@ impl Resolver<'_> {
                 let left = relations.part(from, start, outer);
                 self.expr(condition, &relations.part(start, relations.mark(), Some(&left)));
             }
-            JoinOn::Using(names) => self.merge(names, true, start, middle, relations),
+            JoinOn::Using(names) => self.merge(names, start, middle, relations),
             JoinOn::Natural => {
+                let span = match (&join.source.alias, &join.source.kind) {
+                    (Some(alias), _) => alias.name.span,
+                    (None, SourceKind::Table(name)) => name.table.span,
+                    (None, _) => relations.list[middle.0].columns.span,
+                };
                 let named = |slot: &_| {
-                    let column = relations.column(*slot);
-                    Ident { name: column.name.clone(), written: column.name.clone(), quoted: true, span: column.span }
+                    let name = &relations.column(*slot).name;
+                    Ident { name: name.clone(), written: name.clone(), quoted: true, span }
                 };
                 let right = relations.part(middle, relations.mark(), None);
-                let left = relations.visible[start.1..middle.1].iter().map(named);
-                let shared: Vec<Ident> = left.filter(|name| !self.matches(name, &right).is_empty()).collect();
-                self.merge(&shared, false, start, middle, relations);
+                let left =
+                    relations.visible[if self.profile.flat_joins { 0 } else { start.1 }..middle.1].iter().map(named);
+                let mut shared: Vec<Ident> = Vec::new();
+                for name in left.filter(|name| name.name != UNNAMED && !self.matches(name, &right).is_empty()) {
+                    if !shared.contains(&name) {
+                        shared.push(name);
+                    }
+                }
+                self.merge(&shared, start, middle, relations);
             }
         }
         if !join.adds_columns {
@@ -225,14 +237,14 @@ impl Resolver<'_> {
     }
 
     /// Makes one column of each of `names`, which both sides have.
-    fn merge(&mut self, names: &[Ident], written: bool, start: Mark, middle: Mark, relations: &mut Relations) {
+    fn merge(&mut self, names: &[Ident], start: Mark, middle: Mark, relations: &mut Relations) {
         let (mut merged, mut dropped) = (Vec::new(), Vec::new());
         // In SQLite a comma is a join like any other.
         let first = if self.profile.flat_joins { (0, 0) } else { start };
         for name in names {
             let sides = [relations.part(first, middle, None), relations.part(middle, relations.mark(), None)];
             let slots = sides.map(|side| self.matches(name, &side));
-            for (side, slots) in sides.iter().zip(&slots).filter(|_| written) {
+            for (side, slots) in sides.iter().zip(&slots) {
                 let leftmost = side.only(if self.profile.flat_joins { &slots[..slots.len().min(1)] } else { slots });
                 if self.search(name, &leftmost).is_none() {
                     self.missing(name, &side.sources().collect::<Vec<_>>());

@@ -30,7 +30,7 @@ pub(crate) trait Tables {
     fn table(&self, name: &TableName) -> Found;
 
     /// What the estate's own function of this name returns, if there is one.
-    fn routine_result(&self, name: &str) -> Option<RoutineResult>;
+    fn routine_result(&self, name: &TableName) -> Option<RoutineResult>;
 
     /// Whether a trigger or a rule may give `column` a value on INSERT.
     fn may_fill(&self, table: &Table, column: &str) -> bool;

@@ -7,7 +7,7 @@ use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Name, Read, SeamId, V
 
 use super::{Resolver, excuse};
 use crate::dialect::{Support, is_among};
-use crate::ir::Ident;
+use crate::ir::{Ident, TableName};
 
 /// One item of a FROM clause.
 #[derive(Clone)]
@@ -116,7 +116,7 @@ impl Resolver<'_> {
         }
         // `t.a`, `s.t.a` and `db.s.t.a`. What follows the column is a path into it.
         if let Some((relation, name)) =
-            (1..path.len().min(4)).find_map(|at| Some((self.relation(&path[..at], scope)?, &path[at])))
+            (1..path.len().min(4)).rev().find_map(|at| Some((self.relation(&path[..at], scope)?, &path[at])))
         {
             return self.qualified(name, &relation).filter(|_| path.last() == Some(name));
         }
@@ -167,7 +167,8 @@ impl Resolver<'_> {
             return found;
         }
         // In PostgreSQL, `t.f` calls `f(t)`.
-        let is_call = self.tables.routine_result(&name.name).is_some() && self.profile.whole_rows;
+        let is_call = self.profile.whole_rows
+            && self.tables.routine_result(&TableName { schema: None, table: name.clone() }).is_some();
         if is_call && relation.columns.fate(&name.name).is_empty() {
             self.unknown(
                 name,

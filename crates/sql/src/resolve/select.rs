@@ -11,6 +11,8 @@ use super::names::{Relation, Relations, Scope};
 use crate::ir::{Alias, Body, Expr, Ident, Item, ItemName, Query, Select, SetArm, Star, Use, Values};
 use crate::syntax::UNNAMED;
 
+const MOST_VALUES: usize = 64;
+
 pub(super) const QUERY: &str = "the query's result";
 
 impl Resolver<'_> {
@@ -111,11 +113,15 @@ impl Resolver<'_> {
     fn values(&mut self, values: &Values, outer: Option<&Scope>) -> Columns {
         self.expr(&values.uses, &Relations::default().scope(outer));
         let (prefix, first) = self.profile.values_columns;
-        let Some(width) = values.widths.first() else {
-            return Columns::unknown(values.span, None, dynamic_list(values.span));
+        let named = |number| Column::new(format!("{prefix}{number}"), values.span);
+        let list = match values.widths.first() {
+            Some(width) => (first..first + width).map(named).collect(),
+            // However many columns `VALUES %s` has, it is known what they would be called.
+            None => (first..first + MOST_VALUES)
+                .map(|number| Column { doubt: Some(dynamic_list(values.span)), ..named(number) })
+                .collect(),
         };
-        let list = (first..first + width).map(|number| Column::new(format!("{prefix}{number}"), values.span)).collect();
-        Columns { list, ..Columns::new(QUERY, values.span, None) }
+        Columns { list, counted: !values.widths.is_empty(), ..Columns::new(QUERY, values.span, None) }
     }
 
     fn select(&mut self, select: &Select, order: &[Expr], outer: Option<&Scope>) -> Columns {

@@ -210,6 +210,7 @@ impl Catalog {
         for attachment in &state.attachments {
             add_once(&mut self.entries.entry(attachment.function.clone()).or_default().attachments, attachment.clone());
         }
+        self.shared.partition_fillers.extend(state.partition_fillers.iter().cloned());
         self.shared.types.extend(state.types.iter().cloned());
         self.shared.search_path.extend(state.lasting_path.iter().cloned());
     }
@@ -223,6 +224,12 @@ fn add_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
 
 /// Replaces what the migrations so far have made by what the dump says, but keeps what they know of old names.
 fn overlay(state: &mut State, dump: &[Arc<Table>], routines: Vec<Arc<crate::ir::Routine>>) {
+    // A table that the dump has lost track of has had a life of its own since.
+    for key in state.keys(|table| dump.iter().all(|dumped| dumped.key != table.key)) {
+        state.change(&key, |table| {
+            table.open_up(table.columns.span, "is made by an old migration, but is not in the dump")
+        });
+    }
     for table in dump {
         let mut table = (**table).clone();
         if let Some(earlier) = state.get(&table.key) {

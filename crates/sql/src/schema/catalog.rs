@@ -81,6 +81,7 @@ pub(super) struct Entry {
 pub(super) struct Shared {
     /// Patches to tables whose names are built at run time.
     pub patches: Vec<(Arc<Origin>, Arc<Patch>)>,
+    pub partition_fillers: BTreeSet<Option<Name>>,
     pub types: BTreeSet<Name>,
     pub search_path: BTreeSet<Name>,
 }
@@ -213,7 +214,8 @@ impl Catalog {
             }
             return Found::Table(table);
         }
-        let schema = schemas.first().cloned().unwrap_or_else(|| profile.default_schema.into());
+        let default = if name.starts_with("pg_") { "pg_catalog" } else { profile.default_schema };
+        let schema = schemas.first().cloned().unwrap_or_else(|| default.into());
         let seam = Key { schema, name: name.clone() }.seam(None);
         let made_again = entry
             .is_some_and(|entry| entry.patches.iter().any(|(_, patch)| matches!(**patch, Patch::Unreadable { .. })));

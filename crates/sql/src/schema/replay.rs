@@ -49,7 +49,7 @@ impl Session<'_> {
             self.key(&create.name)
         };
         let mut table = Table::new(key.clone(), &self.database, create.name.table.span, self.profile, create.view);
-        table.temporary = create.temporary;
+        (table.temporary, table.partitioned) = (create.temporary, create.partitioned);
         if let Some(query) = &create.query {
             let (first_read, first_mention) = (self.checked.reads.len(), self.checked.mentions.len());
             let output = self.resolve(query, span);
@@ -118,6 +118,13 @@ impl Session<'_> {
     }
 
     pub(super) fn alter(&mut self, name: &TableName, alterations: &[Alteration], statement: &Statement) {
+        if let [Alteration::FilledBy(function)] = alterations
+            && !matches!(self.table(name), Found::Table(table) if table.parents.is_empty() && !table.partial)
+        {
+            self.state
+                .partition_fillers
+                .push(function.as_ref().filter(|name| !name.is_dynamic()).map(|name| name.name.clone()));
+        }
         if name.is_dynamic() {
             let pattern = leaf(&name.table.name);
             for key in self.state.keys(|table| Hole::could_be(&pattern, &table.key.leaf())) {
@@ -247,7 +254,10 @@ impl Session<'_> {
         let Some(old) = self.state.get(key).filter(|_| depth < 32).cloned() else { return };
         let Some(create) = &old.late else { return };
         let checked = std::mem::take(&mut self.checked);
+        self.follows_renames = self.profile.views == Views::Rewritten;
         let mut view = self.define(create, old.columns.span);
+        self.follows_renames = false;
+        view.name(old.key.clone(), &self.database);
         let stale =
             std::mem::replace(&mut self.checked, checked).reads.into_iter().filter(|read| read.fault().is_some());
         // The text that we hold is not rewritten, so a column that it selects under an old name gets the new one.

@@ -53,6 +53,8 @@ pub(super) struct Session<'c> {
     pub search_path: Vec<Name>,
     /// The statements are in a function, which may never be called.
     pub in_routine: bool,
+    /// A view is being resolved again, in an engine that has rewritten it for each rename since.
+    pub follows_renames: bool,
     pub variables: Variables,
     pub checked: Checked,
 }
@@ -75,6 +77,7 @@ impl<'c> Session<'c> {
             state: State::default(),
             search_path: Vec::new(),
             in_routine: false,
+            follows_renames: false,
             variables: Variables::default(),
             checked: Checked::default(),
         }
@@ -208,6 +211,7 @@ impl<'c> Session<'c> {
                 inner.state.tables().chain(&inner.state.retired).filter(|table| !table.partial && !table.temporary);
             self.state.retired.extend(made.cloned());
             self.state.patches.append(&mut inner.state.patches);
+            self.state.partition_fillers.append(&mut inner.state.partition_fillers);
             let replaced = |other: &Arc<Routine>| {
                 other.name.table.name == routine.name.table.name
                     && other.arity == routine.arity
@@ -379,23 +383,34 @@ impl Tables for Session<'_> {
                 Found::Table(self.catalog.patched(table, None, self.origin))
             }
             None => match self.state.gone.iter().find(|gone| gone.key == self.key(name)) {
-                Some(gone) => Found::Gone(gone.seam.clone(), self.state.fate(gone)),
+                Some(gone) => match self.state.successor(gone).filter(|_| self.follows_renames) {
+                    Some(table) => Found::Table(table.clone()),
+                    None => Found::Gone(gone.seam.clone(), self.state.fate(gone)),
+                },
                 None => self.in_catalog(name),
             },
         }
     }
 
-    fn routine_result(&self, name: &str) -> Option<RoutineResult> {
-        let name = leaf(&name.into());
+    fn routine_result(&self, function: &TableName) -> Option<RoutineResult> {
+        let name = leaf(&function.table.name);
         self.depend_on(&name);
         let own = self.state.routines.iter().filter(|routine| leaf(&routine.name.table.name) == name);
-        let mut results = own.chain(self.catalog.routines(&name)).map(|routine| &routine.result);
+        let schemas = self.schemas(function);
+        let is_on_path = |routine: &&Arc<Routine>| {
+            let key = self.key(&routine.name);
+            schemas.iter().any(|schema| key.is_in(schema))
+                || schemas.is_empty() && key.is_in(self.profile.default_schema)
+        };
+        let mut results = own.chain(self.catalog.routines(&name)).filter(is_on_path).map(|routine| &routine.result);
         let first = results.next()?;
         Some(if results.all(|other| other == first) { first.clone() } else { RoutineResult::Unknown })
     }
 
     fn may_fill(&self, table: &Table, column: &str) -> bool {
-        table.fillers.iter().any(|function| {
+        // A row ends up in some partition, and which tables are partitions is often decided at run time.
+        let of_partitions = self.catalog.shared.partition_fillers.iter().filter(|_| table.partitioned);
+        table.fillers.iter().chain(of_partitions).any(|function| {
             let Some(name) = function.as_ref().map(leaf) else { return true };
             self.depend_on(&name);
             let routines = self.catalog.routines(&name);

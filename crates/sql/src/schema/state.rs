@@ -44,6 +44,8 @@ pub(crate) struct State {
     pub patches: Vec<Patch>,
     pub routines: Vec<Arc<Routine>>,
     pub attachments: Vec<Attachment>,
+    /// As [`Table::fillers`], for tables that may be partitions.
+    pub partition_fillers: Vec<Option<Name>>,
     pub types: Vec<Name>,
     /// Schemas that a database or a role has on its search path.
     pub lasting_path: Vec<Name>,
@@ -92,13 +94,21 @@ impl State {
         }
     }
 
-    /// The steps by which the table that was called `gone` came to be what it is now, or nothing.
-    pub fn fate(&self, gone: &Gone) -> Vec<(Span, Option<Name>)> {
+    /// `gone`, and each later name of that table that is gone too.
+    fn steps<'s>(&'s self, gone: &'s Gone) -> impl Iterator<Item = &'s Gone> {
         let next = |step: &&Gone| self.gone.iter().find(|later| Some(&later.key) == step.became.as_ref());
+        std::iter::successors(Some(gone), next).take(self.gone.len())
+    }
+
+    pub fn successor(&self, gone: &Gone) -> Option<&Arc<Table>> {
+        self.get(self.steps(gone).last()?.became.as_ref()?)
+    }
+
+    /// Each rename or drop that befell the table that was called `gone`.
+    pub fn fate(&self, gone: &Gone) -> Vec<(Span, Option<Name>)> {
         let spell = |key: &Key| {
             if key.schema == gone.key.schema { key.name.clone() } else { format!("{}.{}", key.schema, key.name).into() }
         };
-        let steps = std::iter::successors(self.gone.iter().find(|known| *known == gone), next).take(self.gone.len());
-        steps.map(|step| (step.span, step.became.as_ref().map(spell))).collect()
+        self.steps(gone).map(|step| (step.span, step.became.as_ref().map(spell))).collect()
     }
 }

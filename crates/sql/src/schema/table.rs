@@ -45,6 +45,7 @@ pub(crate) struct Table {
     pub temporary: bool,
     /// It is altered here but created elsewhere.
     pub partial: bool,
+    pub partitioned: bool,
     pub has_generated: bool,
     pub parents: Vec<Key>,
     /// The functions of its triggers that run before an INSERT. `None` for one that could do anything.
@@ -78,6 +79,7 @@ impl Table {
             is_view,
             temporary: false,
             partial: false,
+            partitioned: false,
             has_generated: false,
             parents: Vec::new(),
             fillers: Vec::new(),

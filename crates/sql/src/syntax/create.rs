@@ -27,6 +27,7 @@ impl Create {
             materialized: false,
             temporary: false,
             if_absent: false,
+            partitioned: false,
             parents,
             elements,
             query: None,
@@ -76,6 +77,7 @@ impl Parser<'_> {
     /// All that follows the name.
     fn definition(&mut self, create: &mut Create, mut cursor: Cursor, object: &Token) {
         let unknown = Element::Unknown(create.name.table.span);
+        create.partitioned = cursor.has("partition by");
         if cursor.eat("partition of") {
             match self.table_name(&mut cursor) {
                 Some(parent) => create.parents.push(parent),
@@ -150,7 +152,9 @@ impl Parser<'_> {
         let mut cursor = Cursor::new(tokens);
         if cursor.eat("like") {
             let table = self.table_name(&mut cursor);
-            let with_defaults = cursor.has("including");
+            let with_defaults = ["all", "defaults", "identity", "generated"]
+                .iter()
+                .any(|what| cursor.has(&format!("including {what}")));
             return elements.push(
                 table
                     .map_or(Element::Unknown(self.span_of(&tokens[0])), |table| Element::Like { table, with_defaults }),

@@ -363,8 +363,11 @@ impl<'a> Lexer<'a> {
             self.at += 1;
             return self.push(TokenKind::Symbol, 1);
         }
-        let length =
-            if ["::", ":=", "..", "%%"].iter().any(|pair| rest.starts_with(pair)) { 2 } else { operator_length(rest) };
+        let length = if ["::", ":=", "..", "%%"].iter().any(|pair| rest.starts_with(pair)) && !rest.starts_with("%%>") {
+            2
+        } else {
+            operator_length(rest)
+        };
         self.brackets = (self.brackets + usize::from(first == '[')).saturating_sub(usize::from(first == ']'));
         let copies_rows = first == ';' && self.ends_copy_from_stdin();
         self.push(TokenKind::Symbol, length.max(first.len_utf8()));
@@ -383,14 +386,18 @@ impl<'a> Lexer<'a> {
 fn operator_length(text: &str) -> usize {
     let ends = |index: usize| {
         let rest = &text[index..];
-        !rest.starts_with(['+', '-', '*', '/', '<', '>', '=', '~', '!', '@', '#', '^', '&', '|'])
+        // pg_trgm has `<%` and `%>`.
+        let is_trigram = rest.starts_with('%') && percent_length(rest).is_none() && text.starts_with(['<', '%']);
+        !is_trigram && !rest.starts_with(['+', '-', '*', '/', '<', '>', '=', '~', '!', '@', '#', '^', '&', '|'])
             || rest.starts_with("--")
             || rest.starts_with("/*")
             || rest.starts_with('@')
                 && rest.as_bytes().get(1).is_some_and(|byte| is_word_byte(*byte))
                 && text.starts_with('=')
     };
-    if text.starts_with(['(', ')', ',', ';', '.', '[', ']', '{', '}', ':', '%', '*']) || !text.as_bytes()[0].is_ascii()
+    if text.starts_with(['(', ')', ',', ';', '.', '[', ']', '{', '}', ':', '*'])
+        || text.starts_with('%') && !text.starts_with("%>") && !text.starts_with("%%>")
+        || !text.as_bytes()[0].is_ascii()
     {
         return 0;
     }

@@ -8,7 +8,7 @@ use sqlparser::tokenizer;
 
 use super::Parser;
 use super::holes::Repaired;
-use super::lower_expr::{function_name, spreads};
+use super::lower_expr::spreads;
 use crate::ir::{
     Alias, Body, Cte, Expr, Ident, Item, ItemName, Join, JoinOn, Query, Select, SetArm, Source, SourceKind, Star,
     TableName, Values,
@@ -259,10 +259,8 @@ impl Lowering<'_> {
                 })) => self.uses(right),
                 ast::FunctionArg::Unnamed(arg) => self.uses(arg),
             };
-            function_name(name).map_or(SourceKind::Reshaped(self.statement, None), |name| SourceKind::Function {
-                name: self.ident(name),
-                arguments: arguments.iter().map(value).collect(),
-                ordinality,
+            TableName::from_parts(self.path(name)).map_or(SourceKind::Reshaped(self.statement, None), |name| {
+                SourceKind::Function { name, arguments: arguments.iter().map(value).collect(), ordinality }
             })
         };
         let (kind, alias) = match factor {
@@ -280,7 +278,14 @@ impl Lowering<'_> {
                     alias.as_ref().map_or(self.statement, |alias| self.span(alias.name.span)),
                 );
                 let arguments = array_exprs.iter().map(|array| self.expr(array)).collect();
-                (SourceKind::Function { name, arguments, ordinality: *with_ordinality }, alias)
+                (
+                    SourceKind::Function {
+                        name: TableName { schema: None, table: name },
+                        arguments,
+                        ordinality: *with_ordinality,
+                    },
+                    alias,
+                )
             }
             TableFactor::Derived { lateral, subquery, alias, .. } => {
                 (SourceKind::Query { query: Box::new(self.query(subquery)), lateral: *lateral }, alias)
@@ -300,12 +305,19 @@ impl Lowering<'_> {
             | TableFactor::XmlTable { alias, .. }
             | TableFactor::SemanticView { alias, .. } => {
                 let name = self.parser.ident_at("table", false, self.statement);
-                (SourceKind::Function { name, arguments: vec![self.uses(factor)], ordinality: false }, alias)
+                (
+                    SourceKind::Function {
+                        name: TableName { schema: None, table: name },
+                        arguments: vec![self.uses(factor)],
+                        ordinality: false,
+                    },
+                    alias,
+                )
             }
             TableFactor::UnpivotExpr { .. } => (SourceKind::Reshaped(self.statement, None), &None),
         };
-        if let SourceKind::Table(TableName { table: name, .. }) | SourceKind::Function { name, .. } = &kind {
-            self.relations.borrow_mut().push(name.name.clone());
+        if let SourceKind::Table(name) | SourceKind::Function { name, .. } = &kind {
+            self.relations.borrow_mut().push(name.table.name.clone());
         }
         Source { kind, alias: alias.as_ref().map(|alias| self.alias(alias)) }
     }

@@ -128,7 +128,7 @@ pub(super) fn spreads(expr: &ast::Expr) -> bool {
     }
 }
 
-pub(super) fn function_name(name: &ast::ObjectName) -> Option<&ast::Ident> {
+fn function_name(name: &ast::ObjectName) -> Option<&ast::Ident> {
     name.0.last()?.as_ident()
 }
 

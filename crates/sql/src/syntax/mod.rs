@@ -286,8 +286,9 @@ impl Parser<'_> {
                 .join(" "),
         );
         let only_reads = tokens[0].is_any(REQUESTS) || tokens[0].is_fragment();
-        let may_define = !only_reads && words.iter().any(|word| is_among(word, "table view column add rename"))
-            || words.iter().any(|word| is_among(word, "alter create"));
+        let has = |wanted: &str| words.iter().any(|word| is_among(word, wanted));
+        let is_known = only_reads || tokens[0].is("create");
+        let may_define = has("alter create") && has("table view") || !is_known && has("table view column add rename");
         let relations = if only_reads { self.salvage_relations(tokens) } else { Vec::new() };
         let words = if may_define { words } else { Vec::new() };
         self.push(&tokens[0], Kind::Unreadable(Unreadable { why: refusal.why, dynamic, relations, words }));

@@ -3,7 +3,7 @@
 use seamcheck_model::{Name, Text};
 
 use super::Parser;
-use super::cursor::{Cursor, find};
+use super::cursor::{Cursor, find, parts};
 use super::lex::{Token, TokenKind, lex};
 use crate::ir::{Block, Runs};
 
@@ -136,7 +136,7 @@ impl Parser<'_> {
             "raise" => {
                 let mut message = Cursor::new(cursor.until("using"));
                 if message.skip_past(",") {
-                    self.expression(message.rest);
+                    parts(message.rest, ",").for_each(|argument| self.expression(argument));
                 }
             }
             "open" if cursor.skip_past("for") => self.rows(cursor.rest, None, block),

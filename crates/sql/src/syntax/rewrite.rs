@@ -75,6 +75,10 @@ fn simplify<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
                 cursor.until("=");
                 Some(&[])
             }
+            // sqlparser takes `INSERT INTO t (VALUES …)` for a list of columns.
+            TokenKind::Symbol if token.is("(") && cursor.at("values") && ends_insert_target(&out) => {
+                Some(&["SELECT", "*", "FROM", "("])
+            }
             _ => None,
         };
         match replacement {
@@ -137,6 +141,10 @@ fn simplify_word(word: &Token, cursor: &mut Cursor, out: &[Token]) -> Option<&'s
         }
         _ => None,
     }
+}
+
+fn ends_insert_target(out: &[Token]) -> bool {
+    out.iter().rev().take(7).take_while(|token| !token.is_any("( select using")).any(|token| token.is("into"))
 }
 
 fn is_column_list(tokens: &[Token]) -> bool {
