@@ -64,6 +64,10 @@ impl Surroundings for Recorder<'_> {
     fn looks_like_sql(&self, text: &str) -> bool {
         seamcheck_sql::looks_like_sql(text)
     }
+
+    fn inspects_schema(&self, text: &str) -> bool {
+        seamcheck_sql::inspects_schema(text)
+    }
 }
 
 impl Program for Recorder<'_> {

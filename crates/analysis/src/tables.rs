@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use seamcheck_model::facts::{Execution, QueryId, Route, RowRead, RowUse};
 use seamcheck_model::rules::{arity_mismatch, silent_miss};
-use seamcheck_model::{Access, Cause, Columns, Doubt, FileId, Name, Problem, Read, SeamId, Span, Verdict};
+use seamcheck_model::{Access, Cause, Columns, Dialect, Doubt, FileId, Name, Problem, Read, SeamId, Span, Verdict};
 use seamcheck_sql::{Checked, Profile, Reader, Standing, Step};
 
 use crate::Analysis;
@@ -55,7 +55,7 @@ pub(crate) fn judge(file: FileId, analysis: &Analysis) -> Judged {
                 .collect();
             for ((execution, origin), results) in session.iter().zip(reader.check(&steps)) {
                 judged.standings.entry(origin.file).or_insert_with(|| analysis.catalog.standing(origin));
-                judged.execution(unit, execution, results);
+                judged.execution(unit, execution, origin.dialect, results);
             }
         }
         let profiles: BTreeMap<QueryId, &Profile> = unit
@@ -92,7 +92,12 @@ impl Judged {
     }
 
     /// `results` has one entry for each way in which the call's SQL can turn out.
-    fn execution(&mut self, unit: &Unit, execution: &Execution, results: Vec<Checked>) {
+    fn execution(&mut self, unit: &Unit, execution: &Execution, dialect: Option<Dialect>, results: Vec<Checked>) {
+        let means_missing = |error: &Name| {
+            error.starts_with("Undefined")
+                || matches!(error.as_str(), "BinderException" | "CatalogException")
+                || error == "OperationalError" && dialect == Some(Dialect::Sqlite)
+        };
         let parses = |query: &QueryId| unit.script(*query).problems.is_empty();
         let any_parses = execution.queries.iter().any(parses);
         let faults: Vec<BTreeSet<Span>> = results
@@ -116,7 +121,9 @@ impl Judged {
                 continue;
             }
             for read in checked.reads.iter_mut().filter(|read| read.fault().is_some()) {
-                if execution.guarded {
+                if execution.probed {
+                    read.soften(Cause::Conditional, "the code looks at the schema first");
+                } else if execution.handled.iter().any(means_missing) {
                     read.soften(Cause::Conditional, "the caller handles that error");
                 } else if !certain && passes_elsewhere(read.span) {
                     read.soften(Cause::Conditional, "only for a mix of branches that may never occur");

@@ -115,7 +115,7 @@ pub(crate) fn definers(analysis: &Analysis) -> Vec<Definer> {
     for (file, _) in analysis.sources.iter() {
         let Some(unit) = analysis.units.get(&file) else { continue };
         for session in unit.sessions() {
-            let mut runs: BTreeMap<FileId, Definer> = BTreeMap::new();
+            let mut runs: BTreeMap<_, Definer> = BTreeMap::new();
             for (execution, origin) in session.into_iter().filter(|(execution, _)| !execution.undoes) {
                 // A SQL file is a definer in its own right, and only Python can fill in its holes.
                 let is_file =
@@ -127,13 +127,13 @@ pub(crate) fn definers(analysis: &Analysis) -> Vec<Definer> {
                     .map(|query| unit.script(*query))
                     .filter(|script| script.defines() || script.sets_search_path())
                 {
-                    runs.entry(origin.file)
+                    runs.entry((origin.file, origin.dialect))
                         .or_insert_with(|| Definer { origin: origin.clone(), scripts: Vec::new() })
                         .scripts
                         .push(script.clone());
                 }
             }
-            runs.into_iter().for_each(|(file, run)| by_file.entry(file).or_default().push(run));
+            runs.into_iter().for_each(|((file, _), run)| by_file.entry(file).or_default().push(run));
         }
         let unsure: Vec<_> =
             unit.unreadable.iter().chain(&unit.alterations).filter(|script| script.defines()).cloned().collect();

@@ -13,6 +13,9 @@ pub trait Surroundings {
     fn sql_file(&self, path: &str, from: FileId) -> Option<Text>;
 
     fn looks_like_sql(&self, text: &str) -> bool;
+
+    /// Whether a query asks which tables or columns there are.
+    fn inspects_schema(&self, text: &str) -> bool;
 }
 
 /// In a [`Test`], the key that stands for the topic on which a message came.
@@ -49,8 +52,10 @@ pub struct Execution {
     pub dialect: Option<Dialect>,
     /// Connection options that may set a search path.
     pub options: Option<Name>,
-    /// The caller handles a missing column or table.
-    pub guarded: bool,
+    /// The exceptions that the caller handles by name.
+    pub handled: Vec<Name>,
+    /// It depends on a choice that was made after a look at the live schema.
+    pub probed: bool,
     /// It is reached from a function that undoes a migration.
     pub undoes: bool,
 }

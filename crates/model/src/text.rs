@@ -65,6 +65,8 @@ struct Piece {
 pub struct Text {
     text: String,
     pieces: Vec<Piece>,
+    /// It is a driver's object for a piece of SQL, which takes a plain string that is formatted into it as a value.
+    pub composed: bool,
 }
 
 impl Text {
@@ -106,6 +108,7 @@ impl Text {
         let shift = self.text.len() as u32;
         self.pieces.extend(other.pieces.iter().map(|piece| Piece { at: piece.at + shift, ..*piece }));
         self.text.push_str(&other.text);
+        self.composed |= other.composed;
     }
 
     pub fn append_slice(&mut self, other: &Text, range: Range<usize>) {
@@ -136,7 +139,7 @@ impl Text {
 
     /// The same places with other letters, for a change of case that keeps the length.
     pub fn map_ascii(&self, change: fn(&str) -> String) -> Text {
-        Text { text: change(&self.text), pieces: self.pieces.clone() }
+        Text { text: change(&self.text), ..self.clone() }
     }
 
     /// Where `range` was written: its first piece, as the others may lie anywhere. `None` for an empty text.

@@ -42,7 +42,7 @@ pub(crate) enum Stmt {
         then: Vec<Stmt>,
         otherwise: Vec<Stmt>,
     },
-    /// `while` has no target. `assigned` are the names that the body binds.
+    /// `while` has no target. `assigned` are the names whose values the body changes.
     Loop {
         target: Option<Expr>,
         over: Test,

@@ -13,6 +13,8 @@ use serde::Deserialize;
 pub struct CallModel {
     /// The SQL that it runs.
     pub(crate) runs: Option<String>,
+    /// The SQL that it runs, with `{parameter}` for each argument that goes into it and `{}` for what is not known.
+    pub(crate) statement: Option<String>,
     /// That SQL may be a list of statements, or the path of a file.
     #[serde(default)]
     pub(crate) files: bool,
@@ -61,7 +63,8 @@ pub(crate) enum Builds {
     Identifier,
     /// One SQL value.
     Literal,
-    Concatenation,
+    /// A piece of SQL, or several in a row.
+    Composed,
     Path,
     Parent,
     /// The text of the SQL file at a path.
@@ -74,6 +77,14 @@ pub(crate) enum Builds {
     /// Some of the items of an iterable.
     Items,
     Partial,
+    /// It calls its input with the arguments that follow.
+    Call,
+    /// `itemgetter`.
+    Getter,
+    /// A dict whose every value comes from a factory.
+    DefaultDict,
+    /// Some folder, as a package's is.
+    Folder,
     /// `cursor.description`.
     ColumnNames,
 }

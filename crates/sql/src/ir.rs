@@ -265,6 +265,8 @@ pub(crate) enum Element {
         with_defaults: bool,
     },
     PrimaryKey(Vec<Ident>),
+    /// A column that can be named, but that `*` leaves out.
+    Hidden(Ident),
     /// Something that may add columns and cannot be followed.
     Unknown(Span),
 }
@@ -290,6 +292,9 @@ pub(crate) enum Alteration {
     /// With whether it cascades to views.
     Drop(Ident, bool),
     Rename(Ident, Ident),
+    /// Its heirs keep this column when it is dropped: ALTER TABLE ONLY.
+    Bequeath(Ident),
+    Retype(Ident, Option<Name>),
     NotNull(Ident, bool),
     Filled(Ident, bool),
     PrimaryKey(Vec<Ident>),
@@ -321,7 +326,20 @@ pub(crate) struct Block {
     pub rows: Vec<(Name, TableName)>,
     /// Variables declared as `record`, which take the shape of the query that fills them.
     pub records: Vec<Name>,
+    /// As a trigger, it asks which table or event it was fired for.
+    pub varies: bool,
     pub statements: Vec<Statement>,
+}
+
+impl RoutineResult {
+    /// What it returns, wherever that was written.
+    pub fn names(&self) -> Vec<&Name> {
+        match self {
+            RoutineResult::Columns(columns) => columns.iter().map(|column| &column.name).collect(),
+            RoutineResult::Type(name) => vec![&name.table.name],
+            RoutineResult::Unknown => Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -363,6 +381,11 @@ pub(crate) enum Kind {
     MoveSchema(Ident, Option<Ident>),
     Routine(Box<Routine>),
     DropRoutine(Ident, Option<usize>),
+    RenameRoutine(Ident, Ident),
+    /// With CASCADE, which drops the columns of that type.
+    DropType(Ident),
+    /// A transaction that ends in ROLLBACK.
+    RolledBack(Vec<Statement>),
     Trigger(Box<Trigger>),
     DropTrigger(Ident),
     /// A composite type or a domain.

@@ -44,7 +44,7 @@ fn ignored_files_environments_and_build_output_are_skipped() {
 
 fn a_statement_that_does_not_parse_is_listed_and_names_its_seams() {
     let queries =
-        "SELECT id FROM orders;\nSELECT id FROM orders o JOIN shops s ON WHERE;\nSELECT amount FROM orders;\n";
+        "SELECT id FROM orders;\nSELECT id FROM orders o JOIN shops s ON id = = 1;\nSELECT amount FROM orders;\n";
     let run = Estate::new([ORDERS, ("q.sql", queries)]).check();
     assert_eq!((run.status, run.json()["summary"]["unparsed_files"].as_u64()), (0, Some(1)));
     assert_eq!(rows(&run.json(), "problems", &["path", "line"]), ["q.sql 2"]);

@@ -43,9 +43,11 @@ pub fn fault(name: &str, sources: &[&Columns]) -> (Option<SeamId>, Fault) {
     let blamed = former.as_ref().map_or(sources, |(source, _)| std::slice::from_ref(*source));
     let mut titles: Vec<&str> = blamed.iter().map(|source| source.title.as_str()).collect();
     titles.dedup();
+    let more = if titles.len() > 3 { " or the others in scope" } else { "" };
+    titles.truncate(3);
     let mut fault = Fault {
         rule: RULE,
-        message: format!("no column `{name}` in {}", titles.join(" or ")),
+        message: format!("no column `{name}` in {}{more}", titles.join(" or ")),
         label: "no such column".to_owned(),
         related: Vec::new(),
         help: None,

@@ -92,6 +92,9 @@ impl<'a> Evaluator<'a> {
         };
         let decided =
             Decided { known: self.truth(&value), decision: hash((test.key, subject)), negated: test.negated, value };
+        if self.context.inspected {
+            self.probing.insert(decided.decision);
+        }
         if self.texts_read > texts_read {
             self.about_text.insert(decided.decision);
         }
@@ -256,6 +259,15 @@ impl<'a> Evaluator<'a> {
             self.note_test(right, &key, left, at);
             return test(source, Meaning::Has([path, vec![Step::Key(key)]].concat()));
         }
+        self.context.inspected |= comparison == Comparison::In
+            && self.list(right).is_some_and(|list| list.rest.as_ref().is_some_and(super::models::is_column_name));
+        // `{"a", "b"} <= message.keys()`, which is lowered to the negation of `>`.
+        if let (Comparison::Greater, Some(keys), Some((source, path))) =
+            (comparison, self.members(left), self.part_of(right))
+        {
+            let has = keys.into_iter().map(|key| Meaning::Has([path.clone(), vec![Step::Key(key)]].concat()));
+            return test(source, Meaning::All(has.collect()).negated());
+        }
         for (subject, other) in [(left, right), (right, left)] {
             let Some((source, meaning)) = self.meaning(subject) else { continue };
             let constants =
@@ -279,7 +291,7 @@ impl<'a> Evaluator<'a> {
         match first.filter(|first| outcomes.all(|(left, right)| self.outcome(left, comparison, right) == Some(*first)))
         {
             Some(truth) => Value::Bool(truth),
-            None => self.unknown(),
+            None => self.unknown_from([left, right]),
         }
     }
 

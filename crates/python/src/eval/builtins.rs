@@ -6,7 +6,7 @@ use seamcheck_model::{Access, Span, Test};
 
 use super::Evaluator;
 use super::call::Arguments;
-use super::value::{List, Record, Value, any_of};
+use super::value::{Choice, List, Record, Value, any_of};
 use crate::ir::Comparison;
 
 impl<'a> Evaluator<'a> {
@@ -48,15 +48,48 @@ impl<'a> Evaluator<'a> {
             ("map", [function, iterable]) => {
                 self.map(iterable, span, |this, item| this.call(function, Arguments::of([item]), span))
             }
-            ("filter", [function, iterable]) => {
-                let item = self.some_item(iterable, span);
-                if !function.is_absent() {
-                    self.call(function, Arguments::of([item.clone()]), span);
-                }
+            ("filter", [function, iterable]) => self.filter(function, iterable, span),
+            ("iter", [source, _]) => {
+                let item = self.call(source, Arguments::default(), span);
                 self.list_of(item)
+            }
+            ("<itemgetter>", [keys, container]) => {
+                let keys = self.iterate(keys, span).items;
+                let mut items: Vec<Value> = keys
+                    .iter()
+                    .map(|key| {
+                        self.item(
+                            container,
+                            key,
+                            if let Value::Str(key) = key { key.first_span().unwrap_or(span) } else { span },
+                        )
+                    })
+                    .collect();
+                if items.len() == 1 { items.remove(0) } else { self.new_list(List { items, rest: None }) }
+            }
+            ("all" | "any", [tests]) => {
+                let List { items, rest } = self.iterate(tests, span);
+                let meanings: Option<Vec<_>> = items.iter().map(|test| self.meaning(test)).collect();
+                match meanings.filter(|meanings| {
+                    rest.is_none()
+                        && !meanings.is_empty()
+                        && meanings.iter().all(|(source, _)| *source == meanings[0].0)
+                }) {
+                    Some(meanings) => {
+                        let flip = |test: Test| if name == "any" { test.negated() } else { test };
+                        Value::Test(Rc::new((
+                            meanings[0].0,
+                            flip(Test::All(meanings.into_iter().map(|(_, test)| flip(test)).collect())),
+                        )))
+                    }
+                    None => self.unknown_from(items.iter().chain(&rest)),
+                }
             }
             ("str" | "bytes", [value, ..]) => self.each(value, |this, value| match value {
                 Value::Encoded(_) | Value::Raw(_) => value.clone(),
+                _ if this.object(value).is_some_and(|object| object.class.is_some()) => {
+                    this.concatenate(&[(value.clone(), span)])
+                }
                 Value::Str(_) | Value::Int(_) | Value::Number => this.concatenate(&[(value.clone(), span)]),
                 _ => this.unknown_from([value]),
             }),
@@ -100,11 +133,7 @@ impl<'a> Evaluator<'a> {
                 let (class_frame, receiver) = frames.find_map(|frame| frame.method.clone())?;
                 Value::Super(Rc::new((receiver, self.frames[class_frame].class.clone()?)))
             }
-            (
-                "print" | "repr" | "isinstance" | "issubclass" | "type" | "id" | "hash" | "any" | "all" | "callable"
-                | "format",
-                _,
-            )
+            ("print" | "repr" | "isinstance" | "issubclass" | "type" | "id" | "hash" | "callable" | "format", _)
             | ("len" | "int" | "float" | "round" | "abs" | "sum" | "min" | "max" | "hasattr", _) => {
                 self.unknown_from(arguments.all())
             }
@@ -122,6 +151,35 @@ impl<'a> Evaluator<'a> {
         let contents = self.each_list(iterable, span, |this, list| {
             let items = list.items.iter().map(|item| apply(this, item.clone())).collect();
             Value::list(List { items, rest: list.rest.clone().map(|rest| apply(this, rest)) })
+        });
+        if matches!(contents, Value::Unset) { contents } else { Value::Ref(self.store.allocate(contents)) }
+    }
+
+    fn filter(&mut self, function: &Value<'a>, iterable: &Value<'a>, span: Span) -> Value<'a> {
+        let contents = self.each_list(iterable, span, |this, list| {
+            let mut kept = List::default();
+            for (item, is_one) in
+                list.items.iter().map(|item| (item, true)).chain(list.rest.iter().map(|rest| (rest, false)))
+            {
+                let test = if function.is_absent() {
+                    item.clone()
+                } else {
+                    this.call(function, Arguments::of([item.clone()]), span)
+                };
+                let passed = this.fresh_choice(Choice { decision: 0, outcome: 0 });
+                this.meanings.extend(this.meaning(&test).map(|meaning| (passed, meaning)));
+                let item = this.arm(&[passed], |this| this.as_filtered(item)).0;
+                match this.truth(&test) {
+                    Some(false) => {}
+                    Some(true) if is_one => kept.extend(List { items: vec![item], rest: None }),
+                    // A name that may have been left out is no longer sure to be read.
+                    None if matches!(item, Value::Str(_)) && !function.is_absent() => {
+                        kept.extend(List { items: Vec::new(), rest: Some(this.unknown()) })
+                    }
+                    _ => kept.extend(List { items: Vec::new(), rest: Some(item) }),
+                }
+            }
+            Value::list(kept)
         });
         if matches!(contents, Value::Unset) { contents } else { Value::Ref(self.store.allocate(contents)) }
     }

@@ -256,6 +256,12 @@ impl<'a> Evaluator<'a> {
         if self.stack.len() > MOST_DEPTH || self.context.steps > FUEL {
             return self.call_unseen(&arguments, site, &function.name);
         }
+        let is_fixed = function
+            .parameters
+            .iter()
+            .all(|parameter| parameter.kind == ParameterKind::Plain && parameter.default.is_none());
+        let given = arguments.positional.len() + arguments.keywords.len();
+        self.note_arguments(&arguments, function.parameters.len().checked_sub(given).filter(|_| is_fixed), site);
         let (mark, events, path) = (self.store.mark(), self.events, self.context.path.len());
         self.stack.push(Activation::new(function.span, site, mark, self.unknowns, path));
         let outer = self.bind(closure, arguments);
@@ -269,6 +275,11 @@ impl<'a> Evaluator<'a> {
         let (changes, results): (Vec<_>, Vec<_>) =
             exits.into_iter().map(|(when, changes, result)| ((when.clone(), changes), (when, result))).unzip();
         self.store.join(&changes);
+        // What every way out has in common holds for the caller: the other ways raised.
+        let shared = changes.first().into_iter().flat_map(|(first, _)| first).filter(|choice| {
+            self.meanings.contains_key(choice) && changes.iter().all(|(when, _)| when.contains(choice))
+        });
+        self.context.path.extend(shared.copied().collect::<When>());
         let result = match any_of(yields) {
             _ if !function.is_generator => either(results),
             yielded if function.is_decorated(&["contextmanager", "asynccontextmanager"]) => yielded,

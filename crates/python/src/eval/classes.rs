@@ -5,9 +5,9 @@ use std::rc::Rc;
 use seamcheck_model::{Name, Span};
 
 use super::call::Arguments;
-use super::value::{ClassValue, Closure, Object, Value, any_of};
+use super::value::{Choice, ClassValue, Closure, Object, Value, either};
 use super::{Evaluator, MOST_DEPTH};
-use crate::ir::{Expr, Stmt};
+use crate::ir::{Expr, ExprKind, Stmt};
 
 impl<'a> Evaluator<'a> {
     /// The class and then its ancestors, nearest first.
@@ -137,6 +137,13 @@ impl<'a> Evaluator<'a> {
             return instance;
         }
         // A dataclass, or something that is built like one.
+        let has_defaults = class.class.body.iter().any(|member| matches!(member, Stmt::Assign { value, .. } if !matches!(&value.kind, ExprKind::Other(parts) if parts.is_empty())));
+        let is_fixed = !has_defaults && fields.len() == class.class.fields.len();
+        self.note_arguments(
+            &arguments,
+            fields.len().checked_sub(arguments.positional.len() + arguments.keywords.len()).filter(|_| is_fixed),
+            span,
+        );
         for (index, field) in fields.iter().enumerate() {
             let given = arguments.keyword(field).or(arguments.positional.get(index)).cloned();
             if let Some(value) = given.or_else(|| arguments.open.then(|| self.unknown())) {
@@ -147,49 +154,79 @@ impl<'a> Evaluator<'a> {
         instance
     }
 
-    /// An instance at some point of its life, of which only the class is known.
-    pub(super) fn some_instance(&mut self, class: &Rc<ClassValue<'a>>) -> Value<'a> {
-        let instance = self.bare_instance(class);
-        let span = class.class.span;
-        let call = |this: &mut Self, name: &Name| {
-            let Some(Value::Bound(bound)) = this.class_member(&instance, name, span) else { return false };
-            let Value::Function(method) = &bound.0 else { return false };
-            let arguments = this.some_arguments(method, Some(instance.clone()));
-            this.quietly(|this| this.enter(method, arguments, span));
-            true
-        };
-        if !call(self, &"__init__".into()) {
+    /// Runs a method on `instance` with unknown arguments. If `aloud`, it runs as the entry that it also is, so that
+    /// the rows that it fetches are real ones.
+    fn run_method(&mut self, instance: &Value<'a>, name: &Name, aloud: bool, span: Span) -> bool {
+        let Some(Value::Bound(bound)) = self.class_member(instance, name, span) else { return false };
+        let Value::Function(method) = &bound.0 else { return false };
+        if aloud && method.function.span.file == self.file {
+            self.as_entry(method.function.span, |this| {
+                let arguments = this.some_arguments(method, Some(instance.clone()));
+                let outer = this.bind(method, arguments);
+                this.block(&method.function.body);
+                this.frame = outer;
+            });
+        } else {
+            let arguments = self.some_arguments(method, Some(instance.clone()));
+            self.quietly(|this| this.enter(method, arguments, span));
+        }
+        true
+    }
+
+    /// An instance at some point of its life, of which only the class is known. `is_self` is for its own methods.
+    pub(super) fn some_instance(&mut self, class: &Rc<ClassValue<'a>>, is_self: bool) -> Value<'a> {
+        let (instance, span) = (self.bare_instance(class), class.class.span);
+        if !self.run_method(&instance, &"__init__".into(), false, span) {
             self.quietly(|this| {
                 this.initialise_base(&instance, Arguments { open: true, ..Arguments::default() }, span)
             });
         }
-        let unsettled: Vec<(Name, Name)> =
+        let mut unsettled: Vec<(Name, Name)> =
             self.own_classes(class).iter().flat_map(|class| class.class.unsettled.iter().cloned()).collect();
-        // A client is often made in `connect` or `start`, and not in `__init__`.
-        let mut clients: Vec<(Name, Value)> = Vec::new();
-        for (attribute, method) in unsettled.iter().filter(|(_, method)| {
+        unsettled.sort_by(|a, b| a.1.cmp(&b.1));
+        // A client is often made in `connect` and not in `__init__`, and rows are kept by one method for another.
+        let mut later: Vec<(Name, Value)> = Vec::new();
+        let sets_up = |method: &Name| {
             ["connect", "start", "open", "setup", "init", "enter"].iter().any(|word| method.contains(word))
-        }) {
-            let (made, ..) = self.arm(&[], |this| {
-                call(this, method);
-                this.object(&instance).and_then(|object| object.get(attribute).cloned())
+        };
+        for attributes in
+            unsettled.chunk_by(|a, b| a.1 == b.1).filter(|attributes| is_self || sets_up(&attributes[0].1))
+        {
+            let (after, ..) = self.arm(&[], |this| {
+                this.run_method(&instance, &attributes[0].1, is_self, span);
+                this.object(&instance)
             });
-            let objects = made.iter().flat_map(Value::alternatives).filter(|(_, value)| self.object(value).is_some());
-            clients.extend(objects.map(|(_, client)| (attribute.clone(), client.clone())));
+            for (attribute, _) in attributes {
+                let values = after.iter().filter_map(|object| object.get(attribute)).flat_map(Value::alternatives);
+                let has_rows = |value: &Value<'a>| {
+                    self.list(value).and_then(|list| list.rest.clone()).is_some_and(|rest| self.is_row(&rest))
+                };
+                let kept = values.filter(|(_, value)| {
+                    self.is_row(value)
+                        || has_rows(value)
+                        || matches!(value, Value::Ref(_)) && self.object(value).is_some()
+                });
+                later.extend(kept.map(|(_, value)| (attribute.clone(), value.clone())));
+            }
         }
         for (attribute, _) in &unsettled {
-            let first = self
-                .object(&instance)
-                .and_then(|object| object.get(attribute).cloned())
-                .or_else(|| self.class_member(&instance, attribute, span));
-            let first = first.unwrap_or(Value::Unset);
-            if self.record(&first).is_some() || self.contents(&first).is_some() {
-                self.open_up(&first, span);
+            let own = self.object(&instance).and_then(|object| object.get(attribute).cloned());
+            let first = own.or_else(|| self.class_member(&instance, attribute, span)).unwrap_or(Value::Unset);
+            self.open_up(&first, span);
+            let other = if self.record(&first).is_some() || self.contents(&first).is_some() {
+                Value::Unset
             } else {
-                let made = clients.iter().filter(|(name, _)| name == attribute).map(|(_, client)| client.clone());
-                let value = any_of([first, self.unknown()].into_iter().chain(made));
-                self.set_attribute(&instance, attribute, value, span);
-            }
+                self.unknown()
+            };
+            // Which method ran last is a choice like any other.
+            let choice = self.fresh_choice(Choice { decision: 0, outcome: 0 });
+            let made = later
+                .iter()
+                .filter(|(name, _)| name == attribute)
+                .zip(1..)
+                .map(|((_, value), outcome)| (vec![Choice { outcome, ..choice }], value.clone()));
+            let value = either([(Vec::new(), first), (Vec::new(), other)].into_iter().chain(made));
+            self.set_attribute(&instance, attribute, value, span);
         }
         instance
     }
@@ -204,7 +241,7 @@ impl<'a> Evaluator<'a> {
         }
         match self.quietly(|this| this.expr(annotation)) {
             Value::Class(class) if class.class.fields.is_empty() && self.is_plain_class(&class) => {
-                self.some_instance(&class)
+                self.some_instance(&class, false)
             }
             Value::External(name) if matches!(name.as_str(), "builtins.int" | "builtins.float") => Value::Number,
             Value::External(name) if self.program.libraries().type_of(&name).is_some() => self.quietly(|this| {

@@ -27,6 +27,13 @@ impl<'a> List<'a> {
         }
     }
 
+    /// Where `list[index]` is among the known items.
+    fn position(&self, index: &Value<'a>) -> Option<usize> {
+        let Value::Int(index) = *index else { return None };
+        let from_end = || self.items.len().checked_sub(index.unsigned_abs() as usize).filter(|_| self.rest.is_none());
+        usize::try_from(index).ok().or_else(from_end).filter(|index| *index < self.items.len())
+    }
+
     pub fn any_item(&self) -> Value<'a> {
         any_of(self.items.iter().chain(&self.rest).cloned())
     }
@@ -91,7 +98,8 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(super) fn append(&mut self, list: &Value<'a>, more: List<'a>) {
+    pub(super) fn append(&mut self, list: &Value<'a>, mut more: List<'a>) {
+        more.items.iter_mut().for_each(|item| *item = self.as_filtered(item));
         self.change_list(list, |_, mut list| {
             list.extend(more.clone());
             Value::list(list)
@@ -106,6 +114,27 @@ impl<'a> Evaluator<'a> {
                 Value::list(list)
             })
         });
+    }
+
+    /// `list[index] = new`, or without `new`, `del list[index]`.
+    fn replace_item(&mut self, list: &Value<'a>, index: &Value<'a>, new: Option<Value<'a>>) {
+        self.change_list(list, |this, mut list| {
+            match (list.position(index), new.clone()) {
+                (Some(index), Some(new)) => list.items[index] = new,
+                (Some(index), None) => drop(list.items.remove(index)),
+                (None, new) => list = this.thinned(&list, new),
+            }
+            Value::list(list)
+        });
+    }
+
+    /// A list that has lost some item. None of its strings is sure to be there, so none is kept.
+    fn thinned(&mut self, list: &List<'a>, new: Option<Value<'a>>) -> List<'a> {
+        let old = list.any_item();
+        let old = old
+            .alternatives()
+            .map(|(_, item)| if matches!(item, Value::Str(_)) { self.unknown() } else { item.clone() });
+        List { items: Vec::new(), rest: Some(any_of(old.chain(new))) }
     }
 
     /// Forgets the order and length of a list, which may now hold `more` too.
@@ -141,11 +170,21 @@ impl<'a> Evaluator<'a> {
                 (Some(record), Some(key)) if record.entries.len() < MOST_ITEMS => {
                     self.put(container, &key, value.clone(), at)
                 }
+                // `{name: value for name, value in row.items()}` has the row's columns.
+                (Some(_), None) if matches!(key, Value::ColumnOf(_)) => self.change_record(container, |record| {
+                    record.base = record.base.take().or(if let Value::ColumnOf(source) = key {
+                        Some((*source, Vec::new()))
+                    } else {
+                        None
+                    });
+                }),
                 (Some(_), _) => self.change_record(container, |record| {
                     record.open.get_or_insert(span);
                     record.rest = Some(any_of(record.rest.take().into_iter().chain([value.clone()])));
                 }),
-                (None, _) if self.contents(container).is_some() => self.loosen(container, value.clone()),
+                (None, _) if self.contents(container).is_some() => {
+                    self.replace_item(container, key, Some(value.clone()))
+                }
                 (None, _) => self.note_spread(&value, span),
             }
         }
@@ -204,15 +243,7 @@ impl<'a> Evaluator<'a> {
             }
             if this.contents(container).is_some() {
                 return this.each_list(container, span, |_, list| {
-                    let from_end = |index: i64| {
-                        list.items.len().checked_sub(index.unsigned_abs() as usize).filter(|_| list.rest.is_none())
-                    };
-                    let index = if let Value::Int(index) = *key {
-                        usize::try_from(index).ok().or_else(|| from_end(index))
-                    } else {
-                        None
-                    };
-                    index.and_then(|index| list.items.get(index)).cloned().unwrap_or_else(|| list.any_item())
+                    list.position(key).map_or_else(|| list.any_item(), |index| list.items[index].clone())
                 });
             }
             match container {
@@ -241,7 +272,7 @@ impl<'a> Evaluator<'a> {
                 Some(entry) if entry.presence != Presence::Seen => this.on_this_path(entry.value.clone()),
                 _ if record.base.is_some() => this.read_field(dict, key, access, span),
                 _ if name.is_some() => {
-                    record.open.map_or(Value::Unset, |_| any_of(record.rest.iter().cloned().chain([this.unknown()])))
+                    record.rest.clone().or_else(|| record.open.map(|_| this.unknown())).unwrap_or(Value::Unset)
                 }
                 _ => this.any_value(&record, key),
             }
@@ -292,7 +323,14 @@ impl<'a> Evaluator<'a> {
                 Value::Ref(this.store.allocate(contents))
             }
             _ if this.part_of(container).is_some_and(|(source, _)| this.is_message(source)) => container.clone(),
-            _ => this.unknown(),
+            // The rest of a row, which has one step of its path for each column that was cut off.
+            _ => match (this.part_of(container), bounds) {
+                (Some((source, path)), [Value::Int(start @ 0..=64), Value::None]) => {
+                    let path = [path, vec![Step::Item; *start as usize]].concat();
+                    this.new_record(Record { base: Some((source, path)), ..Record::new(span) })
+                }
+                _ => this.unknown(),
+            },
         })
     }
 
@@ -345,7 +383,15 @@ impl<'a> Evaluator<'a> {
             return List { items, rest: None };
         }
         if record.open.is_some() || record.base.is_some() {
-            let (key, value) = (self.unknown(), record.rest.clone().unwrap_or_else(|| self.unknown()));
+            let row = record
+                .base
+                .as_ref()
+                .map(|(source, _)| *source)
+                .filter(|source| !self.is_message(*source) && record.open.is_none());
+            let (key, value) = (
+                row.map_or_else(|| self.unknown(), Value::ColumnOf),
+                record.rest.clone().unwrap_or_else(|| self.unknown()),
+            );
             items.push(make(self, key, value));
         }
         List { items: Vec::new(), rest: Some(any_of(items)) }
@@ -406,7 +452,7 @@ impl<'a> Evaluator<'a> {
                 Value::Record(Rc::new(Record {
                     entries,
                     rest: record.rest.as_ref().map(copy),
-                    base: record.base.clone(),
+                    base: record.base.clone().map(|(source, path)| (self.renumbered(source), path)),
                     ..**record
                 }))
             }
@@ -426,6 +472,7 @@ impl<'a> Evaluator<'a> {
                 self.store.initialise(new, contents);
                 Value::Ref(new)
             }
+            Value::Raw(source) => Value::Raw(self.renumbered(*source)),
             _ => value.clone(),
         }
     }
@@ -452,16 +499,32 @@ impl<'a> Evaluator<'a> {
             ("extend" | "update", [more]) => self.extend(list, more, span),
             ("insert" | "appendleft", [.., item]) => self.loosen(list, item.clone()),
             ("copy", _) => return self.shallow_copy(list),
-            ("pop" | "popleft" | "remove" | "discard" | "clear" | "sort" | "reverse", _) => {
+            ("pop" | "popleft", index) => {
+                let index = index.first().cloned().unwrap_or(Value::Int(if name == "pop" { -1 } else { 0 }));
+                let item = self.item(list, &index, span);
+                self.replace_item(list, &index, None);
+                return item;
+            }
+            ("remove" | "discard", [unwanted]) => self.change_list(list, |this, mut list| {
+                match list.items.iter().position(|item| item.as_key().is_some() && item.as_key() == unwanted.as_key()) {
+                    Some(index) => drop(list.items.remove(index)),
+                    None if unwanted.as_key().is_some()
+                        && list.rest.is_none()
+                        && list.items.iter().all(|item| item.as_key().is_some()) => {}
+                    None => list = this.thinned(&list, None),
+                }
+                Value::list(list)
+            }),
+            ("clear", _) => self.change_list(list, |_, _| Value::list(List::default())),
+            ("sort" | "reverse", _) => {
                 let item = self.some_item(list, span);
                 arguments
                     .keyword("key")
                     .into_iter()
                     .for_each(|key| _ = self.call(key, Arguments::of([item.clone()]), span));
-                self.loosen(list, item.clone());
-                return item;
+                self.loosen(list, item);
             }
-            _ => return self.unknown(),
+            _ => return self.unknown_from(arguments.all()),
         }
         Value::None
     }
@@ -524,7 +587,9 @@ impl<'a> Evaluator<'a> {
             // A part of a message may be a string or a list, with methods of its own.
             _ => {
                 self.call_unseen(arguments, span, name);
-                if record.base.is_none() {
+                if record.base.is_none()
+                    || self.is_row(dict) && matches!(name.as_str(), "append" | "extend" | "insert" | "pop" | "remove")
+                {
                     self.open_up(dict, span);
                 }
                 self.unknown_from([dict])

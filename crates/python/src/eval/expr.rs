@@ -90,6 +90,7 @@ impl<'a> Evaluator<'a> {
                     value = self.some_item(&value, expr.span);
                 }
                 let value = self.snapshot(&value);
+                let value = self.as_filtered(&value);
                 self.activation().yields.push(value);
                 Value::Unset
             }
@@ -110,7 +111,12 @@ impl<'a> Evaluator<'a> {
         let mut list = List::default();
         for item in items {
             let value = self.expr(item);
-            let more = if matches!(item.kind, ExprKind::Star(_)) {
+            let more = if matches!(item.kind, ExprKind::Star(_)) && self.is_row(&value) {
+                List {
+                    items: Vec::new(),
+                    rest: Some(Value::ColumnOf(self.part_of(&value).map_or(0, |(source, _)| source))),
+                }
+            } else if matches!(item.kind, ExprKind::Star(_)) {
                 self.iterate(&value, item.span)
             } else {
                 List { items: vec![value], rest: None }

@@ -69,6 +69,8 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         sources: Vec::new(),
         meanings: FxHashMap::default(),
         about_text: FxHashSet::default(),
+        probing: FxHashSet::default(),
+        renumbering: Vec::new(),
         texts_read: 0,
         replaceable: FxHashSet::default(),
         inert: FxHashSet::default(),
@@ -93,6 +95,8 @@ struct Context {
     handled: Vec<Name>,
     /// Nothing is recorded, because this code is recorded as an entry of its own.
     quiet: bool,
+    /// The code has asked the database which columns there are.
+    inspected: bool,
     steps: usize,
 }
 
@@ -129,6 +133,10 @@ struct Evaluator<'a> {
     meanings: FxHashMap<Choice, (SourceId, Test)>,
     /// Decisions that looked at a known string, and so may go with the choice of a table's name.
     about_text: FxHashSet<u64>,
+    /// Decisions that were made after a look at the live schema.
+    probing: FxHashSet<u64>,
+    /// While a value is being copied: the messages in it that get a new source, and that source.
+    renumbering: Vec<(SourceId, Option<SourceId>)>,
     texts_read: usize,
     /// The places of strings that are only defaults. They name things, but they decide no branch.
     replaceable: FxHashSet<Span>,
@@ -184,7 +192,7 @@ impl<'a> Evaluator<'a> {
     fn class_entries(&mut self, class: &Rc<ClassValue<'a>>) {
         let mark = self.store.mark();
         let symbol = class.class.span;
-        let instance = self.as_entry(symbol, |this| this.some_instance(class));
+        let instance = self.as_entry(symbol, |this| this.some_instance(class, true));
         for (closure, inherited) in self.methods(class) {
             let receiver = match closure.function.name.as_str() {
                 _ if closure.function.is_decorated(&["staticmethod"]) => None,

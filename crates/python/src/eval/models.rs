@@ -10,6 +10,8 @@ use super::seams::{DIALECT, QUERY};
 use super::value::{List, Object, Record, Value};
 use crate::library::{Builds, Call, is_called};
 
+/// What `itemgetter` makes, which takes its keys and then a container.
+pub(super) const GETTER: &str = "builtins.<itemgetter>";
 const COLUMN_NAME: &str = "<column name>";
 /// The type whose methods are tried on any receiver.
 const ANY: &str = "*";
@@ -17,6 +19,11 @@ const ANY: &str = "*";
 /// An item of `cursor.description`, or any part of one.
 pub(super) fn is_column_name(value: &Value) -> bool {
     matches!(value, Value::External(name) if name == COLUMN_NAME)
+}
+
+fn composed<'a>(mut text: Text) -> Value<'a> {
+    text.composed = true;
+    Value::text(text)
 }
 
 impl<'a> Evaluator<'a> {
@@ -107,7 +114,10 @@ impl<'a> Evaluator<'a> {
         let mut candidates = libraries.methods(name);
         if let Some(call) = candidates.find(|call| {
             call.model.duck && carries_sql
-                || is_named(call) && (call.model.sends.is_some() || name.starts_with("execute"))
+                || is_named(call)
+                    && (call.model.sends.is_some()
+                        || name.starts_with("execute")
+                        || name.starts_with("fetch") && call.model.runs.is_some() && name != "fetch")
         }) {
             let owner = call.name.rsplit_once('.').map(|(owner, _)| Name::new(owner));
             self.change_object(receiver, |object| object.library_type = object.library_type.take().or(owner));
@@ -123,7 +133,7 @@ impl<'a> Evaluator<'a> {
         let (file, class) = self.program.only_class_with(method)?;
         let frame = self.module_frame(file);
         let Value::Class(class) = self.lookup_in(frame, &class)? else { return None };
-        Some(self.some_instance(&class))
+        Some(self.some_instance(&class, false))
     }
 
     pub(super) fn library_attribute(&mut self, owner: &Value<'a>, name: &Name, span: Span) -> Option<Value<'a>> {
@@ -206,8 +216,11 @@ impl<'a> Evaluator<'a> {
                 })
             });
         }
-        let sql = input(self, &model.runs);
-        if model.runs.is_some() && (!matches!(sql, Value::Unset) || arguments.open) {
+        let sql = match &model.statement {
+            Some(statement) => self.statement_for(call, statement, receiver, arguments, span),
+            None => input(self, &model.runs),
+        };
+        if !matches!(sql, Value::Unset) || model.runs.is_some() && arguments.open {
             // A function that takes a connection or a cursor runs the query on that.
             let client =
                 receiver.cloned().or_else(|| arguments.all().find(|argument| self.object(argument).is_some()).cloned());
@@ -281,6 +294,26 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    fn statement_for(
+        &mut self,
+        call: &Call,
+        statement: &str,
+        receiver: Option<&Value<'a>>,
+        arguments: &Arguments<'a>,
+        span: Span,
+    ) -> Value<'a> {
+        let text = |text: &str| Value::text(Text::new(text, Span { end: span.start + 1, ..span }));
+        let mut parts = Vec::new();
+        for (index, part) in statement.split(['{', '}']).enumerate() {
+            let value = if index % 2 == 0 { text(part) } else { self.input(call, part, receiver, arguments) };
+            parts.push((
+                if self.contents(&value).is_some() { self.join(&text(", "), &value, span) } else { value },
+                span,
+            ));
+        }
+        self.concatenate(&parts)
+    }
+
     /// Puts a value in a list for each `[]`, and in a dict for each `{}`.
     fn wrapped(&mut self, mut value: Value<'a>, wrapping: &str, span: Span) -> Value<'a> {
         for bracket in wrapping.chars() {
@@ -306,10 +339,34 @@ impl<'a> Evaluator<'a> {
             Builds::Identifier => {
                 let parts =
                     if self.contents(from).is_some() { self.join(&text("\".\""), from, span) } else { from.clone() };
-                self.concatenate(&[text("\""), parts, text("\"")].map(|part| (part, span)))
+                self.concatenate(&[composed(Text::new("\"", span)), parts, text("\"")].map(|part| (part, span)))
             }
-            Builds::Literal => Value::text(Text::hole(Hole::Value, span)),
-            Builds::Concatenation => self.join(&text(" "), from, span),
+            Builds::Literal => composed(Text::hole(Hole::Value, span)),
+            Builds::Composed => {
+                let sql = if self.contents(from).is_some() { self.join(&text(" "), from, span) } else { from.clone() };
+                self.each(
+                    &sql,
+                    |_, sql| if let Value::Str(text) = sql { composed((**text).clone()) } else { sql.clone() },
+                )
+            }
+            Builds::Call => {
+                let position = arguments
+                    .positional
+                    .iter()
+                    .position(|argument| argument.same(from))
+                    .map_or(0, |position| position + 1);
+                self.call(
+                    from,
+                    Arguments { positional: arguments.positional[position..].to_vec(), ..arguments.clone() },
+                    span,
+                )
+            }
+            Builds::Getter => Value::Bound(Rc::new((Value::External(GETTER.into()), vec![from.clone()], Vec::new()))),
+            Builds::DefaultDict => {
+                let rest = Some(self.call(from, Arguments::default(), span));
+                self.new_record(Record { open: Some(span), rest, ..Record::new(span) })
+            }
+            Builds::Folder => Value::text(Text::hole(Hole::Any, span)),
             Builds::Path => {
                 let List { items, rest } = self.iterate(from, span);
                 let parts: Vec<Value> = receiver
@@ -330,7 +387,8 @@ impl<'a> Evaluator<'a> {
             }
             Builds::Copy => self.copy(from, &|_, _| true),
             Builds::Items => {
-                let item = self.some_item(from, span);
+                let iterables = self.some_item(from, span);
+                let item = self.some_item(&iterables, span);
                 self.list_of(item)
             }
             Builds::Partial => Value::Bound(Rc::new((

@@ -9,7 +9,7 @@ use seamcheck_model::{Access, Cause, Dialect, Doubt, Hole, Key, Kind, Name, Seam
 
 use super::Evaluator;
 use super::call::Arguments;
-use super::value::{Entry, Object, Presence, Record, SourceId, Value, When, compatible, either};
+use super::value::{Choice, Entry, Object, Presence, Record, SourceId, Value, When, compatible, either};
 use crate::ir::{Expr, ExprKind};
 use crate::library::Part;
 
@@ -22,6 +22,7 @@ const MESSAGE: &str = "<message>";
 const ROW_MEMBERS: [&str; 12] =
     ["keys", "values", "items", "get", "count", "index", "t", "tuple", "copy", "pop", "update", "cursor_description"];
 
+#[derive(Clone)]
 pub(super) struct Source {
     route: Route,
     /// The choices that were already made when it came into being.
@@ -30,6 +31,8 @@ pub(super) struct Source {
     queries: Vec<(When, QueryId)>,
     /// For a message, the seams.
     seams: Vec<SeamId>,
+    /// The tests that it got past before it was put by in a list or yielded.
+    passed: Vec<Test>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -117,6 +120,10 @@ impl<'a> Evaluator<'a> {
         if ids.is_empty() {
             return Value::None;
         }
+        let is_conditional = |when: &[Choice]| when.iter().any(|choice| self.probing.contains(&choice.decision));
+        let probed = is_conditional(&self.context.path) || queries.iter().any(|(when, _)| is_conditional(when));
+        self.context.inspected |=
+            ids.iter().any(|id| self.program.inspects_schema(self.facts.queries[id.0 as usize].text.as_str()));
         let text = |slot: &str| {
             client.get(slot).and_then(|value| if let Value::Str(text) = value { Some(text.as_str()) } else { None })
         };
@@ -127,11 +134,8 @@ impl<'a> Evaluator<'a> {
             queries: ids,
             dialect: text(DIALECT).or(scheme).and_then(Dialect::from_word),
             options: ["options", "url"].iter().find_map(|slot| self.search_path_in(client.get(slot)?, 0)),
-            guarded: self
-                .context
-                .handled
-                .iter()
-                .any(|error| error.starts_with("UndefinedColumn") || error.starts_with("UndefinedTable")),
+            handled: self.context.handled.clone(),
+            probed,
             undoes: self.stack.iter().any(|activation| is_undo(activation.symbol)),
         });
         either(queries)
@@ -155,7 +159,7 @@ impl<'a> Evaluator<'a> {
     ///
     /// Two decisions may be one in disguise, so only a single one is trusted. A decision that looked at a string may
     /// be what keeps this string away from here.
-    fn is_certain(&self, when: &[super::value::Choice], settled: &[super::value::Choice]) -> bool {
+    fn is_certain(&self, when: &[Choice], settled: &[Choice]) -> bool {
         let mut others = self.context.path.iter().filter(|choice| !when.contains(choice) && !settled.contains(choice));
         match when {
             [] => others.all(|choice| !self.about_text.contains(&choice.decision)),
@@ -177,7 +181,13 @@ impl<'a> Evaluator<'a> {
         else {
             return self.unknown();
         };
-        self.sources.push(Source { route, path: self.context.path.clone(), queries, seams: Vec::new() });
+        self.sources.push(Source {
+            route,
+            path: self.context.path.clone(),
+            queries,
+            seams: Vec::new(),
+            passed: Vec::new(),
+        });
         let row = self.new_record(Record { base: Some((self.sources.len() - 1, Vec::new())), ..Record::new(span) });
         let is_plain = |factory: &Value<'a>| match factory {
             Value::External(name) => self.program.libraries().has_plain_rows(name),
@@ -251,7 +261,13 @@ impl<'a> Evaluator<'a> {
             if seams.is_empty() || this.context.quiet {
                 return this.unknown();
             }
-            this.sources.push(Source { route, path: this.context.path.clone(), queries: Vec::new(), seams });
+            this.sources.push(Source {
+                route,
+                path: this.context.path.clone(),
+                queries: Vec::new(),
+                seams,
+                passed: Vec::new(),
+            });
             Value::Raw(this.sources.len() - 1)
         })
     }
@@ -345,7 +361,30 @@ impl<'a> Evaluator<'a> {
             .filter_map(|choice| self.meanings.get(choice))
             .filter(|(about, _)| *about == source)
             .map(|(_, test)| test.clone())
+            .chain(self.sources[source].passed.iter().cloned())
             .collect()
+    }
+
+    /// A value that is put by for later. The messages in it remember the tests that they got past to be here.
+    pub(super) fn as_filtered(&mut self, value: &Value<'a>) -> Value<'a> {
+        let tested = self.context.path.iter().filter_map(|choice| self.meanings.get(choice)).map(|(source, _)| *source);
+        let tested: Vec<SourceId> = tested.filter(|source| self.is_message(*source)).collect();
+        if tested.is_empty() {
+            return value.clone();
+        }
+        self.renumbering = tested.into_iter().map(|source| (source, None)).collect();
+        let copy = self.copy(value, &|store, cell| !store.is_global(cell));
+        let holds_message = std::mem::take(&mut self.renumbering).iter().any(|(_, new)| new.is_some());
+        if holds_message { copy } else { value.clone() }
+    }
+
+    /// The source that a copy of a message has.
+    pub(super) fn renumbered(&mut self, source: SourceId) -> SourceId {
+        let Some(index) = self.renumbering.iter().position(|(old, _)| *old == source) else { return source };
+        if self.renumbering[index].1.is_none() {
+            self.sources.push(Source { passed: self.tests(source), ..self.sources[source].clone() });
+        }
+        *self.renumbering[index].1.get_or_insert(self.sources.len() - 1)
     }
 
     fn handles(&self, errors: &[&str]) -> bool {
@@ -398,8 +437,12 @@ impl<'a> Evaluator<'a> {
         match (key, key.known_str()) {
             (Value::Int(_) | Value::Number, _) if is_message => self.message_part(dict, Step::Item, span),
             (Value::Int(index), _) => {
-                if !self.handles(&["IndexError", "LookupError"]) && !tests.iter().any(probes) {
-                    self.note_row(source, RowUse::Index(*index), at);
+                if record.open.is_none() && !self.handles(&["IndexError", "LookupError"]) && !tests.iter().any(probes) {
+                    self.note_row(
+                        source,
+                        RowUse::Index(if *index < 0 { *index } else { index.saturating_add(path.len() as i64) }),
+                        at,
+                    );
                 }
                 self.unknown()
             }
@@ -482,26 +525,41 @@ impl<'a> Evaluator<'a> {
 
     /// Says whether `value` is a row.
     pub(super) fn note_unpacking(&mut self, value: &Value<'a>, targets: &[Expr], span: Span) -> bool {
-        let Some((record, (source, _))) = self.record(value).zip(self.part_of(value)).filter(|_| self.is_row(value))
+        let Some((record, (source, cut))) = self.record(value).zip(self.part_of(value)).filter(|_| self.is_row(value))
         else {
             return false;
         };
-        let named: Vec<Span> = targets
+        let mut named: Vec<Span> = targets
             .iter()
             .filter(|target| !matches!(target.kind, ExprKind::Star(_)))
             .map(|target| target.span)
             .collect();
-        if record.entries.is_empty() && !self.handles(&["ValueError"]) && !self.tests(source).iter().any(probes) {
+        named.splice(..0, cut.iter().map(|_| record.span));
+        if record.entries.is_empty()
+            && record.open.is_none()
+            && !self.handles(&["ValueError"])
+            && !self.tests(source).iter().any(probes)
+        {
             self.note_row(
                 source,
                 RowUse::Unpack {
-                    rest: targets.iter().position(|target| matches!(target.kind, ExprKind::Star(_))),
+                    rest: targets
+                        .iter()
+                        .position(|target| matches!(target.kind, ExprKind::Star(_)))
+                        .map(|star| star + cut.len()),
                     targets: named,
                 },
                 span,
             );
         }
         true
+    }
+
+    /// `f(*row)`, where `f` needs exactly `count` more arguments.
+    pub(super) fn note_arguments(&mut self, arguments: &Arguments<'a>, count: Option<usize>, span: Span) {
+        if let (Some(count), [Value::ColumnOf(source)]) = (count, arguments.spread.as_slice()) {
+            self.note_row(*source, RowUse::Unpack { targets: vec![span; count], rest: None }, span);
+        }
     }
 
     pub(super) fn note_escape(&mut self, value: &Value<'a>, span: Span, why: &str) {

@@ -221,6 +221,12 @@ impl<'a> Evaluator<'a> {
                 .filter(|handler| !always_raises(&handler.body))
                 .flat_map(|handler| handler.catches.iter().cloned()),
         );
+        // Around more than one statement, SQLite's catch-all error is about locks and disks, not a probe for a column.
+        if body.len() > 1
+            && let Some(index) = self.context.handled[handled..].iter().position(|error| error == "OperationalError")
+        {
+            self.context.handled.remove(handled + index);
+        }
         let outcome = self.fresh_choice(Choice { decision: 0, outcome: 0 });
         let mut reached = Changes::new();
         let mut arms = vec![self.arm(&[], |this| {
@@ -278,15 +284,24 @@ impl<'a> Evaluator<'a> {
             Value::Unset => self.unknown(),
             item => item,
         };
-        self.repeat(false, over.expr.span, |this| iteration(this, item));
+        // Statements from a list run in its order, even where it is not known which of them do.
+        let in_turn: Vec<Value> = item.alternatives().map(|(_, item)| item.clone()).collect();
+        if in_turn.len() > 1 && in_turn.iter().all(|item| self.is_sql(item)) {
+            self.repeat(false, over.expr.span, |this| this.unrolled(in_turn, iteration));
+        } else {
+            self.repeat(false, over.expr.span, |this| iteration(this, item));
+        }
         Flow::Continues
     }
 
-    /// A flag or a counter that the body assigns has other values in later rounds.
+    /// A flag, a counter or a list that the body changes has other values in later rounds.
     fn forget_counters(&mut self, assigned: &[Name]) {
         for cell in assigned.iter().filter_map(|name| self.local(name)).collect::<Vec<_>>() {
             match self.store.get(cell) {
                 Value::Int(_) => self.store.set(cell, Value::Number),
+                list if self.contents(list).is_some() => {
+                    self.append(&list.clone(), List { items: Vec::new(), rest: Some(Value::Unset) })
+                }
                 value if value.alternatives().any(|(_, value)| matches!(value, Value::None | Value::Bool(_))) => {
                     let value = any_of([value.clone(), self.unknown()]);
                     self.store.set(cell, value);

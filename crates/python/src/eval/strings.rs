@@ -28,6 +28,7 @@ impl<'a> Evaluator<'a> {
     pub(super) fn concatenate(&mut self, parts: &[Part<'a>]) -> Value<'a> {
         let mut builds: Vec<(When, Text)> = vec![(When::new(), Text::default())];
         for (part, span) in parts {
+            let part = &self.special(part, &["__str__"], Vec::new(), *span).unwrap_or_else(|| part.clone());
             let possible: Vec<_> =
                 part.alternatives().filter(|(when, _)| compatible(when, &self.context.path)).collect();
             // A variable that starts as `None` has been given a value by the time that it is used.
@@ -85,6 +86,9 @@ impl<'a> Evaluator<'a> {
             }
         }
         parts.extend(template.first_span().map(|span| (Value::text(template.slice(from..source.len())), span)));
+        let mut start = Text::default();
+        start.composed = template.composed;
+        parts.extend(template.first_span().map(|span| (Value::text(start), span)));
         self.concatenate(&parts)
     }
 
@@ -137,6 +141,12 @@ impl<'a> Evaluator<'a> {
                 });
                 steps = after;
             }
+            if template.composed {
+                let quoted = |_: &mut Self, value: &Value<'a>| {
+                    if matches!(value, Value::Str(text) if !text.composed) { Value::Number } else { value.clone() }
+                };
+                value = value.map(|value| this.each(&value, quoted));
+            }
             Some((
                 inner.len() + 2,
                 if matches!(conversion, "" | "!s" | ":s") { value.unwrap_or(Value::Unset) } else { Value::Number },
@@ -176,8 +186,11 @@ impl<'a> Evaluator<'a> {
                 .filter(|item| matches!(item, Value::Str(_)));
             let more = list.rest.as_ref().map(|_| &Value::Unset);
             let items = list.items.iter().chain(like).chain(more);
-            let parts: Vec<Part> =
+            let mut start = Text::default();
+            start.composed = matches!(separator, Value::Str(text) if text.composed);
+            let mut parts: Vec<Part> =
                 items.flat_map(|item| [separator, item]).skip(1).map(|part| (part.clone(), span)).collect();
+            parts.push((Value::text(start), span));
             this.concatenate(&parts)
         })
     }

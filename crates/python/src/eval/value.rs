@@ -69,6 +69,8 @@ pub(super) enum Value<'a> {
     Raw(SourceId),
     /// An unknown value whose truth says something about a row or a message.
     Test(Rc<(SourceId, Test)>),
+    /// The name of some column of a row.
+    ColumnOf(SourceId),
     Query(QueryId),
     /// Alternatives. None of them is an `Either`.
     Either(Rc<[(When, Value<'a>)]>),
@@ -235,7 +237,7 @@ impl<'a> Value<'a> {
             (Value::Module(a), Value::Module(b)) | (Value::External(a), Value::External(b)) => a == b,
             (Value::Import(a, _), Value::Import(b, _)) => std::ptr::eq(*a, *b),
             (Value::Encoded(a), Value::Encoded(b)) => a == b,
-            (Value::Raw(a), Value::Raw(b)) => a == b,
+            (Value::Raw(a), Value::Raw(b)) | (Value::ColumnOf(a), Value::ColumnOf(b)) => a == b,
             (Value::Test(a), Value::Test(b)) => a == b,
             (Value::Query(a), Value::Query(b)) => a == b,
             (Value::Either(a), Value::Either(b)) => Rc::ptr_eq(a, b),

@@ -41,19 +41,19 @@ impl Lowering<'_> {
     /// Something that is assigned to.
     pub(super) fn target(&mut self, node: Node) -> Expr {
         let target = self.expr(node);
-        self.note_changed(&target, true);
+        self.note_changed(&target);
         target
     }
 
-    fn note_changed(&mut self, changed: &Expr, rebinds: bool) {
+    fn note_changed(&mut self, changed: &Expr) {
         match &changed.kind {
-            ExprKind::Name(name) if rebinds => self.assigned.push(name.clone()),
+            ExprKind::Name(name) => self.assigned.push(name.clone()),
             ExprKind::Attribute(owner, name, _) if matches!(&owner.kind, ExprKind::Name(owner) if owner == "self" || owner == "cls") => {
                 self.unsettled.push(name.clone())
             }
-            ExprKind::Index(container, _) => self.note_changed(container, false),
-            ExprKind::Star(inner) => self.note_changed(inner, rebinds),
-            ExprKind::Sequence(items) => items.iter().for_each(|item| self.note_changed(item, rebinds)),
+            ExprKind::Index(container, _) => self.note_changed(container),
+            ExprKind::Star(inner) => self.note_changed(inner),
+            ExprKind::Sequence(items) => items.iter().for_each(|item| self.note_changed(item)),
             _ => {}
         }
     }
@@ -94,7 +94,7 @@ impl Lowering<'_> {
 
     pub(super) fn expr(&mut self, node: Node) -> Expr {
         if self.depth > NESTING_LIMIT {
-            self.unreadable(node, node, "it is nested too deeply");
+            self.unreadable(node.byte_range(), node.byte_range(), "it is nested too deeply");
             return Expr { kind: ExprKind::Other(Vec::new()), span: self.span(node) };
         }
         self.depth += 1;
@@ -196,7 +196,7 @@ impl Lowering<'_> {
                 "append" | "extend" | "insert" | "add" | "update" | "setdefault" | "pop" | "clear" | "remove"
             )
         {
-            self.note_changed(receiver, false);
+            self.note_changed(receiver);
         }
         let list = node.child_by_field_name("arguments");
         let nodes = list

@@ -2,9 +2,11 @@
 
 mod expr;
 mod pattern;
+mod recover;
 mod strings;
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use seamcheck_model::{FileId, Name, Problem, Span};
 use tree_sitter::{Node, Parser};
@@ -31,8 +33,10 @@ pub fn parse(file: FileId, source: &str) -> Module {
         yields: false,
         assigned: Vec::new(),
         unsettled: Vec::new(),
+        replaced: Vec::new(),
     };
-    if let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(source, None)) {
+    if let Some((tree, replaced)) = PARSER.with_borrow_mut(|parser| recover::parse(parser, source)) {
+        lowering.replaced = replaced;
         let root = tree.root_node();
         let mut body = Vec::new();
         if root.is_error() {
@@ -59,10 +63,12 @@ struct Lowering<'s> {
     depth: usize,
     /// The function being lowered has a `yield`.
     yields: bool,
-    /// The names bound so far in the function being lowered.
+    /// The names changed so far in the function being lowered.
     assigned: Vec<Name>,
     /// The attributes of `self` changed so far in the method being lowered.
     unsettled: Vec<Name>,
+    /// The lines that did not parse, and for which the tree has a stand-in.
+    replaced: Vec<Range<usize>>,
 }
 
 /// The named children, without comments.
@@ -100,15 +106,15 @@ impl<'s> Lowering<'s> {
         node.map_or_else(Name::default, |node| self.text(node).into())
     }
 
-    fn unreadable(&mut self, node: Node, at: Node, why: &str) {
-        let line = self.text(at).lines().next().unwrap_or("");
-        let span = Span::new(self.file, at.start_byte()..at.start_byte() + line.len());
+    fn unreadable(&mut self, lost: Range<usize>, at: Range<usize>, why: &str) {
+        let line = self.source.get(at.clone()).and_then(|text| text.lines().next()).unwrap_or("");
+        let span = Span::new(self.file, at.start..at.start + line.len());
         self.module.problems.push(Problem {
             span,
             message: format!("this Python does not parse: {why}"),
             internal: false,
         });
-        self.module.unreadable.push(self.span(node));
+        self.module.unreadable.push(Span::new(self.file, lost));
     }
 
     fn block(&mut self, node: Option<Node>) -> Vec<Stmt> {
@@ -125,9 +131,12 @@ impl<'s> Lowering<'s> {
 
     fn statement(&mut self, node: Node, out: &mut Vec<Stmt>) {
         if self.depth > NESTING_LIMIT {
-            return self.unreadable(node, node, "it is nested too deeply");
+            return self.unreadable(node.byte_range(), node.byte_range(), "it is nested too deeply");
         }
         self.depth += 1;
+        if let Some(line) = self.replaced.iter().find(|line| line.start == node.start_byte()).cloned() {
+            self.lose(line.clone(), line, "invalid syntax", out);
+        }
         match node.has_error().then(|| own_error(node)).flatten() {
             Some(error) => self.broken(node, error, out),
             None => self.sound_statement(node, out),
@@ -135,16 +144,10 @@ impl<'s> Lowering<'s> {
         self.depth -= 1;
     }
 
-    fn broken(&mut self, node: Node, error: Node, out: &mut Vec<Stmt>) {
-        let why =
-            if error.is_missing() { format!("`{}` is missing", error.kind()) } else { "invalid syntax".to_owned() };
-        let is_compound = !node.is_error()
-            && children(node)
-                .iter()
-                .any(|child| matches!(child.kind(), "block" | "function_definition" | "class_definition"));
-        let lost = if is_compound { error } else { node };
-        self.unreadable(lost, error, &why);
-        let text = self.text(lost);
+    /// Gives up on a stretch of the source.
+    fn lose(&mut self, lost: Range<usize>, at: Range<usize>, why: &str, out: &mut Vec<Stmt>) {
+        self.unreadable(lost.clone(), at, why);
+        let text = self.source.get(lost.clone()).unwrap_or("");
         let words = text
             .split(|c: char| !c.is_alphanumeric() && c != '_')
             .filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
@@ -157,9 +160,20 @@ impl<'s> Lowering<'s> {
         names.sort_unstable();
         names.dedup();
         out.push(Stmt::Broken(
-            self.span(lost),
+            Span::new(self.file, lost),
             names.into_iter().map(|word| (word.into(), is_assigned(word))).collect(),
         ));
+    }
+
+    fn broken(&mut self, node: Node, error: Node, out: &mut Vec<Stmt>) {
+        let why =
+            if error.is_missing() { format!("`{}` is missing", error.kind()) } else { "invalid syntax".to_owned() };
+        let is_compound = !node.is_error()
+            && children(node)
+                .iter()
+                .any(|child| matches!(child.kind(), "block" | "function_definition" | "class_definition"));
+        let lost = if is_compound { error } else { node };
+        self.lose(lost.byte_range(), error.byte_range(), &why, out);
         if is_compound {
             return self.sound_statement(node, out);
         }

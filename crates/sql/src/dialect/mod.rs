@@ -5,7 +5,7 @@ mod functions;
 
 pub use detect::{dialect_in_path, dialect_of_text};
 pub(crate) use functions::{Returns, table_function};
-use seamcheck_model::{Dialect, Name};
+use seamcheck_model::{Dialect, Hole, Name};
 
 /// Whether an engine does something. `Unsure` makes the reads that depend on it unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,10 @@ pub struct Profile {
 
     /// Unquoted names fold to lower case, and quoted ones keep theirs. Otherwise case never matters.
     pub(crate) case_matters: Support,
+    /// Longer names are cut to this many bytes.
+    pub(crate) longest_name: usize,
+    /// It refuses what the others let pass: a bare name in DO UPDATE, a qualifier in SET, a repeated name in ORDER BY.
+    pub(crate) strict: bool,
     /// A select alias is visible in WHERE, HAVING, ON and inside GROUP BY and ORDER BY expressions.
     pub(crate) aliases_in_clauses: Support,
     /// A select alias is visible to the items after it.
@@ -97,6 +101,8 @@ const POSTGRES: Profile = Profile {
     hash_comments: false,
     lambdas: false,
     case_matters: Support::Yes,
+    longest_name: 63,
+    strict: true,
     aliases_in_clauses: Support::No,
     aliases_in_list: Support::No,
     quoted_strings: Support::No,
@@ -123,6 +129,8 @@ const SQLITE: Profile = Profile {
     default_schema: "main",
     bracket_names: true,
     case_matters: Support::No,
+    longest_name: usize::MAX,
+    strict: false,
     aliases_in_clauses: Support::Yes,
     // It is on unless SQLite was built or configured otherwise.
     quoted_strings: Support::Unsure,
@@ -146,6 +154,8 @@ const DUCKDB: Profile = Profile {
     default_schema: "main",
     lambdas: true,
     case_matters: Support::No,
+    longest_name: usize::MAX,
+    strict: false,
     aliases_in_clauses: Support::Yes,
     aliases_in_list: Support::Yes,
     struct_paths: true,
@@ -164,6 +174,7 @@ const DUCKDB: Profile = Profile {
 /// For SQL that shows no sign of its engine: read as PostgreSQL, but never broken where engines differ.
 const ASSUMED: Profile = Profile {
     case_matters: Support::Unsure,
+    strict: false,
     aliases_in_clauses: Support::Unsure,
     aliases_in_list: Support::Unsure,
     quoted_strings: Support::Unsure,
@@ -203,6 +214,8 @@ impl Profile {
 
     /// The name as the engine stores it.
     pub(crate) fn fold(&self, written: &str, quoted: bool) -> Name {
+        let written =
+            if Hole::is_in(written) { written } else { &written[..written.floor_char_boundary(self.longest_name)] };
         let folds =
             !quoted && self.case_matters != Support::No && written.bytes().any(|byte| byte.is_ascii_uppercase());
         if folds { written.to_ascii_lowercase().into() } else { written.into() }

@@ -45,6 +45,7 @@ impl Resolver<'_> {
             (_, None) => vec![0],
         };
         let mut by_name = Vec::new();
+        let lenient = insert.lenient || insert.by_name && widths.is_empty();
         if let Some(rows) = rows.filter(|_| insert.by_name) {
             by_name.extend(rows.list.iter().map(|column| Ident {
                 name: column.name.clone(),
@@ -55,15 +56,10 @@ impl Resolver<'_> {
             widths.clear();
         }
         let columns = if insert.by_name { &by_name } else { &insert.columns };
-        self.insertion(
-            &Insertion { span: insert.span, columns, widths: &widths, lenient: insert.lenient || insert.by_name },
-            &target,
-            table.as_deref(),
-        );
+        self.insertion(&Insertion { span: insert.span, columns, widths: &widths, lenient }, &target, table.as_deref());
         self.expr(&insert.conflict, &relations.scope(None));
         let output = self.returning(&insert.returning, insert.span, &mut relations.clone(), outer);
-        // PostgreSQL finds a bare name here ambiguous, but every engine finds a missing one missing.
-        relations.push(Relation { alias: Some("excluded".into()), hidden: true, ..target.clone() });
+        relations.push(Relation { alias: Some("excluded".into()), hidden: !self.profile.strict, ..target.clone() });
         self.assignments(&insert.updates, &target, &relations.scope(outer));
         self.expr(&insert.update_filter, &relations.scope(outer));
         output
@@ -128,7 +124,9 @@ impl Resolver<'_> {
         for (path, value) in assignments {
             // `SET t.a = …` is MySQL's; PostgreSQL's `SET a.b = …` sets a field of the column `a`.
             match path.as_slice() {
-                [qualifier, _, ..] if self.relation(std::slice::from_ref(qualifier), scope).is_some() => {
+                [qualifier, _, ..]
+                    if !self.profile.strict && self.relation(std::slice::from_ref(qualifier), scope).is_some() =>
+                {
                     drop(self.column(path, scope))
                 }
                 [column, ..] if column.name.chars().count() > 1 || !column.is_dynamic() => {

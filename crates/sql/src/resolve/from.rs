@@ -186,7 +186,9 @@ impl Resolver<'_> {
             boolean date timestamp timestamptz json jsonb real double float bytea inet";
         let table = TableName { schema: None, table: Ident { name: data_type.into(), ..near.clone() } };
         !is_among(data_type, PLAIN)
-            && (self.tables.is_type(data_type) || matches!(self.tables.table(&table), Found::Table(_)))
+            && (data_type == "tsvector"
+                || self.tables.is_type(data_type)
+                || matches!(self.tables.table(&table), Found::Table(_)))
     }
 
     fn join<'q>(

@@ -164,10 +164,12 @@ impl Resolver<'_> {
             output.list.iter().filter(|column| self.profile.same(&column.name, &name.name)).collect();
         let mut outputs = Relations::default();
         if let Some(column) = named.first() {
-            outputs.push(Relation::new(
-                None,
-                Columns { list: vec![(*column).clone()], ..Columns::new(QUERY, output.span, None) },
-            ));
+            // Two outputs of one name are one key only if they are the same column.
+            let rivals = named.iter().filter(|other| {
+                self.profile.strict && other.seam.is_some() && column.seam.is_some() && other.span != column.span
+            });
+            let list = std::iter::once(column).chain(rivals).map(|column| (*column).clone()).collect();
+            outputs.push(Relation::new(None, Columns { list, ..Columns::new(QUERY, output.span, None) }));
             self.search(name, &outputs.scope(None));
         } else if output.open.is_some() && self.matches(name, scope).is_empty() {
             outputs.push(Relation::new(None, output.clone()));

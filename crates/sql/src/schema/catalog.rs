@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_model::{
-    Cause, Database, Dialect, Doubt, Field, FileId, Hole, Name, Read, Seam, SeamId, Span, Writer, paths,
+    Cause, Database, Dialect, Doubt, Field, FileId, Hole, Language, Name, Read, Seam, SeamId, Span, Writer, paths,
 };
 
 use super::state::{Attachment, Gone, Patch};
@@ -271,8 +271,9 @@ impl Catalog {
         };
         let mut nearest = closest(found, from);
         // Another function of this file may have made a temporary table on the same connection.
+        let is_script = Language::of(&from.path) == Some(Language::Sql) && !nearest.is_empty();
         nearest.extend(named.filter(|definition| {
-            is_temporary(definition) && definition.home.origin.file == from.file && schemas.len() != 1
+            !is_script && is_temporary(definition) && definition.home.origin.file == from.file && schemas.len() != 1
         }));
         nearest
     }

@@ -28,7 +28,9 @@ impl Session<'_> {
                 earlier.columns.list.iter().for_each(|column| table.add(column.clone()))
             }
             Some(_) if only_if_absent && self.mode == Mode::Migrate => return,
-            Some(earlier) if self.mode == Mode::Define && !earlier.partial => self.state.retired.push(earlier),
+            Some(earlier) if self.mode == Mode::Define && !earlier.partial && !create.view => {
+                self.state.retired.push(earlier)
+            }
             _ => {}
         }
         if self.mode == Mode::Check && only_if_absent && !create.temporary {
@@ -78,7 +80,20 @@ impl Session<'_> {
         }
         for element in &create.elements {
             match element {
-                Element::Column(definition) => table.add_definition(definition),
+                Element::Column(definition) => {
+                    table.add_definition(definition);
+                    table.own.extend(
+                        definition
+                            .data_type
+                            .as_ref()
+                            .filter(|_| !create.parents.is_empty())
+                            .map(|_| definition.name.name.clone()),
+                    );
+                }
+                Element::Hidden(name) => {
+                    table.add(Column::new(name.name.clone(), name.span));
+                    table.columns_mut().counted = false;
+                }
                 Element::Like { table: other, with_defaults } => {
                     drop(self.copy_columns(other, *with_defaults, &mut table))
                 }
@@ -232,7 +247,14 @@ impl Session<'_> {
                 }
                 _ => None,
             };
-            self.state.change(&key, |table| table.alter(alteration, certainty));
+            let is_heir = next > 1;
+            if matches!(alteration, Alteration::Drop(name, _) if is_heir && table.own.contains(&name.name)) {
+                continue;
+            }
+            self.state.change(&key, |table| match alteration {
+                Alteration::Bequeath(name) if is_heir => table.own.push(name.name.clone()),
+                _ => table.alter(alteration, certainty),
+            });
             let heirs = self.state.dependents(|table| table.parents.contains(&key) && !family.contains(&table.key));
             family.extend(heirs);
             if !changes_columns(alteration) {
@@ -313,6 +335,18 @@ impl Session<'_> {
             doomed.extend(self.state.dependents(|table| {
                 table.parents.contains(&key) || cascade && table.is_view && table.sources.contains(&seam)
             }));
+        }
+    }
+
+    pub(super) fn drop_type(&mut self, name: &Ident, certainty: Certainty) {
+        let typed = |table: &Arc<Table>| {
+            let columns = table.columns.list.iter().filter(|column| column.data_type == Some(leaf(&name.name)));
+            columns
+                .map(|column| (table.key.clone(), Ident { name: column.name.clone(), ..name.clone() }))
+                .collect::<Vec<_>>()
+        };
+        for (key, column) in self.state.tables().filter(|table| !table.is_view).flat_map(typed).collect::<Vec<_>>() {
+            self.alter_family(&key, &Alteration::Drop(column, true), certainty);
         }
     }
 

@@ -97,7 +97,16 @@ impl<'c> Session<'c> {
             Kind::Request(request, fills) => {
                 let output = Arc::new(self.resolve(request, span));
                 self.fill(fills.as_ref(), &output);
-                self.checked.output = Some(output);
+                // Drivers differ in which result of several they give.
+                let is_second = self.checked.output.as_ref().is_some_and(|first| !first.list.is_empty());
+                let doubt = || {
+                    Doubt::new(
+                        Cause::Dynamic,
+                        "several statements return rows, and which of them this is from depends on the driver",
+                    )
+                };
+                self.checked.output =
+                    Some(if is_second { Arc::new(Columns::unknown(span, None, doubt())) } else { output });
             }
             Kind::Mention(request) => drop(self.resolve(request, span)),
             Kind::Create(create) => self.create(create, statement),
@@ -109,9 +118,23 @@ impl<'c> Session<'c> {
             Kind::Drop { .. } | Kind::MoveSchema(..) => {}
             Kind::Routine(routine) => self.routine(routine),
             Kind::DropRoutine(name, arity) if self.mode == Mode::Migrate => {
+                let called = self.state.routines_called(&name.name);
                 self.state.routines.retain(|routine| {
-                    routine.name.table.name != name.name || arity.is_some_and(|arity| arity != routine.arity)
+                    !called.contains(&routine.name.table.span) || arity.is_some_and(|arity| arity != routine.arity)
                 });
+            }
+            Kind::RenameRoutine(old, new) => {
+                let called = self.state.routines_called(&old.name);
+                self.state.renamed_routines.extend(called.into_iter().map(|span| (new.name.clone(), span)));
+            }
+            Kind::DropType(name) => self.drop_type(
+                name,
+                if self.mode == Mode::Migrate { self.certainty(statement) } else { Certainty::Possible },
+            ),
+            Kind::RolledBack(statements) => {
+                let before = self.state.clone();
+                statements.iter().for_each(|statement| self.statement(statement));
+                self.state = before;
             }
             Kind::DropTrigger(name) if self.mode == Mode::Migrate => {
                 self.state.attachments.retain(|attachment| attachment.trigger != name.name)
@@ -215,6 +238,8 @@ impl<'c> Session<'c> {
             let replaced = |other: &Arc<Routine>| {
                 other.name.table.name == routine.name.table.name
                     && other.arity == routine.arity
+// OR REPLACE cannot change the columns of the result, so with other ones this is an overload.
+&& (!matches!(other.result, RoutineResult::Columns(_)) || other.result.names() == routine.result.names())
                     && same_schema(&other.name, &routine.name)
             };
             self.state.routines.retain(|other| !replaced(other));
@@ -224,7 +249,12 @@ impl<'c> Session<'c> {
             return;
         }
         let tables = self.catalog.attached_to(&name);
-        inner.block(&routine.body, inner.columns_of(&tables));
+        // A function that does not ask which table it is on must suit every one of them.
+        for group in
+            tables.chunks(if routine.body.varies { usize::MAX } else { 1 }).chain(tables.is_empty().then_some(&[][..]))
+        {
+            inner.block(&routine.body, inner.columns_of(group));
+        }
         if tables.is_empty()
             && matches!(&routine.result, RoutineResult::Type(name) if name.table.name == "trigger")
             && self.catalog.is_managed(routine)
@@ -318,6 +348,10 @@ impl<'c> Session<'c> {
             .named(&name.table.name)
             .iter()
             .filter(|table| table.profile.same(&table.key.name, &name.table.name));
+        // One function may hold connections to two engines.
+        let namesakes = namesakes.filter(|table| {
+            self.mode == Mode::Migrate || table.partial || table.profile.grammar == self.profile.grammar
+        });
         let temporary = name.schema.as_ref().is_none_or(|schema| is_among(&schema.name, "temp pg_temp"));
         let mut schemas = self.schemas(name);
         if schemas.is_empty() {
@@ -404,7 +438,7 @@ impl Tables for Session<'_> {
         };
         let mut results = own.chain(self.catalog.routines(&name)).filter(is_on_path).map(|routine| &routine.result);
         let first = results.next()?;
-        Some(if results.all(|other| other == first) { first.clone() } else { RoutineResult::Unknown })
+        Some(if results.all(|other| other.names() == first.names()) { first.clone() } else { RoutineResult::Unknown })
     }
 
     fn may_fill(&self, table: &Table, column: &str) -> bool {

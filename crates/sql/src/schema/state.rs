@@ -6,7 +6,7 @@ use std::sync::Arc;
 use seamcheck_model::{Name, SeamId, Span};
 
 use super::table::{Certainty, Key, Table, leaf};
-use crate::ir::{Alteration, Routine, TableName};
+use crate::ir::{Alteration, Ident, Routine, TableName};
 
 /// A table that was dropped or renamed.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +43,8 @@ pub(crate) struct State {
     pub gone: Vec<Gone>,
     pub patches: Vec<Patch>,
     pub routines: Vec<Arc<Routine>>,
+    /// The new name of each routine that was renamed, and the place of its first.
+    pub renamed_routines: Vec<(Name, Span)>,
     pub attachments: Vec<Attachment>,
     /// As [`Table::fillers`], for tables that may be partitions.
     pub partition_fillers: Vec<Option<Name>>,
@@ -92,6 +94,16 @@ impl State {
             change(Arc::make_mut(table));
             self.linked |= !table.parents.is_empty();
         }
+    }
+
+    /// The routines that now go by this name, by the places of their first names.
+    pub fn routines_called(&self, name: &Name) -> Vec<Span> {
+        let names = self.routines.iter().map(|routine| &routine.name.table);
+        let current = |first: &&Ident| {
+            self.renamed_routines.iter().rfind(|(_, span)| *span == first.span).map_or(&first.name, |(new, _)| new)
+                == name
+        };
+        names.filter(current).map(|first| first.span).collect()
     }
 
     /// `gone`, and each later name of that table that is gone too.

@@ -48,6 +48,8 @@ pub(crate) struct Table {
     pub partitioned: bool,
     pub has_generated: bool,
     pub parents: Vec<Key>,
+    /// The columns that it keeps if a parent drops them.
+    pub own: Vec<Name>,
     /// The functions of its triggers that run before an INSERT. `None` for one that could do anything.
     pub fillers: Vec<Option<Name>>,
     /// The tables that its query names.
@@ -82,6 +84,7 @@ impl Table {
             partitioned: false,
             has_generated: false,
             parents: Vec::new(),
+            own: Vec::new(),
             fillers: Vec::new(),
             sources: Vec::new(),
             needs: Vec::new(),
@@ -178,6 +181,7 @@ impl Table {
             Alteration::FilledBy(function) => {
                 self.fillers.push(function.as_ref().filter(|name| !name.is_dynamic()).map(|name| name.name.clone()))
             }
+            Alteration::Retype(name, data_type) => self.update(name, |column| column.data_type.clone_from(data_type)),
             Alteration::Unknown(span) => self.open_up(*span, "is changed by DDL that cannot be followed"),
             _ => {}
         }

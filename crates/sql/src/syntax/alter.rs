@@ -18,9 +18,14 @@ impl Parser<'_> {
         if object.is_any("schema function procedure") {
             let name = self.table_name(&mut cursor)?;
             cursor.group();
-            if object.is("schema") && cursor.eat("rename to") {
+            if cursor.eat("rename to") {
                 let new = self.ident(&mut cursor)?;
-                self.push(&tokens[0], Kind::MoveSchema(name.table, Some(new)));
+                let kind = if object.is("schema") {
+                    Kind::MoveSchema(name.table, Some(new))
+                } else {
+                    Kind::RenameRoutine(name.table, new)
+                };
+                self.push(&tokens[0], kind);
             }
             return Some(());
         }
@@ -30,7 +35,7 @@ impl Parser<'_> {
                 collation language session";
             return object.is_any(OTHERS).then_some(());
         }
-        cursor.eat("only");
+        let only = cursor.eat("only");
         let name = self.table_name(&mut cursor)?;
         cursor.eat("*");
         let mut alterations = Vec::new();
@@ -46,6 +51,12 @@ impl Parser<'_> {
                 }
                 alterations.push(Alteration::Unknown(self.span_of(&action[0])));
             }
+        }
+        if only {
+            let dropped = alterations.iter().filter_map(|alteration| {
+                if let Alteration::Drop(name, _) = alteration { Some(name.clone()) } else { None }
+            });
+            alterations.splice(..0, dropped.map(Alteration::Bequeath).collect::<Vec<_>>());
         }
         if !alterations.is_empty() {
             self.push(&tokens[0], Kind::Alter(name, alterations));
@@ -86,7 +97,12 @@ impl Parser<'_> {
             "alter" => {
                 cursor.eat("column");
                 let column = self.ident(&mut cursor)?;
-                if cursor.eat("set not null") {
+                if cursor.eat("type") || cursor.eat("set data type") {
+                    out.push(Alteration::Retype(
+                        column,
+                        self.table_name(&mut cursor).map(|name| name.table.name.to_lowercase().into()),
+                    ));
+                } else if cursor.eat("set not null") {
                     out.push(Alteration::NotNull(column, true));
                 } else if cursor.eat("drop not null") {
                     out.push(Alteration::NotNull(column, false));
@@ -146,7 +162,9 @@ impl Parser<'_> {
         out.extend(elements.into_iter().map(|element| match element {
             Element::Column(column) => Alteration::Add(column),
             Element::PrimaryKey(key) => Alteration::PrimaryKey(key),
-            Element::Like { table, .. } => Alteration::Unknown(table.table.span),
+            Element::Like { table: TableName { table: name, .. }, .. } | Element::Hidden(name) => {
+                Alteration::Unknown(name.span)
+            }
             Element::Unknown(span) => Alteration::Unknown(span),
         }));
         cursor.peek().map(drop)
@@ -157,7 +175,9 @@ impl Parser<'_> {
         while cursor.eat_any("materialized foreign temporary") {}
         let object = cursor.take()?;
         let if_exists = cursor.eat("if exists");
-        if !object.is_any("table view schema function procedure routine macro trigger") {
+        if !object.is_any("table view schema function procedure routine macro trigger")
+            && !(object.is_any("type domain") && cursor.has("cascade"))
+        {
             return Some(());
         }
         let cascade = cursor.has("cascade");
@@ -167,6 +187,7 @@ impl Parser<'_> {
             let kind = match object.text.to_ascii_lowercase().as_str() {
                 "table" | "view" => Kind::Drop { name, if_exists, cascade },
                 "schema" => Kind::MoveSchema(name.table, None),
+                "type" | "domain" => Kind::DropType(name.table),
                 "trigger" => Kind::DropTrigger(name.table),
                 _ => Kind::DropRoutine(name.table, cursor.group().map(super::routine::arity)),
             };

@@ -56,9 +56,21 @@ impl Parser<'_> {
                     Create { view, materialized: has("materialized"), temporary, if_absent, ..Create::named(name) };
                 self.definition(&mut create, cursor, object);
                 self.push(&tokens[0], Kind::Create(Box::new(create)));
+                for mut element in parts(cursor.group().unwrap_or_default(), ",").map(Cursor::new) {
+                    self.references(&tokens[0], &mut element);
+                }
                 Some(())
             }
             "function" | "procedure" | "macro" => self.routine(&tokens[0], cursor),
+            "schema" if cursor.has("create") => {
+                let schema = self.ident(&mut cursor)?.name;
+                self.push(&tokens[0], Kind::SearchPath(vec![schema, self.profile.default_schema.into()], false));
+                cursor.until("create");
+                let inner = cursor.rest.chunk_by(|_, next| !next.is_any("create grant"));
+                inner.for_each(|statement| self.statement(statement));
+                self.push(&tokens[0], Kind::SearchPath(Vec::new(), false));
+                Some(())
+            }
             "index" => self.index(&tokens[0], cursor),
             "trigger" => self.trigger(&tokens[0], cursor),
             "rule" => self.rule(&tokens[0], cursor),
@@ -94,6 +106,13 @@ impl Parser<'_> {
                 self.table_name(&mut cursor).map_or(unknown, |table| Element::Like { table, with_defaults: true }),
             );
             return;
+        }
+        if ["using fts3", "using fts4", "using fts5"].iter().any(|module| cursor.eat(module)) {
+            let listed = parts(cursor.group().unwrap_or_default(), ",").filter(|part| !Cursor::new(part).has("="));
+            create.elements.extend(listed.filter_map(|part| self.column(&part[..1])).map(Element::Column));
+            let hidden = |name: &str| Element::Hidden(self.ident_at(name, true, create.name.table.span));
+            let hidden = ["rank", "docid", &create.name.table.name].map(hidden);
+            return create.elements.extend(hidden);
         }
         let listed = cursor.group();
         if cursor.at("(") {
@@ -195,7 +214,7 @@ impl Parser<'_> {
         let excused =
             cursor.rest.iter().any(|token| token.kind == TokenKind::Template) || cursor.has("null on conflict");
         let filled = serial || generated || default || numbered || excused;
-        Some(ColumnDef { name, data_type, not_null: cursor.has("not null"), filled, generated })
+        Some(ColumnDef { name, data_type, not_null: serial || cursor.has("not null"), filled, generated })
     }
 }
 

@@ -5,7 +5,7 @@ use seamcheck_model::{Hole, Text};
 use super::cursor::{Cursor, parts};
 use super::lex::{Token, TokenKind};
 use super::{Parser, looks_like_sql};
-use crate::ir::{Kind, Unreadable};
+use crate::ir::{Kind, Runs, Unreadable};
 
 impl Parser<'_> {
     pub(super) fn execute(&mut self, tokens: &[Token]) {
@@ -21,6 +21,14 @@ impl Parser<'_> {
         }
         let statements = self.nested(&text, |inner| _ = inner.script());
         self.statements.extend(statements);
+    }
+
+    /// `SELECT text FROM … \gexec`.
+    pub(super) fn execute_rows(&mut self, query: &[Token]) {
+        self.statement(query);
+        let outer = std::mem::replace(&mut self.runs, Runs::Sometimes);
+        self.ddl_in_string(Cursor::new(query.get(1..).unwrap_or_default()).until("from where"));
+        self.runs = outer;
     }
 
     /// DDL that is put in a variable is there to be executed.

@@ -147,6 +147,9 @@ fn percent_length(text: &str) -> Option<usize> {
 /// Whether a comment starts the forward (`true`) or the undo section of a migration.
 fn section_marker(comment: &str) -> Option<bool> {
     let comment = comment.trim_start_matches(['-', '#']).trim().to_ascii_lowercase();
+    if comment.starts_with("create above / drop below") {
+        return Some(false);
+    }
     let direction =
         ["+goose ", "+migrate ", "migrate:", "!", "//@", "--- !"].iter().find_map(|tool| comment.strip_prefix(tool))?;
     match direction.split_whitespace().next()? {
@@ -155,6 +158,9 @@ fn section_marker(comment: &str) -> Option<bool> {
         _ => None,
     }
 }
+
+/// Ends a query whose rows psql runs as statements.
+pub(super) const GEXEC: &str = "\\gexec";
 
 pub(crate) struct Lexed<'a> {
     pub tokens: Vec<Token<'a>>,
@@ -218,6 +224,7 @@ impl<'a> Lexer<'a> {
             'b' | 'B' | 'x' | 'X' | 'n' | 'N' | 'r' | 'R' if second == b'\'' => {
                 self.quoted(TokenKind::String, 1, b'\'', false)
             }
+            'u' | 'U' if rest[1..].starts_with("&'") => self.quoted(TokenKind::String, 2, b'\'', false),
             '"' => self.quoted(TokenKind::QuotedName, 0, b'"', self.profile.backslash_escapes),
             '`' => self.quoted(TokenKind::QuotedName, 0, b'`', false),
             '[' if self.profile.bracket_names => self.quoted(TokenKind::QuotedName, 0, b']', false),
@@ -261,6 +268,9 @@ impl<'a> Lexer<'a> {
 
     /// A command of psql or of the SQLite shell. `\g` and its kin end the statement before them.
     fn client_command(&mut self, line: &str) {
+        if line.starts_with("\\gexec") {
+            self.tokens.push(Token { kind: TokenKind::Symbol, text: GEXEC, at: self.at });
+        }
         if line.starts_with("\\g") || line.starts_with("\\crosstabview") || line.starts_with("\\watch") {
             self.tokens.push(Token { kind: TokenKind::Symbol, text: ";", at: self.at });
         }
@@ -359,6 +369,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn symbol(&mut self, rest: &str, first: char) {
+        if rest.starts_with("\\:\\:") {
+            self.tokens.push(Token { kind: TokenKind::Symbol, text: "::", at: self.at });
+            self.at += 4;
+            return;
+        }
         if rest.starts_with("\\:") {
             self.at += 1;
             return self.push(TokenKind::Symbol, 1);

@@ -153,6 +153,12 @@ impl Lowering<'_> {
             {
                 Item::Unknown(self.expr(expr), span)
             }
+            // Of a struct, it gives a column for each field.
+            ast::SelectItem::UnnamedExpr(expr @ ast::Expr::Function(call))
+                if self.parser.profile.lambdas && call.name.to_string().eq_ignore_ascii_case("unnest") =>
+            {
+                Item::Unknown(self.expr(expr), span)
+            }
             ast::SelectItem::UnnamedExpr(expr) => {
                 Item::Expr { expr: self.expr(expr), name: self.implied_name(expr, span) }
             }

@@ -116,7 +116,7 @@ pub(super) fn spreads(expr: &ast::Expr) -> bool {
             path.last().is_some_and(|ident| ident.value.contains(Hole::Any.as_char()))
         }
         ast::Expr::CompoundFieldAccess { access_chain, .. } => {
-            matches!(access_chain.last(), Some(ast::AccessExpr::Dot(ast::Expr::Wildcard(_))))
+            matches!(access_chain.last(), Some(ast::AccessExpr::Dot(field)) if spreads(field))
         }
         ast::Expr::Wildcard(_) | ast::Expr::QualifiedWildcard(..) => true,
         ast::Expr::Function(ast::Function { name, args: ast::FunctionArguments::List(list), .. }) => {

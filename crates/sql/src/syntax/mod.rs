@@ -18,6 +18,7 @@ mod request;
 mod rewrite;
 mod routine;
 mod salvage;
+mod simplify;
 mod split;
 
 use std::ops::Range;
@@ -31,11 +32,11 @@ use seamcheck_model::{Hole, Name, Problem, Span, Text};
 use crate::dialect::{Profile, is_among};
 use crate::ir::{Create, Ident, Kind, Runs, Statement, TableName, Unreadable};
 
-const REQUESTS: &str = "select with insert update delete merge values table replace from (";
+const REQUESTS: &str = "pivot unpivot select with insert update delete merge values table replace from (";
 /// Statements that neither read nor change a column.
 const INERT: &str = "begin start commit end rollback abort savepoint release grant revoke reset show vacuum analyze \
     analyse reindex cluster checkpoint listen notify unlisten discard deallocate execute exec fetch move close load \
-    install pragma attach detach security import export reassign describe desc summarize unlock print comment force";
+    install pragma attach detach security import export reassign describe desc summarize unlock print force";
 /// Function bodies inside DO blocks inside function bodies: real code stops well short of this.
 const MOST_NESTED_BODIES: usize = 6;
 
@@ -114,6 +115,24 @@ pub fn looks_like_sql(text: &str) -> bool {
     }
 }
 
+/// Whether a query asks the engine which tables or columns there are.
+pub fn inspects_schema(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    [
+        "information_schema",
+        "table_info",
+        "table_xinfo",
+        "sqlite_master",
+        "sqlite_schema",
+        "pg_attribute",
+        "pg_class",
+        "pg_tables",
+        "to_regclass",
+    ]
+    .iter()
+    .any(|sign| text.contains(sign))
+}
+
 fn words_of(text: &str) -> Vec<Name> {
     // `\n` is an escape where the text is Python's.
     let text = text.replace("\\n", " ");
@@ -138,8 +157,22 @@ impl Parser<'_> {
     /// Parses all of the text, and says whether it has section markers.
     fn script(&mut self) -> bool {
         let lexed = lex::lex(self.text.as_str(), self.profile);
+        let (mut begun, mut local_path) = (None, false);
         for tokens in split::statements(self.text.as_str(), &lexed.tokens) {
             self.statement(tokens);
+            let (first, cursor) = (&tokens[0], Cursor::new(tokens));
+            local_path |= cursor.has("local search_path");
+            if first.is_any("begin start") {
+                begun = Some(self.statements.len());
+            } else if first.is_any("commit end rollback abort") && !cursor.has("to") {
+                if let Some(start) = begun.take().filter(|_| first.is_any("rollback abort")) {
+                    let undone = self.statements.split_off(start);
+                    self.push(first, Kind::RolledBack(undone));
+                }
+                if std::mem::take(&mut local_path) {
+                    self.push(first, Kind::SearchPath(Vec::new(), false));
+                }
+            }
         }
         lexed.marked
     }
@@ -220,7 +253,10 @@ impl Parser<'_> {
         }
         let mut cursor = Cursor::new(&tokens[1..]);
         let understood = match first.text.to_ascii_lowercase().as_str() {
+            _ if tokens[tokens.len() - 1].is(lex::GEXEC) => Some(self.execute_rows(&tokens[..tokens.len() - 1])),
             "create" => self.create(tokens),
+            "comment" => self.comment(tokens),
+            "reset" if cursor.at("search_path all") => Some(self.push(first, Kind::SearchPath(Vec::new(), false))),
             "alter" => self.alter(tokens),
             "drop" => self.drop(tokens),
             "rename" => self.rename_tables(tokens),
@@ -231,7 +267,13 @@ impl Parser<'_> {
             "explain" | "prepare" | "declare" => {
                 cursor.group();
                 cursor.until("select with insert update delete merge");
-                Some(self.statement(cursor.rest))
+                let count = self.statements.len();
+                self.statement(cursor.rest);
+                // Its rows are a plan, or there are none.
+                if let Some(Statement { kind: Kind::Request(request, _), .. }) = self.statements[count..].last_mut() {
+                    request.cut_short = true;
+                }
+                Some(())
             }
             // A template that renders to nothing, or to whole statements, as dbt's `{{ config(…) }}` does.
             _ if first.is_fragment() && cursor.at("create alter drop") => Some(self.statement(cursor.rest)),

@@ -48,11 +48,26 @@ impl Parser<'_> {
         if cursor.until("(").iter().any(|word| word.is_any("primary unique foreign check")) {
             self.mention(first, table, cursor.group().as_slice());
         }
-        if cursor.eat("references")
-            && let Some(other) = self.table_name(&mut cursor)
+        self.references(first, &mut cursor);
+    }
+
+    pub(super) fn references(&mut self, first: &Token, cursor: &mut Cursor) {
+        if cursor.skip_past("references")
+            && let Some(other) = self.table_name(cursor)
         {
             self.mention(first, &other, cursor.group().as_slice());
         }
+    }
+
+    pub(super) fn comment(&mut self, tokens: &[Token]) -> Option<()> {
+        let mut cursor = Cursor::new(tokens);
+        if cursor.eat("comment on column")
+            && let [table @ .., _, column] = cursor.until("is")
+        {
+            let table = self.table_name(&mut Cursor::new(table))?;
+            self.mention(&tokens[0], &table, &[&[*column]]);
+        }
+        Some(())
     }
 
     pub(super) fn policy(&mut self, first: &Token, mut cursor: Cursor) -> Option<()> {
@@ -94,6 +109,10 @@ impl Parser<'_> {
             .then(|| self.table_name(&mut cursor))
             .flatten()
             .map(|name| name.table);
+        let mut watched = events;
+        if watched.skip_past("update of") {
+            self.mention(first, &table, &[watched.until("or")]);
+        }
         if events.has("insert") && !events.has("after") {
             self.push(first, Kind::Alter(table.clone(), vec![Alteration::FilledBy(function.clone())]));
         }

@@ -19,6 +19,9 @@ impl Parser<'_> {
             if tokens.iter().any(|token| token.is_any("undefined_column undefined_table")) {
                 inner.runs = inner.runs.max(Runs::IfCatalogAllows);
             }
+            block.varies = tokens.iter().any(|token| {
+                token.text.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("tg_")) || token.is("others")
+            });
             let mut walk = Walk { declaring: false, outer: Vec::new() };
             for tokens in tokens.split(|token| token.is(";")) {
                 let rest = inner.control(tokens, &mut walk, block);
@@ -220,6 +223,7 @@ struct Walk {
 
 fn consults_catalog(condition: &[Token]) -> bool {
     condition.iter().any(|token| {
-        token.is_any("information_schema to_regclass") || token.text.to_ascii_lowercase().starts_with("pg_")
+        token.is_any("information_schema to_regclass to_jsonb to_json row_to_json hstore")
+            || token.text.to_ascii_lowercase().starts_with("pg_")
     })
 }

@@ -28,7 +28,10 @@ pub(super) fn statements<'t, 'a>(text: &str, tokens: &'t [Token<'a>]) -> Vec<&'t
             next_start = Some(index + 1);
         } else if parentheses == 0 && blocks == 0 && starts_definition(token, next) && starts_line() {
             // The semicolon before it was forgotten, or the dialect needs none.
-            next_start = head.first().is_some_and(|first| !first.is_any("grant revoke explain")).then_some(index);
+            next_start = head
+                .first()
+                .is_some_and(|first| !first.is_any("grant revoke explain") && !creates("schema"))
+                .then_some(index);
         }
         if let Some(next_start) = next_start {
             found.push(head);

@@ -1,0 +1,247 @@
+//! Replaces what sqlparser refuses by something that it accepts and that names the same columns.
+
+use super::cursor::{Cursor, parts};
+use super::holes::{HOLE, ends_operand};
+use super::lex::{Token, TokenKind};
+
+pub(super) fn simplify<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    let mut out: Vec<Token> = Vec::with_capacity(tokens.len());
+    let mut cursor = Cursor::new(tokens);
+    while let Some(&token) = cursor.take() {
+        if reorder(token, &mut cursor, &mut out).is_some() {
+            continue;
+        }
+        let previous = out.last().copied();
+        let after = |words: &str| previous.is_some_and(|previous| previous.is_any(words));
+        let replacement: Option<&[&'static str]> = match token.kind {
+            // A column may be called anything once it is qualified.
+            TokenKind::Word if after(".") => None,
+            TokenKind::Word => simplify_word(&token, &mut cursor, &out),
+            TokenKind::Symbol
+                if token.is("*") && matches!(out[..], [.., close, dot] if close.is(")") && dot.is(".")) =>
+            {
+                Some(&[HOLE])
+            }
+            TokenKind::Symbol if token.is("[") && in_insert_columns(&out) => {
+                cursor.until(", )");
+                Some(&[])
+            }
+            // Adjacent literals are one.
+            TokenKind::String if previous.is_some_and(|previous| previous.kind == TokenKind::String) => Some(&[]),
+            TokenKind::Symbol if token.is("[") && assigns_to_element(cursor, &out) => {
+                cursor.until("=");
+                Some(&[])
+            }
+            // sqlparser takes `INSERT INTO t (VALUES …)` for a list of columns.
+            TokenKind::Symbol if token.is("(") && cursor.at("values") && ends_insert_target(&out) => {
+                Some(&["SELECT", "*", "FROM", "("])
+            }
+            _ => None,
+        };
+        match replacement {
+            Some(words) => out.extend(words.iter().map(|word| token.beside(word))),
+            None => out.push(token),
+        }
+        if token.is("conflict") && after("on") {
+            conflict_target(&mut cursor, &mut out);
+        }
+    }
+    out
+}
+
+fn simplify_word(word: &Token, cursor: &mut Cursor, out: &[Token]) -> Option<&'static [&'static str]> {
+    let after = |words: &str| out.last().is_some_and(|previous| previous.is_any(words));
+    let mut buffer = [0; 12];
+    let lower = buffer.get_mut(..word.text.len())?;
+    lower.copy_from_slice(word.text.as_bytes());
+    lower.make_ascii_lowercase();
+    match &*lower {
+        b"isnull" | b"notnull" if ends_operand(out) => Some(&["IS", "NULL"]),
+        b"glob" | b"regexp" | b"match" if (ends_operand(out) || after("not")) && !cursor.at(", from ( )") => {
+            Some(&["LIKE"])
+        }
+        b"is" => {
+            let mut ahead = *cursor;
+            ahead.eat("not");
+            let standard = ahead.at("null true false unknown distinct json normalized nfc nfd nfkc nfkd");
+            (!standard).then(|| *cursor = ahead).map(|()| &["="][..])
+        }
+        b"like" | b"ilike" if cursor.at("any all some") => {
+            Some(if after("not") { &["BETWEEN", "NULL", "AND", "NULL", "="] } else { &["="] })
+        }
+        b"raise" => cursor.group().map(|_| &["NULL"][..]),
+        b"sqlc" if cursor.eat(". embed") => cursor.group().map(|_| &[HOLE][..]),
+        b"sqlc" if cursor.eat(".") => cursor.take().and_then(|_| cursor.group()).map(|_| &["NULL"][..]),
+        b"exclude" if ["current row", "group", "ties", "no others"].iter().any(|rows| cursor.eat(rows)) => Some(&[]),
+        b"distinct" if after("by") => Some(&[]),
+        b"ignore" | b"respect" if cursor.eat("nulls") => Some(&[]),
+        b"similar" if !cursor.at("to") && ends_operand(out) && cursor.has("escape") => Some(&["FROM"]),
+        b"escape" if out.iter().rev().nth(1).is_some_and(|token| token.is("from")) => Some(&["FOR"]),
+        b"on" if out.iter().any(|token| token.is("conflict")) && cursor.eat("conflict do nothing") => Some(&[]),
+        b"from"
+            if (out.is_empty() || after("( union all"))
+                && !Cursor::new({ *cursor }.until(") union")).has("select")
+                && !is_call(out) =>
+        {
+            Some(&["SELECT", "*", "FROM"])
+        }
+        b"asof" if cursor.at("join left inner") => Some(&[]),
+        b"positional" if cursor.at("join") => Some(&["CROSS"]),
+        b"using" if cursor.eat("sample") => {
+            cursor.until("where group order limit union )");
+            Some(&[])
+        }
+        b"variadic" | b"symmetric" | b"asymmetric" => Some(&[]),
+        b"indexed" if cursor.eat("by") => cursor.take().map(|_| &[][..]),
+        b"not" if cursor.eat("indexed") => Some(&[]),
+        b"current" if after("where") && cursor.eat("of") => cursor.take().map(|_| &["TRUE"][..]),
+        b"for" if cursor.eat("no key update") || cursor.eat("key share") => Some(&["FOR", "UPDATE"]),
+        b"of" if after("update share") => {
+            cursor.until("nowait skip limit for )");
+            Some(&[])
+        }
+        b"table" if out.is_empty() || after("( union all except intersect )") && !cursor.at("(") => {
+            Some(&["SELECT", "*", "FROM"])
+        }
+        b"rows" if after("from join lateral ,") && cursor.eat("from") => {
+            cursor.group().map(|_| &["rows_from", "(", ")"][..])
+        }
+        // `f() AS (a int)` has no alias, which sqlparser needs.
+        b"as" if after(")") && cursor.at("(") && is_column_list(cursor.rest) => Some(&["AS", "record"]),
+        b"using" if cursor.at("< >") => cursor.take().map(|_| &[][..]),
+        b"with" if cursor.eat("no data") || cursor.rest.len() == 1 && cursor.eat("data") => Some(&[]),
+        b"with"
+            if cursor.eat("check option")
+                || cursor.eat("local check option")
+                || cursor.eat("cascaded check option") =>
+        {
+            Some(&[])
+        }
+        b"with" if cursor.eat("no schema binding") => Some(&[]),
+        b"xmlelement" | b"xmlforest" | b"xmlparse" | b"xmlserialize" | b"xmlexists" | b"normalize" => {
+            cursor.group().map(|_| &[HOLE][..])
+        }
+        _ => None,
+    }
+}
+
+/// Whether `out` ends in the opening parenthesis of a call, as in `trim(FROM x)`.
+fn is_call(out: &[Token]) -> bool {
+    matches!(out, [.., name, open] if open.is("(") && name.is("trim"))
+}
+
+fn in_insert_columns(out: &[Token]) -> bool {
+    let open = out.iter().rposition(|token| !token.is_name() && !token.is(","));
+    open.is_some_and(|open| {
+        out[open].is("(")
+            && !out[..open].last().is_some_and(|word| word.is("values"))
+            && ends_insert_target(&out[..open])
+            && !out[open..].iter().any(|word| word.is("select"))
+    })
+}
+
+/// The rewrites that move tokens. `None` if none starts at `token`.
+fn reorder<'a>(token: Token<'a>, cursor: &mut Cursor<'_, 'a>, out: &mut Vec<Token<'a>>) -> Option<()> {
+    let words = |words: &[&'static str]| words.iter().map(|word| token.beside(word)).collect::<Vec<_>>();
+    let mut ahead = *cursor;
+    let replacement = if token.is("[") && !ends_operand(out) && Cursor::new({ ahead }.until("]")).has("for") {
+        // DuckDB's `[value FOR name IN list IF test]`.
+        let value = simplify(ahead.until("for"));
+        let (name, list) = (ahead.until("in").get(1..)?, simplify(ahead.until("if ]").get(1..)?));
+        let test = if ahead.eat("if") { [words(&[","]), simplify(ahead.until("]"))].concat() } else { Vec::new() };
+        ahead.take();
+        [
+            words(&["list_transform", "("]),
+            list,
+            words(&[",", "("]),
+            name.to_vec(),
+            words(&[")", "->", "("]),
+            value,
+            test,
+            words(&[")", ")"]),
+        ]
+        .concat()
+    } else if token.is_name()
+        && out.last()?.is_any("select ,")
+        && ahead.eat(":")
+        && ahead.peek()?.at > token.end() + 1
+        && !out.iter().any(|open| open.is_any("{ [ lambda"))
+    {
+        // DuckDB's `alias: value`.
+        [simplify(ahead.until(", from where )")), words(&["AS"]), vec![token]].concat()
+    } else if token.is_any("search cycle")
+        && out.last()?.is(")")
+        && (ahead.eat("depth first")
+            || ahead.eat("breadth first")
+            || token.is("cycle") && out[0].is("with") && ahead.has("using"))
+    {
+        // These add columns to a recursive CTE, as a second CTE of its name would.
+        let name = cte_name(out)?;
+        let clause = ahead.until("select insert update delete");
+        let added = clause
+            .windows(2)
+            .filter(|pair| pair[0].is_any("set using"))
+            .flat_map(|pair| [words(&[",", "NULL", "AS"]), vec![pair[1]]].concat());
+        let next = clause
+            .windows(3)
+            .position(|three| three[0].is(",") && three[2].is_any("as ("))
+            .map_or(&[][..], |comma| &clause[comma..]);
+        [
+            words(&[","]),
+            vec![name],
+            words(&["AS", "(", "SELECT", "*"]),
+            added.collect(),
+            words(&["FROM"]),
+            vec![name],
+            words(&[")"]),
+            simplify(next),
+        ]
+        .concat()
+    } else {
+        return None;
+    };
+    out.extend(replacement);
+    *cursor = ahead;
+    Some(())
+}
+
+/// The name of the CTE whose definition `out` ends in.
+fn cte_name<'a>(out: &[Token<'a>]) -> Option<Token<'a>> {
+    let mut depth = 0;
+    let mut outside = out.iter().rev().filter(|token| {
+        depth += i32::from(token.is(")")) - i32::from(token.is("("));
+        depth == 0 && token.is_name() && !token.is_any("as not materialized")
+    });
+    outside.next().copied()
+}
+
+fn ends_insert_target(out: &[Token]) -> bool {
+    out.iter().rev().take(7).take_while(|token| !token.is_any("( select using")).any(|token| token.is("into"))
+}
+
+fn is_column_list(tokens: &[Token]) -> bool {
+    matches!(tokens, [_, name, data_type, ..] if name.is_name() && data_type.is_name()
+        && !name.is_any("select with values insert update delete table from partition order pivot unpivot"))
+}
+
+/// `SET tags[1] = …` assigns to `tags`.
+fn assigns_to_element(mut cursor: Cursor, out: &[Token]) -> bool {
+    let [.., lead, _] = out else { return false };
+    let last_clause = out.iter().rev().find(|token| token.is_any("set select where from returning"));
+    cursor.until("]");
+    lead.is_any("set ,") && last_clause.is_some_and(|clause| clause.is("set")) && cursor.eat("]") && cursor.at("= [")
+}
+
+/// sqlparser takes only plain columns in `ON CONFLICT (…)`, so expressions move to the predicate.
+fn conflict_target<'a>(cursor: &mut Cursor<'_, 'a>, out: &mut Vec<Token<'a>>) {
+    let mut ahead = *cursor;
+    let Some(target) = ahead.group().filter(|target| parts(target, ",").any(|part| part.len() > 1)) else { return };
+    let at = target[0];
+    out.extend(["(", HOLE, ")", "WHERE", "("].map(|word| at.beside(word)));
+    out.extend(target);
+    out.push(at.beside(")"));
+    if ahead.eat("where") {
+        out.push(at.beside("AND"));
+    }
+    *cursor = ahead;
+}
