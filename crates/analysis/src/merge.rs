@@ -52,7 +52,9 @@ pub(crate) fn reads(mut candidates: Vec<&Candidate>, provisional: &Provisional, 
                 // A default is there for just this: the callers or the topics that lack the key.
                 continue;
             }
-            if !candidate.certain && others.next().is_some() {
+            if !candidate.certain && !has_context {
+                read.soften(Cause::Conditional, "no caller in the estate is known to get here");
+            } else if !candidate.certain && others.next().is_some() {
                 read.soften(Cause::Conditional, "that may be a way in which this code is never reached");
             }
             match merged[first..].iter_mut().find(|known| known.seam == read.seam && known.field == read.field) {

@@ -42,10 +42,10 @@ impl Unit {
                 .and_then(|span| analysis.origins.get(&span.file));
             let origin = written_in.filter(|_| !is_migration).unwrap_or(own);
             let dialect = execution.dialect.or(origin.dialect);
-            origins.push(if dialect == origin.dialect {
+            origins.push(if execution.dialect.is_none() {
                 origin.clone()
             } else {
-                Arc::new(Origin { dialect, ..(**origin).clone() })
+                Arc::new(Origin { dialect, is_guess: false, ..(**origin).clone() })
             });
             for query in &execution.queries {
                 let text = &facts.queries[query.0 as usize].text;

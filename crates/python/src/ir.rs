@@ -103,9 +103,15 @@ pub(crate) struct Function {
     pub decorators: Vec<Expr>,
     pub body: Vec<Stmt>,
     pub is_generator: bool,
+    /// The last name of each callee in its body.
+    pub methods_called: Vec<Name>,
 }
 
 impl Function {
+    pub fn is_abstract(&self) -> bool {
+        matches!(self.body[..], [] | [Stmt::Raise(_)] | [Stmt::Expr(Expr { kind: ExprKind::Other(_), .. })])
+    }
+
     pub fn is_decorated(&self, names: &[&str]) -> bool {
         self.decorators.iter().any(|decorator| decorator.last_name().is_some_and(|name| names.contains(&name.as_str())))
     }

@@ -129,6 +129,7 @@ pub struct Libraries {
     names: FxHashMap<Name, Vec<String>>,
     payloads: FxHashMap<Name, Name>,
     types: FxHashSet<Name>,
+    seam_methods: FxHashSet<Name>,
     packages: FxHashSet<Name>,
     plain_rows: FxHashSet<Name>,
     drivers: BTreeMap<String, Dialect>,
@@ -178,6 +179,13 @@ impl Libraries {
         }
         self.by_method.entry(method.into()).or_default().push(name.into());
         self.types.insert(owner.into());
+        // `run`, `copy` and their like are too common as words to say anything.
+        let is_telling = method.len() > 4 || model.sends.is_some();
+        if is_telling
+            && (model.runs.is_some() || model.sends.is_some() || model.dialect.is_some() || !model.keeps.is_empty())
+        {
+            self.seam_methods.insert(method.into());
+        }
         if model.receives.is_some() && model.part.is_none() && parameters.is_none() {
             self.payloads.insert(owner.into(), method.into());
         }
@@ -243,6 +251,11 @@ impl Libraries {
     pub(crate) fn suggests(&self, variable: &str, call: &Call) -> bool {
         let names = call.name.rsplit_once('.').and_then(|(owner, _)| self.names.get(owner));
         names.is_some_and(|names| seamcheck_model::paths::words(variable).any(|word| names.contains(&word)))
+    }
+
+    /// Whether a function or method of this name may run SQL, send or receive, or make a client.
+    pub(crate) fn is_at_seam(&self, method: &str) -> bool {
+        self.seam_methods.contains(method)
     }
 
     pub(crate) fn is_package(&self, name: &str) -> bool {

@@ -130,6 +130,11 @@ impl<'a> Evaluator<'a> {
         (self.rejoin(arms), either(values))
     }
 
+    /// Choices for a value that code out of sight may have replaced. A read that only it breaks is not certain.
+    pub(super) fn perhaps(&mut self) -> When {
+        [0, 1].map(|outcome| self.fresh_choice(Choice { decision: 0, outcome })).into()
+    }
+
     /// A choice that means what `like` does, and conflicts with none.
     pub(super) fn fresh_choice(&mut self, like: Choice) -> Choice {
         self.unknowns += 1;

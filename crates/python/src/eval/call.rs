@@ -9,7 +9,7 @@ use seamcheck_model::{Name, Span};
 use super::branch::Flow;
 use super::store::{Changes, Mark};
 use super::value::{Closure, Entry, FrameId, List, Presence, Record, Value, When, any_of, compatible, either};
-use super::{Evaluator, FUEL, MOST_DEPTH};
+use super::{ALLOWANCE, Evaluator, FUEL, MOST_DEPTH};
 use crate::ir::{Argument, Expr, ExprKind, ParameterKind};
 
 #[derive(Clone, Debug, Default)]
@@ -52,14 +52,29 @@ pub(super) struct Activation<'a> {
     /// Unknown values with a higher identity were made during this call.
     pub unknowns: u32,
     path: usize,
+    /// The step count past which it enters only callees that are handed something of a seam.
+    limit: usize,
     exits: Vec<(When, Changes<'a>, Value<'a>)>,
+    /// The SQL that it was handed, with how many executions and blind spots there had been by then.
+    pub sql: Option<(Value<'a>, usize, usize)>,
     pub yields: Vec<Value<'a>>,
     pub loops: Vec<Loop<'a>>,
 }
 
 impl Activation<'_> {
     pub fn new(symbol: Symbol, site: Span, mark: Mark, unknowns: u32, path: usize) -> Self {
-        Activation { symbol, site, mark, unknowns, path, exits: Vec::new(), yields: Vec::new(), loops: Vec::new() }
+        Activation {
+            symbol,
+            site,
+            mark,
+            unknowns,
+            path,
+            limit: usize::MAX,
+            exits: Vec::new(),
+            sql: None,
+            yields: Vec::new(),
+            loops: Vec::new(),
+        }
     }
 }
 
@@ -197,6 +212,10 @@ impl<'a> Evaluator<'a> {
             Value::Ref(_) if self.record(receiver).is_some() => self.record_method(receiver, name, &arguments, span),
             Value::Ref(_) if self.contents(receiver).is_some() => self.list_method(receiver, name, &arguments, span),
             Value::Ref(_) | Value::Super(_) => match self.member(receiver, name, span) {
+                // An abstract `execute` is still evidence enough.
+                Some(Value::Bound(bound)) if matches!(&bound.0, Value::Function(method) if method.function.is_abstract()) => {
+                    self.library_method(receiver, name, arguments, span, hint)
+                }
                 Some(member) => self.call(&member, arguments, span),
                 None => self.library_method(receiver, name, arguments, span, hint),
             },
@@ -253,7 +272,10 @@ impl<'a> Evaluator<'a> {
         if repeats > if is_plain || closure.class_frame.is_some() { 0 } else { 2 } {
             return self.recursive_call(&arguments, site);
         }
-        if self.stack.len() > MOST_DEPTH || self.context.steps > FUEL {
+        let (steps, is_hot) = (self.context.steps, arguments.all().any(|argument| self.is_hot(argument, 0)));
+        let is_at_seam = function.methods_called.iter().any(|method| self.program.libraries().is_at_seam(method));
+        let left = self.activation().limit.saturating_sub(steps);
+        if self.stack.len() > MOST_DEPTH || steps > FUEL || left == 0 && !is_hot && !is_at_seam {
             return self.call_unseen(&arguments, site, &function.name);
         }
         let is_fixed = function
@@ -263,7 +285,13 @@ impl<'a> Evaluator<'a> {
         let given = arguments.positional.len() + arguments.keywords.len();
         self.note_arguments(&arguments, function.parameters.len().checked_sub(given).filter(|_| is_fixed), site);
         let (mark, events, path) = (self.store.mark(), self.events, self.context.path.len());
-        self.stack.push(Activation::new(function.span, site, mark, self.unknowns, path));
+        // Half is kept back, so that an early call does not starve the ones after it.
+        let limit = steps + if is_hot || is_at_seam { ALLOWANCE } else { ALLOWANCE.min(left / 2) };
+        let sql = arguments
+            .all()
+            .find(|argument| is_hot && self.is_sql(argument))
+            .map(|sql| (sql.clone(), self.facts.executions.len(), self.facts.blind_spots.len()));
+        self.stack.push(Activation { limit, sql, ..Activation::new(function.span, site, mark, self.unknowns, path) });
         let outer = self.bind(closure, arguments);
         if self.block(&function.body) == Flow::Continues {
             self.leave_function(Value::None);
@@ -293,6 +321,25 @@ impl<'a> Evaluator<'a> {
             self.inert.insert(function.span);
         }
         result
+    }
+
+    /// Whether a value is, or closely holds, something that has been or is about to be at a seam.
+    fn is_hot(&self, value: &Value<'a>, depth: usize) -> bool {
+        let inner = |value: &Value<'a>| depth < 3 && self.is_hot(value, depth + 1);
+        match value {
+            Value::Raw(_) | Value::Encoded(_) | Value::Query(_) | Value::ColumnOf(_) => true,
+            Value::Str(_) => self.is_sql(value),
+            Value::Unknown(_) => self.has_query(value),
+            Value::Ref(cell) => self.is_hot(self.store.get(*cell), depth),
+            Value::Either(alternatives) => alternatives.iter().take(4).any(|(_, value)| self.is_hot(value, depth)),
+            Value::List(list) => list.items.iter().take(4).chain(&list.rest).any(inner),
+            Value::Record(record) => record.base.is_some() || record.present().take(8).any(|entry| inner(&entry.value)),
+            Value::Object(object) => {
+                object.library_type.is_some()
+                    && object.attributes.iter().any(|(_, value)| matches!(value, Value::Query(_) | Value::Raw(_)))
+            }
+            _ => false,
+        }
     }
 
     /// The outer round of a recursion has seen what the function does with its arguments.

@@ -225,10 +225,29 @@ impl<'a> Evaluator<'a> {
                 .filter(|(name, _)| name == attribute)
                 .zip(1..)
                 .map(|((_, value), outcome)| (vec![Choice { outcome, ..choice }], value.clone()));
-            let value = either([(Vec::new(), first), (Vec::new(), other)].into_iter().chain(made));
+            let value = either([(self.perhaps(), first), (Vec::new(), other)].into_iter().chain(made));
             self.set_attribute(&instance, attribute, value, span);
         }
         instance
+    }
+
+    /// What stands for any instance of a class, wherever only the class is known.
+    pub(super) fn instance_of(&mut self, class: &Rc<ClassValue<'a>>) -> Value<'a> {
+        let symbol = class.class.span;
+        if !self.instances.contains_key(&symbol) {
+            // While it is being made, an annotation that leads back to it says nothing.
+            self.instances.insert(symbol, Value::Unset);
+            let (mark, first_cell) = (self.store.mark(), self.store.size());
+            self.instantiating += 1;
+            let instance = self.as_entry(symbol, |this| this.quietly(|this| this.some_instance(class, false)));
+            self.instantiating -= 1;
+            self.store.make_global(mark, first_cell);
+            self.instances.insert(symbol, instance);
+        }
+        match self.instances[&symbol].clone() {
+            Value::Unset => self.unknown(),
+            instance => self.shallow_copy(&instance),
+        }
     }
 
     /// An unknown value becomes an instance of the class that it is annotated with.
@@ -236,12 +255,12 @@ impl<'a> Evaluator<'a> {
         let (Value::Unknown(_), Some(annotation)) = (&value, annotation) else { return value };
         // In a class body, an annotation alone gives the attribute no value.
         let (depth, is_field) = (self.stack.len(), self.frames[self.frame].class.is_some());
-        if is_field || depth > MOST_DEPTH / 2 {
+        if is_field || depth > MOST_DEPTH / 2 || self.instantiating > 2 {
             return value;
         }
         match self.quietly(|this| this.expr(annotation)) {
             Value::Class(class) if class.class.fields.is_empty() && self.is_plain_class(&class) => {
-                self.some_instance(&class, false)
+                self.instance_of(&class)
             }
             Value::External(name) if matches!(name.as_str(), "builtins.int" | "builtins.float") => Value::Number,
             Value::External(name) if self.program.libraries().type_of(&name).is_some() => self.quietly(|this| {

@@ -45,7 +45,10 @@ pub trait Program: Surroundings {
 /// Calls deeper than this are treated as code that cannot be seen.
 const MOST_DEPTH: usize = 10;
 /// The same goes for calls after this many steps from one entry.
-const FUEL: usize = 60_000;
+const FUEL: usize = 40_000;
+/// A call that is handed no SQL, row or message is walked only for what it returns or sets up. This many steps are
+/// spent on the like of it beneath it, which keeps the work in proportion to the size of the estate.
+const ALLOWANCE: usize = 1000;
 
 pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
     let mut evaluator = Evaluator {
@@ -62,6 +65,7 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         import_depth: 0,
         decorating: 0,
         lineage_depth: 0,
+        instantiating: 0,
         unknowns: 0,
         shadows: FxHashMap::default(),
         derived: FxHashMap::default(),
@@ -71,6 +75,7 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         about_text: FxHashSet::default(),
         probing: FxHashSet::default(),
         renumbering: Vec::new(),
+        instances: FxHashMap::default(),
         texts_read: 0,
         replaceable: FxHashSet::default(),
         inert: FxHashSet::default(),
@@ -121,6 +126,7 @@ struct Evaluator<'a> {
     import_depth: usize,
     decorating: usize,
     lineage_depth: usize,
+    instantiating: usize,
     unknowns: u32,
     /// What has been learned about an unknown value: the attributes set on it, the query that it last ran.
     shadows: FxHashMap<u32, Cell>,
@@ -137,6 +143,8 @@ struct Evaluator<'a> {
     probing: FxHashSet<u64>,
     /// While a value is being copied: the messages in it that get a new source, and that source.
     renumbering: Vec<(SourceId, Option<SourceId>)>,
+    /// The instance that stands for an annotation with each class.
+    instances: FxHashMap<Symbol, Value<'a>>,
     texts_read: usize,
     /// The places of strings that are only defaults. They name things, but they decide no branch.
     replaceable: FxHashSet<Span>,

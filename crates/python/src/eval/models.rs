@@ -133,7 +133,7 @@ impl<'a> Evaluator<'a> {
         let (file, class) = self.program.only_class_with(method)?;
         let frame = self.module_frame(file);
         let Value::Class(class) = self.lookup_in(frame, &class)? else { return None };
-        Some(self.some_instance(&class, false))
+        Some(self.instance_of(&class))
     }
 
     pub(super) fn library_attribute(&mut self, owner: &Value<'a>, name: &Name, span: Span) -> Option<Value<'a>> {

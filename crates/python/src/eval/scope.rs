@@ -7,7 +7,7 @@ use seamcheck_model::{FileId, Name, Span, Text};
 
 use super::Evaluator;
 use super::store::Cell;
-use super::value::{ClassValue, FrameId, Value, any_of, compatible, either};
+use super::value::{ClassValue, FrameId, Value, compatible, either};
 use crate::ir::Import;
 
 /// Modules importing modules at their top level, beyond which a module is taken as empty.
@@ -61,7 +61,10 @@ impl<'a> Evaluator<'a> {
                 this.block(&module.body);
             });
             for name in &module.rebound {
-                let value = any_of([self.lookup_in(frame, name).unwrap_or(Value::Unset), self.unknown()]);
+                let value = either([
+                    (self.perhaps(), self.lookup_in(frame, name).unwrap_or(Value::Unset)),
+                    (Vec::new(), self.unknown()),
+                ]);
                 self.assign(name, value);
             }
             self.frames[frame].loading = false;

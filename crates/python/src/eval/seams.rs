@@ -90,6 +90,19 @@ impl<'a> Evaluator<'a> {
         if self.context.quiet {
             return Value::None;
         }
+        // A wrapper may rewrite its SQL beyond recognition, for placeholders or whitespace. It is still that SQL.
+        let handed = self
+            .stack
+            .iter()
+            .filter_map(|callee| callee.sql.clone())
+            .find(|(_, executions, _)| *executions == self.facts.executions.len());
+        let sql = &match handed.filter(|_| !self.is_sql(sql) && sql.known_str().is_none()) {
+            Some((handed, _, blind_spots)) => {
+                self.facts.blind_spots.truncate(blind_spots);
+                handed
+            }
+            None => sql.clone(),
+        };
         let mut queries = Vec::new();
         let possible: Vec<_> = sql.alternatives().filter(|(when, _)| compatible(when, &self.context.path)).collect();
         if possible.iter().all(|(_, value)| value.is_absent()) {
@@ -105,7 +118,10 @@ impl<'a> Evaluator<'a> {
                         || !text.has_holes() && text.as_str().trim().contains(char::is_whitespace) =>
                 {
                     queries.push((when.to_vec(), Value::Query(QueryId(self.facts.queries.len() as u32))));
-                    self.facts.queries.push(Query { text: (**text).clone(), certain: self.is_certain(when, &[]) });
+                    self.facts.queries.push(Query {
+                        text: (**text).clone(),
+                        certain: self.is_certain(when) && !self.is_replaceable(&value),
+                    });
                 }
                 // BEGIN, COMMIT, VACUUM.
                 Value::Str(text)
@@ -155,12 +171,12 @@ impl<'a> Evaluator<'a> {
         schemas.split([' ', '&', '\'']).next().map(|schemas| schemas.replace("%2C", ",").into())
     }
 
-    /// Whether a value that is built under `when` is sure to be used here. `settled` are choices that do not count.
+    /// Whether a value that is built under `when` is sure to be used here.
     ///
     /// Two decisions may be one in disguise, so only a single one is trusted. A decision that looked at a string may
     /// be what keeps this string away from here.
-    fn is_certain(&self, when: &[Choice], settled: &[Choice]) -> bool {
-        let mut others = self.context.path.iter().filter(|choice| !when.contains(choice) && !settled.contains(choice));
+    fn is_certain(&self, when: &[Choice]) -> bool {
+        let mut others = self.context.path.iter().filter(|choice| !when.contains(choice));
         match when {
             [] => others.all(|choice| !self.about_text.contains(&choice.decision)),
             [_] => others.next().is_none(),

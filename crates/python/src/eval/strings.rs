@@ -53,7 +53,8 @@ impl<'a> Evaluator<'a> {
                     .map(|(when, value)| (when.to_vec(), (*self.spelled(value, *span)).clone()))
                     .collect();
             }
-            self.context.steps += builds.len();
+            self.context.steps +=
+                builds.iter().map(|(_, text)| 1 + text.as_str().len() / 4096).sum::<usize>() * texts.len();
             if builds.iter().any(|(_, text)| text.as_str().len() > MOST_BYTES) {
                 return self.unknown();
             }

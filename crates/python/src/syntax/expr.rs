@@ -20,10 +20,28 @@ pub(super) fn operator(text: &str) -> Operator {
     }
 }
 
+/// A display with more items than this is a table of data. Its later items are dropped, unless they could be SQL.
+const MOST_ITEMS: usize = 256;
+
+/// The items of a display, and whether any were dropped.
+fn shortened(display: Node) -> (Vec<Node>, bool) {
+    let mut items = children(display);
+    let (count, mut seen) = (items.len(), 0);
+    items.retain(|item| {
+        seen += 1;
+        seen <= MOST_ITEMS || item.byte_range().len() > 60 && seen <= 4 * MOST_ITEMS
+    });
+    let is_cut = items.len() < count;
+    (items, is_cut)
+}
+
 impl Lowering<'_> {
+    fn unknown(&self, node: Node) -> Expr {
+        Expr { kind: ExprKind::Other(Vec::new()), span: self.span(node) }
+    }
+
     pub(super) fn field(&mut self, node: Node, field: &str) -> Expr {
-        node.child_by_field_name(field)
-            .map_or(Expr { kind: ExprKind::Other(Vec::new()), span: self.span(node) }, |child| self.expr(child))
+        node.child_by_field_name(field).map_or(self.unknown(node), |child| self.expr(child))
     }
 
     fn boxed(&mut self, node: Node, field: &str) -> Box<Expr> {
@@ -74,8 +92,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn test(&mut self, node: Option<Node>, parent: Node) -> Test {
-        let expr =
-            node.map_or(Expr { kind: ExprKind::Other(Vec::new()), span: self.span(parent) }, |node| self.expr(node));
+        let expr = node.map_or(self.unknown(parent), |node| self.expr(node));
         let (mut positive, mut negated) = (&expr, false);
         while let ExprKind::Not(inner) = &positive.kind {
             (positive, negated) = (inner, !negated);
@@ -95,7 +112,7 @@ impl Lowering<'_> {
     pub(super) fn expr(&mut self, node: Node) -> Expr {
         if self.depth > NESTING_LIMIT {
             self.unreadable(node.byte_range(), node.byte_range(), "it is nested too deeply");
-            return Expr { kind: ExprKind::Other(Vec::new()), span: self.span(node) };
+            return self.unknown(node);
         }
         self.depth += 1;
         let expr = match node.kind() {
@@ -150,7 +167,12 @@ impl Lowering<'_> {
                 self.all(node).pop().map_or(ExprKind::None, |only| only.kind)
             }
             "list" | "tuple" | "set" | "expression_list" | "pattern_list" | "tuple_pattern" | "list_pattern" => {
-                ExprKind::Sequence(self.all(node))
+                let (items, is_cut) = shortened(node);
+                let mut items: Vec<Expr> = items.into_iter().map(|item| self.expr(item)).collect();
+                items.extend(
+                    is_cut.then(|| Expr { kind: ExprKind::Star(Box::new(self.unknown(node))), span: self.span(node) }),
+                );
+                ExprKind::Sequence(items)
             }
             "list_splat" | "list_splat_pattern" | "parenthesized_list_splat" => {
                 self.all(node).pop().map_or(ExprKind::None, |inner| ExprKind::Star(Box::new(inner)))
@@ -160,7 +182,10 @@ impl Lowering<'_> {
                     "pair" => Some((Some(self.field(item, "key")), self.field(item, "value"))),
                     _ => self.all(item).pop().map(|spread| (None, spread)),
                 };
-                ExprKind::Dict(children(node).into_iter().filter_map(item).collect())
+                let (items, is_cut) = shortened(node);
+                let mut items: Vec<_> = items.into_iter().filter_map(item).collect();
+                items.extend(is_cut.then(|| (None, self.unknown(node))));
+                ExprKind::Dict(items)
             }
             "list_comprehension" | "set_comprehension" | "generator_expression" | "dictionary_comprehension" => {
                 self.comprehension(node)
@@ -190,6 +215,7 @@ impl Lowering<'_> {
 
     fn call(&mut self, node: Node) -> ExprKind {
         let callee = self.boxed(node, "function");
+        self.called.extend(callee.last_name().cloned());
         if let ExprKind::Attribute(receiver, method, _) = &callee.kind
             && matches!(
                 method.as_str(),

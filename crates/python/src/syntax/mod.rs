@@ -32,6 +32,7 @@ pub fn parse(file: FileId, source: &str) -> Module {
         depth: 0,
         yields: false,
         assigned: Vec::new(),
+        called: Vec::new(),
         unsettled: Vec::new(),
         replaced: Vec::new(),
     };
@@ -65,6 +66,8 @@ struct Lowering<'s> {
     yields: bool,
     /// The names changed so far in the function being lowered.
     assigned: Vec<Name>,
+    /// The methods called so far in it.
+    called: Vec<Name>,
     /// The attributes of `self` changed so far in the method being lowered.
     unsettled: Vec<Name>,
     /// The lines that did not parse, and for which the tree has a stand-in.
@@ -375,10 +378,14 @@ impl<'s> Lowering<'s> {
             }
         }
         let outer = (std::mem::take(&mut self.yields), std::mem::take(&mut self.assigned));
+        let outer_calls = std::mem::take(&mut self.called);
         let body = body(self);
         let is_generator = self.yields;
         (self.yields, self.assigned) = outer;
-        Function { name, span, parameters, decorators: Vec::new(), body, is_generator }
+        let mut methods_called = std::mem::replace(&mut self.called, outer_calls);
+        methods_called.sort_unstable();
+        methods_called.dedup();
+        Function { name, span, parameters, decorators: Vec::new(), body, is_generator, methods_called }
     }
 
     fn import(&mut self, node: Node, out: &mut Vec<Stmt>) {

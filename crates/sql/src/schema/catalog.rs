@@ -183,6 +183,15 @@ impl Catalog {
             .collect()
     }
 
+    /// Whether tables of this name are defined for more than one engine.
+    pub(super) fn has_engines(&self, name: &Name) -> bool {
+        let definitions = self.entries.get(&leaf(name)).into_iter().flat_map(|entry| &entry.definitions);
+        let mut engines = definitions
+            .filter(|definition| definition.table().is_some())
+            .filter_map(|definition| definition.home.dialect);
+        engines.next().is_some_and(|first| engines.any(|other| other != first))
+    }
+
     pub(super) fn is_type(&self, name: &str) -> bool {
         self.shared.types.contains(name)
     }
@@ -190,10 +199,15 @@ impl Catalog {
     /// What `name` means to SQL at `from`, on this search path.
     pub(super) fn table(&self, name: &Name, schemas: &[Name], from: &Origin, profile: &Profile) -> Found {
         let nearest = self.nearest(name, schemas, from, profile);
-        let tables: Vec<Arc<Table>> = nearest
-            .iter()
-            .filter_map(|definition| Some(self.patched(definition.table()?, Some(definition), from)))
-            .collect();
+        // With many copies, patching each of them alone would take time in the square of their number.
+        let are_few = nearest.len() <= 4;
+        let tables = nearest.iter().filter_map(|definition| {
+            definition
+                .table()
+                .map(|table| if are_few { self.patched(table, Some(definition), from) } else { table.clone() })
+        });
+        let merged = Table::merged(&tables.collect::<Vec<_>>())
+            .map(|table| if are_few { table } else { self.patched(&table, None, from) });
         let entry = self.entries.get(&leaf(name));
         let namesakes = || {
             entry
@@ -201,10 +215,11 @@ impl Catalog {
                 .flat_map(|entry| &entry.definitions)
                 .filter(|definition| definition.table().is_some_and(|table| !table.temporary))
         };
-        if let Some(mut table) = Table::merged(&tables) {
-            let foreign = nearest.iter().find_map(|definition| {
-                definition.home.dialect.filter(|dialect| from.dialect.is_some_and(|own| own != *dialect))
-            });
+        if let Some(mut table) = merged {
+            let is_foreign = |definition: &&Definition| {
+                from.dialect.zip(definition.home.dialect).is_some_and(|(own, other)| own != other)
+            };
+            let foreign = nearest[0].home.dialect.filter(|_| nearest.iter().all(is_foreign));
             if let Some(dialect) = foreign.filter(|_| from.reads.is_empty()) {
                 let span = table.columns.span;
                 Arc::make_mut(&mut table).open_up(
@@ -252,7 +267,7 @@ impl Catalog {
                 .filter(|definition| !is_temporary(definition) && definition.key().is_in(schema))
                 .collect::<Vec<_>>()
         };
-        let found = if schemas.is_empty() {
+        let found: Vec<&Definition> = if schemas.is_empty() {
             let defaults =
                 self.shared.search_path.iter().map(Name::as_str).filter(|schema| *schema != profile.default_schema);
             std::iter::once(profile.default_schema).chain(defaults).flat_map(in_schema).collect()
@@ -269,7 +284,19 @@ impl Catalog {
                 .or_else(|| known.clone().next())
                 .unwrap_or_default()
         };
-        let mut nearest = closest(found, from);
+        let mut nearest = if from.is_guess && self.has_engines(name) {
+            // Which engine the connection is to is not known, so each has its say.
+            let engines: BTreeSet<Option<Dialect>> = found.iter().map(|definition| definition.home.dialect).collect();
+            let of_engine = |engine| {
+                closest(found.iter().copied().filter(|definition| definition.home.dialect == engine).collect(), from)
+            };
+            let mut all: Vec<&Definition> = engines.into_iter().flat_map(of_engine).collect();
+            prefer(&mut all, |definition| !is_copy(definition, from));
+            all.sort_by_key(|definition| definition.home.dialect != from.dialect);
+            all
+        } else {
+            closest(found, from)
+        };
         // Another function of this file may have made a temporary table on the same connection.
         let is_script = Language::of(&from.path) == Some(Language::Sql) && !nearest.is_empty();
         nearest.extend(named.filter(|definition| {
@@ -285,8 +312,11 @@ impl Catalog {
         for key in &family {
             for (origin, patch) in self.entries.get(&key.leaf()).iter().flat_map(|entry| &entry.patches) {
                 let means_it = |schemas: &[Name]| match definition.filter(|definition| definition.key() == key) {
-                    Some(definition) => self.nearest(&key.name, schemas, origin, table.profile).contains(&definition),
-                    None => schemas.is_empty() || schemas.iter().any(|schema| key.is_in(schema)),
+                    Some(definition) if self.entries[&key.leaf()].definitions.len() <= 16 => self
+                        .nearest(&key.name, schemas, origin, table.profile)
+                        .iter()
+                        .any(|near| std::ptr::eq(*near, definition)),
+                    _ => schemas.is_empty() || schemas.iter().any(|schema| key.is_in(schema)),
                 };
                 match &**patch {
                     // A script that changes a table sees that change where it makes it, and not before.
@@ -324,6 +354,11 @@ impl Catalog {
     }
 }
 
+/// Whether a definition is in documentation or leftovers that the reader is not in.
+fn is_copy(definition: &Definition, from: &Origin) -> bool {
+    layout::copy_folder(&definition.home.origin.path).is_some_and(|folder| !paths::is_within(&from.path, folder))
+}
+
 /// Keeps those of `definitions` that are wanted, unless none is.
 fn prefer(definitions: &mut Vec<&Definition>, wanted: impl Fn(&Definition) -> bool) {
     if definitions.iter().any(|definition| wanted(definition)) {
@@ -338,9 +373,7 @@ fn closest<'c>(mut definitions: Vec<&'c Definition>, from: &Origin) -> Vec<&'c D
     }
     let encloses = |definition: &Definition| paths::is_within(&from.path, &definition.home.owner);
     let depth = |definition: &Definition| paths::shared_depth(&from.path, &definition.home.owner);
-    prefer(&mut definitions, |definition| {
-        layout::copy_folder(&definition.home.origin.path).is_none_or(|folder| paths::is_within(&from.path, folder))
-    });
+    prefer(&mut definitions, |definition| !is_copy(definition, from));
     prefer(&mut definitions, |definition| {
         from.dialect.zip(definition.home.dialect).is_none_or(|(own, other)| own == other)
     });

@@ -28,6 +28,8 @@ pub struct Origin {
     pub file: FileId,
     pub path: String,
     pub dialect: Option<Dialect>,
+    /// The dialect is only that of a driver which the file imports, so a connection from elsewhere may have another.
+    pub is_guess: bool,
     /// The database whose schema `seams.toml` says this file defines.
     pub defines: Option<Name>,
     /// The databases that `seams.toml` says it reads. Empty leaves that to nearness.

@@ -6,7 +6,7 @@ use seamcheck_model::{Cause, Column, Doubt, Hole, Name, Span, Verdict};
 
 use super::session::{Mode, Session};
 use super::state::{Gone, Patch};
-use super::table::{Certainty, Key, Table, leaf};
+use super::table::{Certainty, Key, Table, filler, leaf};
 use crate::dialect::Views;
 use crate::ir::{Alteration, Create, Element, Ident, Runs, Statement, TableName};
 use crate::resolve::{Found, Resolver, Tables, rename_columns};
@@ -136,9 +136,7 @@ impl Session<'_> {
         if let [Alteration::FilledBy(function)] = alterations
             && !matches!(self.table(name), Found::Table(table) if table.parents.is_empty() && !table.partial)
         {
-            self.state
-                .partition_fillers
-                .push(function.as_ref().filter(|name| !name.is_dynamic()).map(|name| name.name.clone()));
+            self.state.partition_fillers.push(filler(function.as_ref()));
         }
         if name.is_dynamic() {
             let pattern = leaf(&name.table.name);
@@ -191,7 +189,14 @@ impl Session<'_> {
     /// the statements that follow.
     fn adopt(&mut self, name: &TableName, alterations: &[Alteration], statement: &Statement) -> Option<Key> {
         let defined = match self.in_catalog(name) {
-            Found::Table(table) if !table.partial => Some(table),
+            // A definition further down in this very file is not what it alters.
+            Found::Table(table)
+                if !table.partial
+                    && !(table.columns.span.file == statement.span.file
+                        && table.columns.span.start > statement.span.start) =>
+            {
+                Some(table)
+            }
             _ => None,
         };
         if defined.is_some() || self.mode != Mode::Migrate {

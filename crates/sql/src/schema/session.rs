@@ -34,11 +34,14 @@ pub struct Checked {
     pub output: Option<Arc<Columns>>,
 }
 
+/// A name and a search path, and who asks: the file, and its dialect if that is sure.
+type Question = (Name, Vec<Name>, FileId, Option<Dialect>);
+
 /// The catalog's answers so far, and the names that they depended on.
 #[derive(Default)]
 pub(super) struct Asked {
     pub names: BTreeSet<Name>,
-    tables: BTreeMap<(Name, Vec<Name>, FileId, Option<Dialect>), Found>,
+    tables: BTreeMap<Question, Found>,
 }
 
 #[derive(Clone)]
@@ -187,6 +190,7 @@ impl<'c> Session<'c> {
     }
 
     fn columns_of(&self, names: &[TableName]) -> Option<Arc<Columns>> {
+        (self.mode != Mode::Define).then_some(())?;
         let tables =
             names.iter().map(|name| if let Found::Table(table) = self.table(name) { Some(table) } else { None });
         Table::merged(&tables.collect::<Option<Vec<_>>>()?).map(|table| table.columns.clone())
@@ -377,7 +381,12 @@ impl<'c> Session<'c> {
     }
 
     pub fn in_catalog(&self, name: &TableName) -> Found {
-        let question = (name.table.name.clone(), self.schemas(name), self.origin.file, self.origin.dialect);
+        let question = (
+            name.table.name.clone(),
+            self.schemas(name),
+            self.origin.file,
+            self.origin.dialect.filter(|_| !self.origin.is_guess),
+        );
         if let Some(found) = self.asked.borrow().tables.get(&question) {
             return found.clone();
         }
@@ -386,10 +395,7 @@ impl<'c> Session<'c> {
         if let Found::Table(table) = &found {
             table.parents.iter().for_each(|parent| self.depend_on(&parent.name));
         }
-        // While the catalog is being built, its answers still change.
-        if self.mode == Mode::Check {
-            self.asked.borrow_mut().tables.insert(question, found.clone());
-        }
+        self.asked.borrow_mut().tables.insert(question, found.clone());
         found
     }
 }
@@ -412,6 +418,11 @@ impl Tables for Session<'_> {
     fn table(&self, name: &TableName) -> Found {
         match self.local(name) {
             Some(table) if self.mode == Mode::Migrate || table.temporary => Found::Table(table.clone()),
+            Some(_)
+                if self.mode == Mode::Check && self.origin.is_guess && self.catalog.has_engines(&name.table.name) =>
+            {
+                self.in_catalog(name)
+            }
             Some(table) => {
                 self.depend_on(&table.key.name);
                 Found::Table(self.catalog.patched(table, None, self.origin))
@@ -445,9 +456,9 @@ impl Tables for Session<'_> {
         // A row ends up in some partition, and which tables are partitions is often decided at run time.
         let of_partitions = self.catalog.shared.partition_fillers.iter().filter(|_| table.partitioned);
         table.fillers.iter().chain(of_partitions).any(|function| {
-            let Some(name) = function.as_ref().map(leaf) else { return true };
-            self.depend_on(&name);
-            let routines = self.catalog.routines(&name);
+            let Some(name) = function else { return true };
+            self.depend_on(name);
+            let routines = self.catalog.routines(name);
             let sets = |routine: &Arc<Routine>| {
                 routine.sets.as_ref().is_none_or(|sets| sets.iter().any(|set| set.eq_ignore_ascii_case(column)))
             };

@@ -1,5 +1,6 @@
 //! One table or view, and what ALTER TABLE does to it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Kind, Lost, Name, SeamId, Span};
@@ -26,9 +27,14 @@ impl Key {
 
     /// Engines call their default schema by different names, and a file's engine is often a guess.
     pub fn is_in(&self, schema: &str) -> bool {
-        const DEFAULTS: &str = "public main dbo";
-        self.schema.eq_ignore_ascii_case(schema) || is_among(&self.schema, DEFAULTS) && is_among(schema, DEFAULTS)
+        let is_default = |schema: &str| matches!(schema, "public" | "main" | "dbo");
+        self.schema.eq_ignore_ascii_case(schema) || is_default(&self.schema) && is_default(schema)
     }
+}
+
+/// An entry for [`Table::fillers`].
+pub(crate) fn filler(function: Option<&Ident>) -> Option<Name> {
+    function.filter(|name| !name.is_dynamic()).map(|name| leaf(&name.name))
 }
 
 pub(crate) fn leaf(name: &Name) -> Name {
@@ -51,7 +57,7 @@ pub(crate) struct Table {
     /// The columns that it keeps if a parent drops them.
     pub own: Vec<Name>,
     /// The functions of its triggers that run before an INSERT. `None` for one that could do anything.
-    pub fillers: Vec<Option<Name>>,
+    pub fillers: BTreeSet<Option<Name>>,
     /// The tables that its query names.
     pub sources: Vec<SeamId>,
     /// The places that name the columns that its query uses.
@@ -85,7 +91,7 @@ impl Table {
             has_generated: false,
             parents: Vec::new(),
             own: Vec::new(),
-            fillers: Vec::new(),
+            fillers: BTreeSet::new(),
             sources: Vec::new(),
             needs: Vec::new(),
             late: None,
@@ -169,6 +175,8 @@ impl Table {
                 self.doubt(|column| column.eq_ignore_ascii_case(&old.name), old.span);
                 self.add_perhaps(new, false);
             }
+            // Code that renames a column which we do not know of is meant for a schema that has it.
+            Alteration::Rename(old, _) if self.columns.fate(&old.name).is_empty() => self.add_perhaps(old, false),
             Alteration::NotNull(name, not_null) if certain || !not_null => {
                 self.update(name, |column| column.not_null = *not_null)
             }
@@ -178,9 +186,7 @@ impl Table {
             Alteration::PrimaryKey(key) if certain && self.profile.keys_are_required => {
                 key.iter().for_each(|name| self.update(name, |column| column.not_null = true));
             }
-            Alteration::FilledBy(function) => {
-                self.fillers.push(function.as_ref().filter(|name| !name.is_dynamic()).map(|name| name.name.clone()))
-            }
+            Alteration::FilledBy(function) => drop(self.fillers.insert(filler(function.as_ref()))),
             Alteration::Retype(name, data_type) => self.update(name, |column| column.data_type.clone_from(data_type)),
             Alteration::Unknown(span) => self.open_up(*span, "is changed by DDL that cannot be followed"),
             _ => {}
