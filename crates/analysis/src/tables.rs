@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use seamcheck_model::facts::{Execution, QueryId, Route, RowRead, RowUse};
-use seamcheck_model::rules::{arity_mismatch, silent_miss};
+use seamcheck_model::facts::{Branch, Execution, QueryId, Route, RowRead, RowUse};
+use seamcheck_model::rules::{arity_mismatch, silent_miss, unwritten_column};
 use seamcheck_model::{Access, Cause, Columns, Dialect, Doubt, FileId, Name, Problem, Read, SeamId, Span, Verdict};
 use seamcheck_sql::{Checked, Profile, Reader, Standing, Step};
 
@@ -120,11 +120,15 @@ impl Judged {
                 // Branches that are never taken together, most likely.
                 continue;
             }
+            let is_callers = |piece: Span| piece.file != execution.route.call.file;
+            let is_fallback = execution.branch == Branch::InCallee && unit.text(*query).spans().any(is_callers);
             for read in checked.reads.iter_mut().filter(|read| read.fault().is_some()) {
                 if execution.probed {
                     read.soften(Cause::Conditional, "the code looks at the schema first");
                 } else if execution.handled.iter().any(means_missing) {
                     read.soften(Cause::Conditional, "the caller handles that error");
+                } else if is_fallback && read.fault().is_some_and(|fault| fault.rule == unwritten_column::RULE) {
+                    read.soften(Cause::Conditional, "the helper that builds it may never run it for this caller");
                 } else if !certain && passes_elsewhere(read.span) {
                     read.soften(Cause::Conditional, "only for a mix of branches that may never occur");
                 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::facts::{Execution, Facts, QueryId, Route};
+use seamcheck_model::facts::{Branch, Execution, Facts, QueryId, Route};
 use seamcheck_model::{FileId, Span, Text};
 use seamcheck_sql::{Catalog, Definer, Origin, Profile, Script};
 
@@ -33,7 +33,7 @@ impl Unit {
         let own = &analysis.origins[&file];
         let is_migration = Catalog::default().standing(own).is_history();
         let (mut origins, mut scripts) = (Vec::new(), Vec::new());
-        let mut parsed: FxHashMap<(&Text, _), Arc<Script>> = FxHashMap::default();
+        let mut parsed: FxHashMap<(&Text, _, bool), Arc<Script>> = FxHashMap::default();
         for execution in &facts.executions {
             // SQL means the tables that are near where it is written, whoever calls the function that runs it.
             let written_in = facts.queries[execution.queries[0].0 as usize]
@@ -49,12 +49,13 @@ impl Unit {
             });
             for query in &execution.queries {
                 let text = &facts.queries[query.0 as usize].text;
-                scripts.push(
-                    parsed
-                        .entry((text, dialect))
-                        .or_insert_with(|| Arc::new(seamcheck_sql::parse(text, Profile::of(dialect))))
-                        .clone(),
-                );
+                let conditional = execution.branch != Branch::None;
+                let parse = || {
+                    let mut script = seamcheck_sql::parse(text, Profile::of(dialect));
+                    script.conditional = conditional;
+                    Arc::new(script)
+                };
+                scripts.push(parsed.entry((text, dialect, conditional)).or_insert_with(parse).clone());
             }
         }
         let unreadable = |text: &str, span: Span, why: &str| {
@@ -143,8 +144,9 @@ pub(crate) fn definers(analysis: &Analysis) -> Vec<Definer> {
     }
     for runs in by_file.into_values() {
         // A function's DDL is met once on its own and again in each caller. The fullest run says the most.
-        let includes =
-            |outer: &Definer, inner: &Definer| inner.scripts.iter().all(|script| outer.scripts.contains(script));
+        let includes = |outer: &Definer, inner: &Definer| {
+            inner.scripts.iter().all(|script| outer.scripts.iter().any(|other| other.says_the_same(script)))
+        };
         let is_redundant = |index: usize| {
             runs.iter().enumerate().any(|(other, run)| {
                 other != index && includes(run, &runs[index]) && (other < index || !includes(&runs[index], run))

@@ -43,9 +43,18 @@ pub struct Query {
     pub certain: bool,
 }
 
+/// Where the nearest branch on the way to a call is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Branch {
+    None,
+    InEntry,
+    InCallee,
+}
+
 /// A call that runs SQL.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Execution {
+    pub branch: Branch,
     pub route: Route,
     pub queries: Vec<QueryId>,
     /// The dialect of the driver, where the connection could be traced.

@@ -72,7 +72,7 @@ impl Engine for rusqlite::Connection {
         let transaction = self.transaction().unwrap();
         let attempt = || {
             let mut statement = transaction.prepare(sql)?;
-            let names = statement.column_names().into_iter().map(str::to_owned).collect();
+            let names = statement.column_names().map(str::to_owned).collect();
             statement.query([])?.next()?;
             // A view is resolved only when it is used.
             for view in transaction

@@ -8,14 +8,16 @@ use seamcheck_model::{Name, Span};
 
 use super::branch::Flow;
 use super::store::{Changes, Mark};
-use super::value::{Closure, Entry, FrameId, List, Presence, Record, Value, When, any_of, compatible, either};
+use super::value::{
+    Closure, Entry, FrameId, Keywords, List, Presence, Record, Value, When, any_of, compatible, either,
+};
 use super::{ALLOWANCE, Evaluator, FUEL, MOST_DEPTH};
 use crate::ir::{Argument, Expr, ExprKind, ParameterKind};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Arguments<'a> {
     pub positional: Vec<Value<'a>>,
-    pub keywords: Vec<(Name, Span, Value<'a>)>,
+    pub keywords: Keywords<'a>,
     /// What a `*` or `**` of unknown length spreads. With any, a parameter that is not given is not its default.
     pub spread: Vec<Value<'a>>,
     pub open: bool,
@@ -51,7 +53,8 @@ pub(super) struct Activation<'a> {
     mark: Mark,
     /// Unknown values with a higher identity were made during this call.
     pub unknowns: u32,
-    path: usize,
+    /// How many choices had been made when it began.
+    pub path: usize,
     /// The step count past which it enters only callees that are handed something of a seam.
     limit: usize,
     exits: Vec<(When, Changes<'a>, Value<'a>)>,

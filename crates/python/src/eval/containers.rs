@@ -1,15 +1,12 @@
-//! Lists and dicts: indexing, iterating, unpacking, copying and changing them.
+//! Lists and dicts: indexing, iterating, unpacking and changing them.
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
 use seamcheck_model::{Access, Name, Span, Step, Test, Text};
 
 use super::Evaluator;
 use super::branch::hash;
-use super::call::Arguments;
-use super::store::{Cell, Store};
-use super::value::{Choice, Entry, List, Object, Presence, Record, Value, any_of, either};
+use super::value::{Choice, Entry, List, Presence, Record, Value, any_of, either};
 use crate::ir::{Expr, ExprKind};
 
 /// Longer displays are data, and their later items are taken to be like the first ones.
@@ -28,7 +25,7 @@ impl<'a> List<'a> {
     }
 
     /// Where `list[index]` is among the known items.
-    fn position(&self, index: &Value<'a>) -> Option<usize> {
+    pub(super) fn position(&self, index: &Value<'a>) -> Option<usize> {
         let Value::Int(index) = *index else { return None };
         let from_end = || self.items.len().checked_sub(index.unsigned_abs() as usize).filter(|_| self.rest.is_none());
         usize::try_from(index).ok().or_else(from_end).filter(|index| *index < self.items.len())
@@ -90,7 +87,7 @@ impl<'a> Evaluator<'a> {
         self.store.set(*cell, Value::Record(record));
     }
 
-    fn change_list(&mut self, value: &Value<'a>, mut change: impl FnMut(&mut Self, List<'a>) -> Value<'a>) {
+    pub(super) fn change_list(&mut self, value: &Value<'a>, mut change: impl FnMut(&mut Self, List<'a>) -> Value<'a>) {
         let (Value::Ref(cell), Some(_)) = (value, self.contents(value)) else { return };
         match self.each_list(value, Span::new(self.file, 0..0), |this, list| change(this, list.clone())) {
             Value::Unset => {}
@@ -117,7 +114,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// `list[index] = new`, or without `new`, `del list[index]`.
-    fn replace_item(&mut self, list: &Value<'a>, index: &Value<'a>, new: Option<Value<'a>>) {
+    pub(super) fn replace_item(&mut self, list: &Value<'a>, index: &Value<'a>, new: Option<Value<'a>>) {
         self.change_list(list, |this, mut list| {
             match (list.position(index), new.clone()) {
                 (Some(index), Some(new)) => list.items[index] = new,
@@ -129,7 +126,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A list that has lost some item. None of its strings is sure to be there, so none is kept.
-    fn thinned(&mut self, list: &List<'a>, new: Option<Value<'a>>) -> List<'a> {
+    pub(super) fn thinned(&mut self, list: &List<'a>, new: Option<Value<'a>>) -> List<'a> {
         let old = list.any_item();
         let old = old
             .alternatives()
@@ -280,7 +277,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The value under a key that is not known. Two dicts that are indexed by one key agree on the choice.
-    fn any_value(&mut self, record: &Record<'a>, key: &Value<'a>) -> Value<'a> {
+    pub(super) fn any_value(&mut self, record: &Record<'a>, key: &Value<'a>) -> Value<'a> {
         let part = self.part_of(key);
         let decision = match key {
             Value::Unknown(id @ 1..) => hash(("key", id)),
@@ -370,7 +367,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A list with something made from each key and value of a dict.
-    fn entries(
+    pub(super) fn entries(
         &mut self,
         record: &Record<'a>,
         mut make: impl FnMut(&mut Self, Value<'a>, Value<'a>) -> Value<'a>,
@@ -424,176 +421,5 @@ impl<'a> Evaluator<'a> {
             }
         }
         parts.into_iter().map(|part| if part.is_empty() { self.unknown() } else { either(part) }).collect()
-    }
-
-    /// A copy that shares none of the cells that are `wanted`.
-    pub(super) fn copy(&mut self, value: &Value<'a>, wanted: &dyn Fn(&Store, Cell) -> bool) -> Value<'a> {
-        self.copy_with(value, wanted, &mut FxHashMap::default())
-    }
-
-    fn copy_with(
-        &mut self,
-        value: &Value<'a>,
-        wanted: &dyn Fn(&Store, Cell) -> bool,
-        copies: &mut FxHashMap<Cell, Cell>,
-    ) -> Value<'a> {
-        let mut copy = |value: &Value<'a>| self.copy_with(value, wanted, copies);
-        match value {
-            Value::Either(alternatives) => {
-                Value::Either(alternatives.iter().map(|(when, value)| (when.clone(), copy(value))).collect())
-            }
-            Value::List(list) => Value::list(List {
-                items: list.items.iter().map(&mut copy).collect(),
-                rest: list.rest.as_ref().map(copy),
-            }),
-            Value::Record(record) => {
-                let entries =
-                    record.entries.iter().map(|entry| Entry { value: copy(&entry.value), ..entry.clone() }).collect();
-                Value::Record(Rc::new(Record {
-                    entries,
-                    rest: record.rest.as_ref().map(copy),
-                    base: record.base.clone().map(|(source, path)| (self.renumbered(source), path)),
-                    ..**record
-                }))
-            }
-            Value::Object(object) => {
-                let attributes = object.attributes.iter().map(|(name, value)| (name.clone(), copy(value))).collect();
-                Value::Object(Rc::new(Object {
-                    attributes,
-                    class: object.class.clone(),
-                    library_type: object.library_type.clone(),
-                }))
-            }
-            Value::Ref(cell) if copies.contains_key(cell) => Value::Ref(copies[cell]),
-            Value::Ref(cell) if wanted(&self.store, *cell) && copies.len() < 256 => {
-                let new = self.store.allocate(Value::Unset);
-                copies.insert(*cell, new);
-                let contents = self.copy_with(&self.store.get(*cell).clone(), wanted, copies);
-                self.store.initialise(new, contents);
-                Value::Ref(new)
-            }
-            Value::Raw(source) => Value::Raw(self.renumbered(*source)),
-            _ => value.clone(),
-        }
-    }
-
-    pub(super) fn shallow_copy(&mut self, value: &Value<'a>) -> Value<'a> {
-        self.each(value, |this, value| {
-            if let Value::Ref(cell) = value {
-                Value::Ref(this.store.allocate(this.store.get(*cell).clone()))
-            } else {
-                value.clone()
-            }
-        })
-    }
-
-    pub(super) fn list_method(
-        &mut self,
-        list: &Value<'a>,
-        name: &str,
-        arguments: &Arguments<'a>,
-        span: Span,
-    ) -> Value<'a> {
-        match (name, arguments.positional.as_slice()) {
-            ("append" | "add", [item]) => self.append(list, List { items: vec![item.clone()], rest: None }),
-            ("extend" | "update", [more]) => self.extend(list, more, span),
-            ("insert" | "appendleft", [.., item]) => self.loosen(list, item.clone()),
-            ("copy", _) => return self.shallow_copy(list),
-            ("pop" | "popleft", index) => {
-                let index = index.first().cloned().unwrap_or(Value::Int(if name == "pop" { -1 } else { 0 }));
-                let item = self.item(list, &index, span);
-                self.replace_item(list, &index, None);
-                return item;
-            }
-            ("remove" | "discard", [unwanted]) => self.change_list(list, |this, mut list| {
-                match list.items.iter().position(|item| item.as_key().is_some() && item.as_key() == unwanted.as_key()) {
-                    Some(index) => drop(list.items.remove(index)),
-                    None if unwanted.as_key().is_some()
-                        && list.rest.is_none()
-                        && list.items.iter().all(|item| item.as_key().is_some()) => {}
-                    None => list = this.thinned(&list, None),
-                }
-                Value::list(list)
-            }),
-            ("clear", _) => self.change_list(list, |_, _| Value::list(List::default())),
-            ("sort" | "reverse", _) => {
-                let item = self.some_item(list, span);
-                arguments
-                    .keyword("key")
-                    .into_iter()
-                    .for_each(|key| _ = self.call(key, Arguments::of([item.clone()]), span));
-                self.loosen(list, item);
-            }
-            _ => return self.unknown_from(arguments.all()),
-        }
-        Value::None
-    }
-
-    pub(super) fn record_method(
-        &mut self,
-        dict: &Value<'a>,
-        name: &Name,
-        arguments: &Arguments<'a>,
-        span: Span,
-    ) -> Value<'a> {
-        let Some(record) = self.record(dict) else { return Value::Unset };
-        match (name.as_str(), arguments.positional.as_slice()) {
-            ("get" | "pop" | "setdefault", [key, default @ ..]) => {
-                let default = default.first().or(arguments.keyword("default"));
-                let access = match name.as_str() {
-                    "setdefault" => Access::Guarded,
-                    // With a default, `pop` mostly just makes sure that the key is gone.
-                    "pop" => default.map_or(Access::Required, |_| Access::Guarded),
-                    _ => Access::Optional,
-                };
-                let found = self.field(dict, key, access, span);
-                let is_certain = key.as_key().and_then(|key| record.entry(&key).map(|entry| entry.presence))
-                    == Some(Presence::Always);
-                let fallback = if is_certain || record.base.is_some() || access == Access::Required {
-                    Value::Unset
-                } else {
-                    default.cloned().unwrap_or(Value::None)
-                };
-                let value = any_of([found, fallback]);
-                match (name.as_str(), key.as_key()) {
-                    ("pop", Some(key)) => self.change_record(dict, |record| {
-                        record.put(Entry { key, span, value: Value::Unset, presence: Presence::Removed })
-                    }),
-                    ("pop", None) => self.open_up(dict, span),
-                    ("setdefault", _) => self.set_item(dict, key, value.clone(), span),
-                    _ => {}
-                }
-                value
-            }
-            ("update", others) => {
-                others.iter().for_each(|other| self.update(dict, other, span));
-                arguments.keywords.iter().for_each(|(key, span, value)| self.put(dict, key, value.clone(), *span));
-                if arguments.open {
-                    self.open_up(dict, span);
-                }
-                Value::None
-            }
-            ("copy" | "_asdict" | "as_dict" | "asDict" | "_tuple" | "tuple", _) => self.shallow_copy(dict),
-            ("keys", _) => dict.clone(),
-            ("values" | "items", _) => {
-                if record.base.is_some() && self.part_of(dict).is_some_and(|(source, _)| self.is_message(source)) {
-                    self.note_escape(dict, span, "its keys are walked over, so which of them matter cannot be told");
-                }
-                let list = self.entries(&record, |this, key, value| {
-                    if name == "items" { this.new_list(List { items: vec![key, value], rest: None }) } else { value }
-                });
-                self.new_list(list)
-            }
-            // A part of a message may be a string or a list, with methods of its own.
-            _ => {
-                self.call_unseen(arguments, span, name);
-                if record.base.is_none()
-                    || self.is_row(dict) && matches!(name.as_str(), "append" | "extend" | "insert" | "pop" | "remove")
-                {
-                    self.open_up(dict, span);
-                }
-                self.unknown_from([dict])
-            }
-        }
     }
 }

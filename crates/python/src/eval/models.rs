@@ -6,7 +6,7 @@ use seamcheck_model::{Hole, Name, Span, Text};
 
 use super::Evaluator;
 use super::call::Arguments;
-use super::seams::{DIALECT, QUERY};
+use super::queries::{DIALECT, QUERY};
 use super::value::{List, Object, Record, Value};
 use crate::library::{Builds, Call, is_called};
 
@@ -92,7 +92,8 @@ impl<'a> Evaluator<'a> {
             return self.call(&stored, arguments, span);
         }
         let libraries = self.program.libraries();
-        let carries_sql = arguments.all().any(|argument| self.is_sql(argument));
+        let is_rewritten = || name.starts_with("execute") && !self.context.quiet && self.holder_of_sql().is_some();
+        let carries_sql = arguments.all().any(|argument| self.is_sql(argument)) || is_rewritten();
         let on_any = || {
             libraries.member(ANY, name).filter(|_| !carries_sql || libraries.methods(name).all(|call| !call.model.duck))
         };

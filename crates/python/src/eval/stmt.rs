@@ -228,7 +228,7 @@ impl<'a> Evaluator<'a> {
             self.context.handled.remove(handled + index);
         }
         let outcome = self.fresh_choice(Choice { decision: 0, outcome: 0 });
-        let mut reached = Changes::new();
+        let (mut reached, executions) = (Changes::new(), self.facts.executions.len());
         let mut arms = vec![self.arm(&[], |this| {
             let mark = this.store.mark();
             let flow = this.block(body);
@@ -236,8 +236,17 @@ impl<'a> Evaluator<'a> {
             this.context.handled.truncate(handled);
             if flow == Flow::Continues { this.block(otherwise) } else { flow }
         })];
+        let is_one_query = body.len() == 1 && self.facts.executions.len() > executions;
         for (index, handler) in handlers.iter().enumerate() {
-            arms.push(self.arm(&[Choice { outcome: index as u64 + 1, ..outcome }], |this| {
+            // One query, tried to see whether the schema has what it names. The handler is for a schema that has not.
+            let is_probe = is_one_query
+                && handler.catches.iter().any(|error| error == "OperationalError" || error.starts_with("Undefined"));
+            let mut choices = vec![Choice { outcome: index as u64 + 1, ..outcome }];
+            if is_probe {
+                choices.push(self.fresh_choice(outcome));
+                self.probing.insert(choices[1].decision);
+            }
+            arms.push(self.arm(&choices, |this| {
                 // The body stopped at some point, so each of its changes may or may not have been made.
                 this.store.join(&[(When::new(), reached.clone()), (When::new(), Changes::new())]);
                 if let Some(name) = &handler.name {

@@ -29,6 +29,7 @@ pub(super) fn both(a: &[Choice], b: &[Choice]) -> When {
     a.iter().chain(b.iter().filter(|choice| !a.contains(choice))).copied().collect()
 }
 
+pub(super) type Keywords<'a> = Vec<(Name, Span, Value<'a>)>;
 pub(super) type FrameId = usize;
 /// An index into the evaluator's list of the queries and subscriptions that rows and messages came from.
 pub(super) type SourceId = usize;
@@ -51,7 +52,7 @@ pub(super) enum Value<'a> {
     Object(Rc<Object<'a>>),
     Function(Rc<Closure<'a>>),
     /// A callable with its first arguments: a bound method, or `partial`.
-    Bound(Rc<(Value<'a>, Vec<Value<'a>>, Vec<(Name, Span, Value<'a>)>)>),
+    Bound(Rc<(Value<'a>, Vec<Value<'a>>, Keywords<'a>)>),
     /// A method of something that is not the estate's, not yet called.
     Method(Rc<(Value<'a>, Name)>),
     Class(Rc<ClassValue<'a>>),

@@ -219,6 +219,13 @@ impl Resolver<'_> {
                 None,
                 Doubt::new(Cause::Unresolved, format!("there is no relation in scope for `{}`", name.written)),
             );
+        } else if !name.quoted && is_among(&name.name, "as from where and or on group order select") {
+            // The parser takes a keyword for a name where an operand is missing.
+            self.unknown(
+                name,
+                None,
+                Doubt::new(Cause::Unparsed, format!("something is missing before `{}`", name.written)),
+            );
         } else if name.quoted && self.profile.quoted_strings != Support::No && !was_column {
             let doubt = Doubt::new(
                 Cause::Dialect,

@@ -153,6 +153,10 @@ impl Script {
         })
     }
 
+    pub fn says_the_same(&self, other: &Script) -> bool {
+        self.profile == other.profile && self.statements == other.statements
+    }
+
     pub fn sets_search_path(&self) -> bool {
         self.statements.iter().any(|statement| matches!(statement.kind, Kind::SearchPath(..)))
     }

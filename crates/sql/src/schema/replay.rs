@@ -37,7 +37,7 @@ impl Session<'_> {
             // It may have been there already, in which case the catalog knows best.
             return;
         }
-        if self.state.get(&table.key).is_none() {
+        if self.state.get(&table.key).is_none() && !self.conditional {
             // A table that is dropped and made again has only its new shape.
             self.state.retired.retain(|retired| retired.key != table.key);
         }
@@ -399,7 +399,7 @@ impl Session<'_> {
             attachment.table.table.name.clone_from(&new.name);
             attachment.table.schema = Some(Ident { name: new.schema.clone(), ..attachment.table.table.clone() });
         }
-        self.state.retired.retain(|retired| retired.key != *new);
+        self.state.retired.retain(|retired| retired.key != *new || self.conditional);
         self.state.insert(Arc::new(table));
     }
 }

@@ -56,6 +56,8 @@ pub(super) struct Session<'c> {
     pub search_path: Vec<Name>,
     /// The statements are in a function, which may never be called.
     pub in_routine: bool,
+    /// As [`Script::conditional`], for the script being run.
+    pub conditional: bool,
     /// A view is being resolved again, in an engine that has rewritten it for each rename since.
     pub follows_renames: bool,
     pub variables: Variables,
@@ -80,6 +82,7 @@ impl<'c> Session<'c> {
             state: State::default(),
             search_path: Vec::new(),
             in_routine: false,
+            conditional: false,
             follows_renames: false,
             variables: Variables::default(),
             checked: Checked::default(),
@@ -87,7 +90,7 @@ impl<'c> Session<'c> {
     }
 
     pub fn run(&mut self, script: &Script) {
-        self.profile = script.profile;
+        (self.profile, self.conditional) = (script.profile, script.conditional);
         script.statements.iter().for_each(|statement| self.statement(statement));
     }
 

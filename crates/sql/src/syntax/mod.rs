@@ -47,11 +47,14 @@ pub struct Script {
     pub(crate) profile: &'static Profile,
     /// It has the section markers of a migration tool.
     pub(crate) marked: bool,
+    /// The code that runs it does so on a branch, so a table that it replaces may live on in its old shape.
+    pub conditional: bool,
     pub problems: Vec<Problem>,
 }
 
 pub fn parse(text: &Text, profile: &'static Profile) -> Script {
-    let mut script = Script { statements: Vec::new(), profile, marked: false, problems: Vec::new() };
+    let mut script =
+        Script { statements: Vec::new(), profile, marked: false, conditional: false, problems: Vec::new() };
     if let Some(fallback) = text.first_span() {
         let mut parser = Parser {
             text,
@@ -85,7 +88,13 @@ pub fn unreadable(text: &Text, profile: &'static Profile, why: &str) -> Script {
         kind: Kind::Unreadable(unreadable),
         runs: Runs::Always,
     });
-    Script { statements: statement.into_iter().collect(), profile, marked: false, problems: Vec::new() }
+    Script {
+        statements: statement.into_iter().collect(),
+        profile,
+        marked: false,
+        conditional: false,
+        problems: Vec::new(),
+    }
 }
 
 /// Whether a string is SQL and not prose: it starts as a statement does, and goes on like one.
@@ -253,17 +262,26 @@ impl Parser<'_> {
         }
         let mut cursor = Cursor::new(&tokens[1..]);
         let understood = match first.text.to_ascii_lowercase().as_str() {
-            _ if tokens[tokens.len() - 1].is(lex::GEXEC) => Some(self.execute_rows(&tokens[..tokens.len() - 1])),
+            _ if tokens[tokens.len() - 1].is(lex::GEXEC) => {
+                self.execute_rows(&tokens[..tokens.len() - 1]);
+                Some(())
+            }
             "create" => self.create(tokens),
             "comment" => self.comment(tokens),
-            "reset" if cursor.at("search_path all") => Some(self.push(first, Kind::SearchPath(Vec::new(), false))),
+            "reset" if cursor.at("search_path all") => {
+                self.push(first, Kind::SearchPath(Vec::new(), false));
+                Some(())
+            }
             "alter" => self.alter(tokens),
             "drop" => self.drop(tokens),
             "rename" => self.rename_tables(tokens),
             "do" => self.anonymous_block(tokens),
             "set" | "use" => self.set(tokens),
             "copy" | "truncate" | "refresh" | "lock" => self.utility(tokens),
-            "call" => Some(self.note_call(tokens)),
+            "call" => {
+                self.note_call(tokens);
+                Some(())
+            }
             "explain" | "prepare" | "declare" => {
                 cursor.group();
                 cursor.until("select with insert update delete merge");
@@ -276,8 +294,14 @@ impl Parser<'_> {
                 Some(())
             }
             // A template that renders to nothing, or to whole statements, as dbt's `{{ config(…) }}` does.
-            _ if first.is_fragment() && cursor.at("create alter drop") => Some(self.statement(cursor.rest)),
-            _ if first.is_any(REQUESTS) || first.is_fragment() => Some(self.query(tokens, None)),
+            _ if first.is_fragment() && cursor.at("create alter drop") => {
+                self.statement(cursor.rest);
+                Some(())
+            }
+            _ if first.is_any(REQUESTS) || first.is_fragment() => {
+                self.query(tokens, None);
+                Some(())
+            }
             _ => first.is_any(INERT).then_some(()),
         };
         if understood.is_none() {

@@ -1,0 +1,84 @@
+//! Rows, messages and payloads that go where they are not followed.
+
+use super::Evaluator;
+use super::call::Arguments;
+use super::value::Value;
+use seamcheck_model::facts::{BlindSpot, RowUse};
+use seamcheck_model::{Cause, Doubt, Span};
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn note_escape(&mut self, value: &Value<'a>, span: Span, why: &str) {
+        let Some((source, path)) =
+            (if let Value::Raw(source) = value { Some((*source, Vec::new())) } else { self.part_of(value) })
+        else {
+            return;
+        };
+        let doubt = Doubt::new(Cause::Escaped, why);
+        if self.is_message(source) {
+            self.note_message(source, path, Err(doubt), span)
+        } else {
+            self.note_row(source, RowUse::Unknown(doubt), span)
+        }
+    }
+
+    /// A row or message goes where it is not followed, but is not changed.
+    pub(super) fn note_spread(&mut self, value: &Value<'a>, span: Span) {
+        value.alternatives().for_each(|(_, value)| {
+            self.note_escape(value, span, "the whole of it is passed on, so which fields are used cannot be told")
+        });
+    }
+
+    /// A value is handed to code that cannot be seen, which may read or change any part of it.
+    pub(super) fn escape(&mut self, value: &Value<'a>, span: Span, to: &str) {
+        let (mut pending, mut seen) = (vec![value.clone()], Vec::new());
+        while let Some(value) = pending.pop().filter(|_| seen.len() < 64) {
+            match &value {
+                Value::Either(alternatives) => pending.extend(alternatives.iter().map(|(_, value)| value.clone())),
+                Value::List(list) => pending.extend(list.items.iter().chain(&list.rest).cloned()),
+                Value::Raw(_) => {
+                    self.note_escape(&value, span, &format!("the message is handed to {to}, which is not followed"))
+                }
+                Value::Unknown(_) => self.forget_query(&value),
+                Value::Ref(cell) if !seen.contains(cell) => {
+                    seen.push(*cell);
+                    let record = self.record(&value);
+                    if record.as_ref().is_some_and(|record| record.base.is_some()) {
+                        self.note_escape(&value, span, &format!("it is handed to {to}, which is not followed"));
+                    }
+                    pending.extend(
+                        record
+                            .iter()
+                            .flat_map(|record| record.present().map(|entry| &entry.value).chain(&record.rest))
+                            .cloned(),
+                    );
+                    pending.extend(self.contents(&value));
+                    let library_type = self.object(&value).and_then(|object| object.library_type.clone());
+                    if let Some(payload) = library_type.and_then(|name| self.program.libraries().payload_of(&name)) {
+                        pending.push(self.attribute(&value, payload, span));
+                    }
+                    self.forget_query(&value);
+                    // Constants are handed around all the time, and are not there to be changed.
+                    if !self.store.is_global(*cell) {
+                        self.open_up(&value, span);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn call_unseen(&mut self, arguments: &Arguments<'a>, span: Span, name: &str) -> Value<'a> {
+        let to = if name.contains(' ') { name.to_owned() } else { format!("`{name}`") };
+        for argument in arguments.all() {
+            self.escape(argument, span, &to);
+            if self.is_sql(argument) {
+                // It is each caller's query that goes unchecked, however many share the wrapper.
+                let (route, at) = (self.route(span), self.holder_of_sql().map_or(span, |callee| callee.site));
+                let doubt =
+                    Doubt::new(Cause::BlindSpot, format!("SQL is handed to {to}, which is not known to run it"));
+                self.facts.blind_spots.extend((!self.context.quiet).then_some(BlindSpot { route, span: at, doubt }));
+            }
+        }
+        self.unknown_from(arguments.all())
+    }
+}
