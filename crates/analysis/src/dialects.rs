@@ -78,7 +78,9 @@ pub(crate) fn origins(sources: &Sources, parsed: &Memo<Parsed>, settings: &Setti
                 .or(settings.dialect)
                 .or_else(by_name)
                 .or_else(|| inferred(path, parsed, &folders)),
-            is_guess: parsed.module.is_some() && settings.dialect.is_none() && database.is_none(),
+            is_guess: parsed.module.is_some()
+                && settings.dialect.is_none()
+                && database.is_none_or(|database| database.dialect.is_none()),
             defines: defines.map(|database| database.name.clone()),
             reads: reads.iter().map(|database| database.name.clone()).collect(),
             search_path: database.map(|database| database.search_path.clone()).unwrap_or_default(),

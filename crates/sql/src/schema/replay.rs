@@ -41,7 +41,14 @@ impl Session<'_> {
             // A table that is dropped and made again has only its new shape.
             self.state.retired.retain(|retired| retired.key != table.key);
         }
-        self.state.insert(Arc::new(table));
+        self.put_in_place(table);
+    }
+
+    /// A table that is rebuilt on a branch has its new shape or its old one.
+    fn put_in_place(&mut self, table: Table) {
+        let spared = self.state.spared.extract_if(.., |spared| spared.key == table.key).last();
+        let shapes: Vec<_> = std::iter::once(Arc::new(table)).chain(spared.filter(|_| self.conditional)).collect();
+        Table::merged(&shapes).into_iter().for_each(|table| self.state.insert(table));
     }
 
     fn define(&mut self, create: &Create, span: Span) -> Table {
@@ -188,15 +195,10 @@ impl Session<'_> {
     /// For ALTER of a table that was not made here: notes the change for its other readers, and gives a copy for
     /// the statements that follow.
     fn adopt(&mut self, name: &TableName, alterations: &[Alteration], statement: &Statement) -> Option<Key> {
+        // A definition further down in this very file is not what it alters.
+        let is_later = |span: Span| span.file == statement.span.file && span.start > statement.span.start;
         let defined = match self.in_catalog(name) {
-            // A definition further down in this very file is not what it alters.
-            Found::Table(table)
-                if !table.partial
-                    && !(table.columns.span.file == statement.span.file
-                        && table.columns.span.start > statement.span.start) =>
-            {
-                Some(table)
-            }
+            Found::Table(table) if !table.partial && !is_later(table.columns.span) => Some(table),
             _ => None,
         };
         if defined.is_some() || self.mode != Mode::Migrate {
@@ -369,6 +371,7 @@ impl Session<'_> {
     fn move_table(&mut self, key: &Key, new: Option<&Key>, span: Span) {
         let Some(old) = self.state.remove(key) else { return };
         if self.mode == Mode::Migrate && !old.temporary {
+            self.state.spared.extend(self.conditional.then(|| old.clone()));
             let became = new.cloned().filter(|new| !Hole::is_in(&new.name));
             self.state.gone.push(Gone {
                 key: key.clone(),
@@ -400,6 +403,6 @@ impl Session<'_> {
             attachment.table.schema = Some(Ident { name: new.schema.clone(), ..attachment.table.table.clone() });
         }
         self.state.retired.retain(|retired| retired.key != *new || self.conditional);
-        self.state.insert(Arc::new(table));
+        self.put_in_place(table);
     }
 }

@@ -40,6 +40,8 @@ pub(crate) struct State {
     linked: bool,
     /// Definitions that a script dropped or made again, which its other readers may still meet.
     pub retired: Vec<Arc<Table>>,
+    /// Tables that a migration dropped on a branch, which some databases did not take.
+    pub spared: Vec<Arc<Table>>,
     pub gone: Vec<Gone>,
     pub patches: Vec<Patch>,
     pub routines: Vec<Arc<Routine>>,

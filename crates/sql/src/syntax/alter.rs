@@ -175,9 +175,8 @@ impl Parser<'_> {
         while cursor.eat_any("materialized foreign temporary") {}
         let object = cursor.take()?;
         let if_exists = cursor.eat("if exists");
-        if !object.is_any("table view schema function procedure routine macro trigger")
-            && !(object.is_any("type domain") && cursor.has("cascade"))
-        {
+        let drops_columns = object.is_any("type domain") && cursor.has("cascade");
+        if !drops_columns && !object.is_any("table view schema function procedure routine macro trigger") {
             return Some(());
         }
         let cascade = cursor.has("cascade");

@@ -100,7 +100,7 @@ fn is_word_byte(byte: u8) -> bool {
 }
 
 fn word_length(text: &str) -> usize {
-    text.find(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || !c.is_ascii() && !c.is_whitespace()))
+    text.find(|c: char| if c.is_ascii() { !c.is_ascii_alphanumeric() && c != '_' } else { c.is_whitespace() })
         .unwrap_or(text.len())
 }
 
