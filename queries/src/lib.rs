@@ -23,4 +23,5 @@ pub const LIBRARIES: &[(&str, &str)] = libraries![
     "migrations",
     "drivers",
     "kafka-python",
+    "web",
 ];

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use seamcheck_model::{Estate, Finding, Level, Problem};
+use seamcheck_model::{Estate, Finding, Level, Problem, rules};
 
 use crate::merge::{self, Candidate, Provisional};
 use crate::{Analysis, components, ignores, messages, unit};
@@ -59,10 +59,13 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
     let is_used = |call: &_| analysis.units.values().any(|unit| unit.facts.used_calls.contains(call));
     let unused = settings.libraries.users_calls().into_iter().filter(|call| !is_used(call));
     let (files, components) = components::assign(sources, analysis.parsed.keys().copied(), settings);
+    let of_python =
+        analysis.parsed.iter().filter_map(|(file, parsed)| Some((*file, parsed.module.as_ref()?.symbols.clone())));
     let mut dialects = analysis.origins.values().map(|origin| origin.dialect);
     Estate {
         sources: sources.clone(),
         files,
+        symbols: of_python.chain(analysis.scripts.iter().map(|(file, script)| (*file, script.symbols()))).collect(),
         test_files: analysis.test_files,
         dialect: dialects.next().flatten().filter(|first| dialects.all(|other| other == Some(*first))),
         components,
@@ -70,6 +73,7 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
         seams,
         reads,
         findings,
+        rules_off: rules::ALL.into_iter().filter(|rule| settings.level(rule) == Level::Off).collect(),
         problems,
         notices: unused.map(|call| format!("the [calls] entry for `{call}` matches no call")).collect(),
     }

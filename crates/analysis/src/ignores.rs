@@ -1,16 +1,16 @@
 //! `seamcheck: ignore[RULE] reason` comments.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::rules::{self, invalid_ignore, unused_ignore};
-use seamcheck_model::{Fault, FileId, Name, Read, Sources, Span, nearest};
+use seamcheck_model::{Cause, Fault, FileId, Name, Read, Sources, Span, nearest};
 
 const UNKNOWN: &str = "unknown";
 
 pub(crate) struct Directive {
     span: Span,
     /// The line that it is about: its own, or for a comment on a line by itself, the next one with code.
-    line: u32,
+    pub line: u32,
     /// One entry for each finding or unknown read that it excuses, and its reason. Or what is wrong with it.
     says: Result<(Vec<Name>, Name), String>,
 }
@@ -79,8 +79,9 @@ pub(crate) fn apply<'d>(
     sources: &Sources,
 ) -> Vec<(Span, Fault)> {
     let directives: Vec<&Directive> = directives.collect();
+    let files: BTreeSet<FileId> = directives.iter().map(|directive| directive.span.file).collect();
     let mut lines: BTreeMap<(FileId, u32), Vec<&mut Read>> = BTreeMap::new();
-    for read in reads.iter_mut().filter(|read| !directives.is_empty() && !read.holds()) {
+    for read in reads.iter_mut().filter(|read| files.contains(&read.span.file)) {
         lines.entry((read.span.file, sources.line(read.span))).or_default().push(read);
     }
     let mut faults = Vec::new();
@@ -93,16 +94,27 @@ pub(crate) fn apply<'d>(
             }
         };
         let on_line = lines.entry((directive.span.file, directive.line)).or_default();
+        // A read that is unknown only because of another place comes last: the comment is meant for the cause.
+        on_line
+            .sort_by_key(|read| read.doubt().is_some_and(|doubt| doubt.at.is_some() || doubt.cause == Cause::External));
         for target in targets {
-            let is_meant =
-                |read: &Read| read.excuse.is_none() && read.fault().map_or(UNKNOWN, |fault| fault.rule.name) == target;
+            let is_meant = |read: &Read| {
+                !read.holds()
+                    && read.excuse.is_none()
+                    && read.fault().map_or(UNKNOWN, |fault| fault.rule.name) == target
+            };
             match on_line.iter().find(|read| is_meant(read)).map(|read| (read.span, read.field.clone())) {
                 // One name at one place is one finding, even if it can be of several seams.
                 Some(first) => on_line
                     .iter_mut()
                     .filter(|read| is_meant(read) && (read.span, read.field.clone()) == first)
                     .for_each(|read| read.excuse = Some(reason.clone())),
-                None => faults.push((directive.span, unused_ignore::fault(target))),
+                None => {
+                    faults.push((directive.span, unused_ignore::fault(target)));
+                    // It lies in wait for whichever of them breaks first.
+                    let exposed = on_line.iter_mut().filter(|read| read.holds() && target != UNKNOWN);
+                    exposed.for_each(|read| read.excuse = Some(reason.clone()));
+                }
             }
         }
     }

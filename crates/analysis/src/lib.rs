@@ -11,22 +11,25 @@ mod ignores;
 mod merge;
 mod messages;
 mod program;
+mod prove;
 mod settings;
 mod tables;
 mod testing;
 mod unit;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 pub use components::marks_project;
+pub use prove::{Coverage, Gate, Prover, Strategy};
 use rayon::prelude::*;
-use seamcheck_model::{Dialect, Estate, FileId, Language, Problem, Sources, Span, Text};
+use seamcheck_model::{Dialect, Estate, FileId, Language, Problem, Sources, Span, Text, paths};
 use seamcheck_python::Module;
 pub use seamcheck_python::{CallModel, Libraries};
 use seamcheck_sql::{Catalog, Definer, Origin, Profile, Script};
 pub use settings::{ComponentSettings, DatabaseSettings, Globs, Settings};
+pub use testing::is_test;
 
 use program::PythonIndex;
 use tables::Judged;
@@ -80,6 +83,10 @@ impl Analysis {
 
     pub fn sources(&self) -> &Sources {
         &self.sources
+    }
+
+    pub fn settings(&self) -> &Arc<Settings> {
+        &self.settings
     }
 
     pub fn work(&self) -> Work {
@@ -139,14 +146,17 @@ impl Analysis {
         let index = PythonIndex::new(&self.sources, &self.parsed);
         let same_index = index == *old.python;
         self.python = Arc::new(index);
-        let same_paths = self.sources.same_paths(&old.sources);
+        let came_or_went: BTreeSet<&str> = self.sources.paths_not_shared(&old.sources).map(paths::file_name).collect();
         let files: Vec<FileId> =
             self.parsed.iter().filter(|(_, parsed)| parsed.module.is_some()).map(|(file, _)| *file).collect();
         let is_same = |file: &FileId| {
             self.sources.unchanged(&old.sources, *file) && old.origins.get(file) == self.origins.get(file)
         };
-        let is_valid =
-            |_, unit: &Unit| same_index && (same_paths || !unit.looked_for_files) && unit.files.iter().all(is_same);
+        let is_valid = |_, unit: &Unit| {
+            same_index
+                && !unit.looked_for.iter().any(|name| came_or_went.contains(name.as_str()))
+                && unit.files.iter().all(is_same)
+        };
         let mut faults = Vec::new();
         (self.units, self.work.evaluated) =
             refresh(&files, &old.units, &mut faults, is_valid, |file| Unit::new(file, self));
@@ -179,7 +189,7 @@ impl Analysis {
         let is_valid = |file, judged: &Judged| {
             is_kept(&self.scripts, &old.scripts, file)
                 && is_kept(&self.units, &old.units, file)
-                && changes.as_ref().is_some_and(|changes| changes.is_disjoint(&judged.asked))
+                && changes.as_ref().is_some_and(|changes| changes.is_disjoint(&judged.asked.names))
                 && judged.standings.iter().all(|(file, standing)| {
                     self.origins.get(file).is_some_and(|origin| self.catalog.standing(origin) == *standing)
                 })

@@ -71,7 +71,8 @@ pub(crate) fn reads(mut candidates: Vec<&Candidate>, provisional: &Provisional, 
 fn severity(read: &Read) -> u8 {
     match &read.verdict {
         Verdict::Holds(_) => 0,
-        Verdict::Unknown(_) => 1,
-        Verdict::Broken(fault) => 2 + fault.rule.level as u8,
+        Verdict::Unknown(doubt) if doubt.cause == Cause::Forwarded => 1,
+        Verdict::Unknown(_) => 2,
+        Verdict::Broken(fault) => 3 + fault.rule.level as u8,
     }
 }

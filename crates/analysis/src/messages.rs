@@ -1,6 +1,7 @@
 //! Judges each read of a payload against each of its writers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use seamcheck_model::facts::{MessageRead, Route, TOPIC_KEY};
@@ -12,20 +13,22 @@ use seamcheck_model::{
 use crate::Analysis;
 use crate::merge::Candidate;
 use crate::tables::Judged;
+use crate::unit::Unit;
 
 /// Each topic's messages: one for each writer and each branch of it, with the call that sends it.
 type Messages = BTreeMap<SeamId, Vec<(Span, Shape)>>;
 
-pub(crate) fn judge(
-    analysis: &Analysis,
-    covered: &FxHashSet<Route>,
-    seams: &mut BTreeMap<SeamId, Seam>,
-) -> Vec<Candidate> {
-    let units = || {
-        analysis.sources.iter().filter_map(|(file, _)| Some((analysis.units.get(&file)?, analysis.judged.get(&file)?)))
-    };
+fn units(analysis: &Analysis) -> impl Iterator<Item = (&Arc<Unit>, &Arc<Judged>)> {
+    analysis.sources.iter().filter_map(|(file, _)| Some((analysis.units.get(&file)?, analysis.judged.get(&file)?)))
+}
+
+fn topic_key(seam: &SeamId, span: Span) -> Key {
+    Key::new(TOPIC_KEY, span, Shape::Scalar(Some(seam.name().into())))
+}
+
+fn messages(analysis: &Analysis, covered: &FxHashSet<Route>) -> Messages {
     let mut messages = Messages::new();
-    for (unit, judged) in units() {
+    for (unit, judged) in units(analysis) {
         for send in unit.facts.sends.iter().filter(|send| !covered.contains(&send.route)) {
             let known = messages.entry(send.seam.clone()).or_default();
             for message in branches(with_rows(&send.shape, judged)).into_iter().map(|shape| (send.span, shape)) {
@@ -48,47 +51,71 @@ pub(crate) fn judge(
         }
     }
     for (seam, known) in &mut messages {
-        seams.entry(seam.clone()).or_default().writers.extend(known.iter().map(|(call, shape)| writer(*call, shape)));
         for (call, shape) in known {
             if let Shape::Record { keys, .. } = shape {
-                keys.push(Key {
-                    name: TOPIC_KEY.into(),
-                    span: *call,
-                    always: true,
-                    value: Shape::Scalar(Some(seam.name().into())),
-                });
+                keys.push(topic_key(seam, *call));
             }
         }
     }
-    let mut candidates = Vec::new();
-    for read in units().flat_map(|(unit, _)| &unit.facts.message_reads) {
-        let is_about_topic = read.path.first() == Some(&Step::Key(TOPIC_KEY.into()));
-        for seam in read.seams.iter().filter(|seam| !is_about_topic && is_on_topic(read, seam)) {
-            let Some(verdict) = verdict(read, seam, messages.get(seam).map_or(&[], Vec::as_slice)) else { continue };
-            let field = (read.usage.is_ok() || !read.path.is_empty()).then(|| spell_path(&read.path));
-            let access = read.usage.clone().unwrap_or(Access::Required);
-            candidates.push(Candidate {
-                read: Read { access, ..Read::new(read.span, Some(seam.clone()), field, verdict) },
-                certain: true,
-                route: Some(read.route),
-            });
-        }
+    messages
+}
+
+/// Each read of a payload, once for each topic that it may be of.
+fn reads(analysis: &Analysis) -> impl Iterator<Item = (&MessageRead, &SeamId)> {
+    let reads = units(analysis).flat_map(|(unit, _)| &unit.facts.message_reads);
+    reads
+        .filter(|read| read.path.first() != Some(&Step::Key(TOPIC_KEY.into())))
+        .flat_map(|read| read.seams.iter().filter(|seam| is_on_topic(read, seam)).map(move |seam| (read, seam)))
+}
+
+pub(crate) fn judge(
+    analysis: &Analysis,
+    covered: &FxHashSet<Route>,
+    seams: &mut BTreeMap<SeamId, Seam>,
+) -> Vec<Candidate> {
+    let messages = messages(analysis, covered);
+    for (seam, known) in &messages {
+        seams.entry(seam.clone()).or_default().writers.extend(known.iter().map(|(call, shape)| writer(*call, shape)));
     }
-    candidates
+    let candidate = |(read, seam): (&MessageRead, &SeamId)| {
+        let verdict = verdict(read, seam, messages.get(seam).map_or(&[], Vec::as_slice))?;
+        let field = (read.usage.is_ok() || !read.path.is_empty()).then(|| spell_path(&read.path));
+        let access = read.usage.clone().unwrap_or(Access::Required);
+        Some(Candidate {
+            read: Read { access, ..Read::new(read.span, Some(seam.clone()), field, verdict) },
+            certain: true,
+            route: Some(read.route),
+        })
+    };
+    reads(analysis).filter_map(candidate).collect()
+}
+
+/// For each read of a payload, the writers whose messages can get to it, by their index in [`Seam::writers`].
+pub(crate) fn suppliers(analysis: &Analysis) -> BTreeMap<(Span, SeamId), BTreeSet<usize>> {
+    let messages = messages(analysis, &crate::unit::covered(analysis));
+    let mut suppliers: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+    for (read, seam) in reads(analysis) {
+        let known = messages.get(seam).into_iter().flatten().enumerate();
+        let reaching = known.filter(|(_, (_, message))| reach(read, message) != Reach::No);
+        suppliers.entry((read.span, seam.clone())).or_default().extend(reaching.map(|(index, _)| index));
+    }
+    suppliers
+}
+
+fn reach(read: &MessageRead, message: &Shape) -> Reach {
+    read.tests.iter().map(|test| test.admits(message)).min().unwrap_or(Reach::Yes)
 }
 
 /// Whether the reader's tests of the topic let this one's messages through, whoever writes them.
 fn is_on_topic(read: &MessageRead, seam: &SeamId) -> bool {
-    let topic =
-        Key { name: TOPIC_KEY.into(), span: read.span, always: true, value: Shape::Scalar(Some(seam.name().into())) };
     let any = Shape::Record {
         span: read.span,
-        keys: vec![topic],
+        keys: vec![topic_key(seam, read.span)],
         open: Some(Doubt::new(Cause::Open, "")),
         row: None,
         removed: Vec::new(),
     };
-    read.tests.iter().all(|test| test.admits(&any) != Reach::No)
+    reach(read, &any) != Reach::No
 }
 
 fn branches(shape: Shape) -> Vec<Shape> {
@@ -115,9 +142,10 @@ fn with_rows(shape: &Shape, judged: &Judged) -> Shape {
                         let value = Shape::Unknown(Doubt::new(Cause::Open, "what the column holds is not known"));
                         match keys.iter_mut().find(|key| key.name == column.name) {
                             Some(own) => own.always = true,
-                            None => {
-                                keys.push(Key { name: column.name.clone(), span: column.span, always: true, value })
-                            }
+                            None => keys.push(Key {
+                                listing: column.listing,
+                                ..Key::new(column.name.clone(), column.span, value)
+                            }),
                         }
                     }
                     let doubt = columns
@@ -141,9 +169,9 @@ fn with_rows(shape: &Shape, judged: &Judged) -> Shape {
 fn writer(call: Span, shape: &Shape) -> Writer {
     fn fields(shape: &Shape, path: &[Step], out: &mut Vec<Field>) {
         match shape {
-            Shape::Record { keys, .. } => keys.iter().for_each(|key| {
+            Shape::Record { keys, .. } => keys.iter().filter(|key| key.name != TOPIC_KEY).for_each(|key| {
                 let path = [path, &[Step::Key(key.name.clone())]].concat();
-                out.push(Field { name: spell_path(&path), span: key.span });
+                out.push(Field { name: spell_path(&path), span: key.span, listing: key.listing });
                 fields(&key.value, &path, out);
             }),
             Shape::List(item) => fields(item, &[path, &[Step::Item]].concat(), out),
@@ -200,7 +228,7 @@ fn verdict(read: &MessageRead, seam: &SeamId, messages: &[(Span, Shape)]) -> Opt
     let path = &read.path[..read.path.iter().rposition(|step| *step != Step::Item).map_or(0, |last| last + 1)];
     let mut found: Vec<(Reach, Found)> = Vec::new();
     for (_, message) in messages {
-        let reach = read.tests.iter().map(|test| test.admits(message)).min().unwrap_or(Reach::Yes);
+        let reach = reach(read, message);
         let mut here = Vec::new();
         walk(message, path, &mut here);
         found.extend(here.into_iter().map(|here| (reach, here)));

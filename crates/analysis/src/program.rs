@@ -1,6 +1,6 @@
 //! Answers the evaluator's questions about the rest of the estate, and records which files the answers came from.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::facts::Surroundings;
@@ -33,8 +33,8 @@ impl PythonIndex {
 pub(crate) struct Recorder<'a> {
     pub analysis: &'a Analysis,
     pub files: RefCell<BTreeSet<FileId>>,
-    /// It looked for a file by its path, so which files exist matters too.
-    pub looked_for_files: Cell<bool>,
+    /// The names of the files that it looked for by path: whether such files exist matters too.
+    pub looked_for: RefCell<BTreeSet<Name>>,
 }
 
 impl Surroundings for Recorder<'_> {
@@ -44,7 +44,7 @@ impl Surroundings for Recorder<'_> {
 
     fn sql_file(&self, path: &str, from: FileId) -> Option<Text> {
         let Analysis { sources, scripts, .. } = self.analysis;
-        self.looked_for_files.set(true);
+        self.looked_for.borrow_mut().insert(paths::file_name(&paths::join("", path)).into());
         let at = |folder: &str| sources.id(&paths::join(folder, path)).filter(|file| scripts.contains_key(file));
         // A working folder or a search path that the source does not show: any one file that fits will do.
         let only = || {

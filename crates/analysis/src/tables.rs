@@ -6,7 +6,7 @@ use std::sync::Arc;
 use seamcheck_model::facts::{Branch, Execution, QueryId, Route, RowRead, RowUse};
 use seamcheck_model::rules::{arity_mismatch, silent_miss, unwritten_column};
 use seamcheck_model::{Access, Cause, Columns, Dialect, Doubt, FileId, Name, Problem, Read, SeamId, Span, Verdict};
-use seamcheck_sql::{Checked, Profile, Reader, Standing, Step};
+use seamcheck_sql::{Checked, Dependencies, Profile, Reader, Standing, Step};
 
 use crate::Analysis;
 use crate::merge::Candidate;
@@ -19,8 +19,7 @@ pub(crate) struct Judged {
     /// With the route on which the SQL was run, unless it is a file's own.
     pub problems: Vec<(Option<Route>, Problem)>,
     pub outputs: BTreeMap<QueryId, Arc<Columns>>,
-    /// What it asked the catalog.
-    pub asked: BTreeSet<Name>,
+    pub asked: Dependencies,
     pub standings: BTreeMap<FileId, Standing>,
 }
 
@@ -190,7 +189,12 @@ fn row_reads(row: &RowRead, columns: &Columns, profile: &Profile) -> Vec<Read> {
             }
             vec![read]
         }
-        RowUse::Unknown(doubt) => vec![Read::unknown(row.span, columns.seam.clone(), doubt.clone())],
+        RowUse::Unknown(doubt) => {
+            let is_external = columns.open.as_ref().is_some_and(|open| open.doubt.cause == Cause::External);
+            let is_exposed = doubt.cause == Cause::Forwarded && columns.follows_table && !is_external;
+            let cause = if is_exposed { Cause::Escaped } else { doubt.cause };
+            vec![Read::unknown(row.span, columns.seam.clone(), Doubt { cause, ..doubt.clone() })]
+        }
         _ if !columns.counted => {
             let doubt = columns.open.as_ref().map(|open| open.doubt.clone());
             whole(Verdict::Unknown(

@@ -7,7 +7,7 @@ use seamcheck_model::{Language, paths};
 
 use crate::Settings;
 
-pub(crate) fn is_test(path: &str, text: &str, settings: &Settings) -> bool {
+pub fn is_test(path: &str, text: &str, settings: &Settings) -> bool {
     let is_test_folder = |folder: &str| {
         let words: Vec<String> = paths::words(folder).collect();
         let words: Vec<&str> = words.iter().map(String::as_str).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::{Branch, Execution, Facts, QueryId, Route};
-use seamcheck_model::{FileId, Span, Text};
+use seamcheck_model::{FileId, Name, Span, Text};
 use seamcheck_sql::{Catalog, Definer, Origin, Profile, Script};
 
 use crate::Analysis;
@@ -23,12 +23,13 @@ pub(crate) struct Unit {
     alterations: Vec<Arc<Script>>,
     /// The files that the evaluation read.
     pub files: BTreeSet<FileId>,
-    pub looked_for_files: bool,
+    /// The names of the files that it looked for by path.
+    pub looked_for: BTreeSet<Name>,
 }
 
 impl Unit {
     pub fn new(file: FileId, analysis: &Analysis) -> Unit {
-        let recorder = Recorder { analysis, files: Default::default(), looked_for_files: false.into() };
+        let recorder = Recorder { analysis, files: Default::default(), looked_for: Default::default() };
         let facts = seamcheck_python::evaluate(file, &recorder);
         let own = &analysis.origins[&file];
         let is_migration = Catalog::default().standing(own).is_history();
@@ -76,7 +77,7 @@ impl Unit {
             origins,
             scripts,
             files: recorder.files.into_inner(),
-            looked_for_files: recorder.looked_for_files.get(),
+            looked_for: recorder.looked_for.into_inner(),
             facts,
         }
     }

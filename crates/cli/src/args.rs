@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use seamcheck_ledger::Date;
 
 /// Finds the readers that a change to a table or a payload breaks, from source alone.
 #[derive(Parser)]
@@ -18,12 +19,17 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "DIR")]
     pub root: Option<PathBuf>,
 
+    /// The date by which waivers expire, as YYYY-MM-DD [default: today, in UTC]
+    #[arg(long, global = true, value_name = "DATE")]
+    pub as_of: Option<Date>,
+
     /// When to use colour; `auto` is on a terminal, unless NO_COLOR is set
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: Color,
 }
 
-const EXIT_STATUS: &str = "Exit status: 0 no error-level finding; 1 at least one; 2 the run cannot be trusted.";
+const EXIT_STATUS: &str =
+    "Exit status: 0 clean; 1 a new error-level finding, a failed proof or a loss; 2 the run cannot be trusted.";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -41,6 +47,121 @@ pub enum Command {
         /// A seam (table:public.orders, or just orders), a place (billing/totals.py:14), a file or a rule
         target: String,
     },
+    /// Break each contract on purpose, in memory, and show that its readers' checks go red
+    #[command(after_help = EXIT_STATUS)]
+    Prove(Prove),
+    /// Show the ladder by owner and component, with the next step for each row
+    Status(Status),
+    /// Create the ledger, or raise it to today's state; it is never lowered
+    #[command(after_help = EXIT_STATUS)]
+    Record(Record),
+    /// The CI gate: fail if anything stands below the ledger
+    #[command(after_help = EXIT_STATUS)]
+    Ratchet(Ratchet),
+    /// Let a loss through, with a reason, an expiry and a typed approval code
+    #[command(after_help = "Exit status: 0 approved; 1 declined; 2 refused. Only approval changes anything.")]
+    Waive(Waive),
+}
+
+#[derive(Args)]
+pub struct Prove {
+    /// Try every field that is read, and not just enough to cover each writer and reading component
+    #[arg(long)]
+    pub all: bool,
+
+    /// Analyse the whole estate afresh for each mutant: slow, and with the same outcomes
+    #[arg(long)]
+    pub one_by_one: bool,
+
+    /// The output format
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Status {
+    /// Only this component's rows
+    #[arg(long, value_name = "NAME")]
+    pub component: Option<String>,
+
+    /// Only the rows of this owner's components
+    #[arg(long, value_name = "NAME")]
+    pub owner: Option<String>,
+
+    /// The output format
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Record {
+    /// After an upgrade of seamcheck, admit the debts that it also finds in the sources of --base
+    #[arg(long, requires = "base")]
+    pub upgrade: bool,
+
+    /// The revision that this branch will be merged into
+    #[arg(long, value_name = "REV", requires = "upgrade")]
+    pub base: Option<String>,
+
+    /// Resolve git's conflicts in ledger/, from both sides and today's sources
+    #[arg(long)]
+    pub merge: bool,
+}
+
+#[derive(Args)]
+pub struct Against {
+    /// Hold the ledger itself against this revision [default: the target of a GitHub or GitLab pull request]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+
+    /// Use no base, even in a pull request
+    #[arg(long, conflicts_with = "base")]
+    pub no_base: bool,
+}
+
+#[derive(Args)]
+pub struct Ratchet {
+    #[command(flatten)]
+    pub against: Against,
+
+    /// Also fail if a gain is not recorded
+    #[arg(long)]
+    pub locked: bool,
+
+    /// The output format
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("expiry").required(true)))]
+pub struct Waive {
+    /// The ids that `seamcheck ratchet` shows; not needed where there is only one loss
+    #[arg(value_name = "LOSS")]
+    pub losses: Vec<String>,
+
+    /// Every loss, with a waiver for each
+    #[arg(long, conflicts_with = "losses")]
+    pub all: bool,
+
+    /// Why it should be let through
+    #[arg(long, value_name = "TEXT")]
+    pub reason: String,
+
+    /// The waiver's last day: a date as YYYY-MM-DD, or a number of days or weeks, as in 30d or 6w
+    #[arg(long, value_name = "WHEN", group = "expiry")]
+    pub expires: Option<String>,
+
+    /// Decline an expiry: the waiver lasts until the loss is made good
+    #[arg(long, group = "expiry")]
+    pub no_expiry: bool,
+
+    /// Who approves it [default: git's user.name and user.email]
+    #[arg(long, value_name = "NAME")]
+    pub by: Option<String>,
+
+    #[command(flatten)]
+    pub against: Against,
 }
 
 #[derive(Args)]
@@ -56,6 +177,10 @@ pub struct Check {
     /// List every unknown read in the text, with its reason
     #[arg(long)]
     pub unknown: bool,
+
+    /// Also list the findings that the ledger knows of, and the waived ones
+    #[arg(long)]
+    pub all: bool,
 }
 
 impl Check {
@@ -65,6 +190,7 @@ impl Check {
             format: self.format.or(earlier.format),
             reads: self.reads || earlier.reads,
             unknown: self.unknown || earlier.unknown,
+            all: self.all || earlier.all,
         }
     }
 }

@@ -6,7 +6,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use seamcheck_analysis::{CallModel, ComponentSettings, DatabaseSettings, Globs, Settings};
+use seamcheck_ledger::Scope;
 use seamcheck_model::{Dialect, Level, nearest, paths, rules};
+use semver::{Version, VersionReq};
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -19,6 +21,8 @@ type Strings = Vec<Spanned<String>>;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    #[serde(rename = "required-version", alias = "required_version")]
+    required_version: Option<Spanned<String>>,
     dialect: Option<Spanned<String>>,
     roots: Option<Spanned<Strings>>,
     #[serde(default)]
@@ -56,14 +60,17 @@ struct Database {
 }
 
 /// One glob of the file. Each must match something.
+#[derive(Clone)]
 pub struct Pattern {
     pub globs: Globs,
     pub excludes: bool,
     at: Range<usize>,
 }
 
+#[derive(Clone)]
 pub struct Config {
-    text: String,
+    pub text: String,
+    required_version: Option<(VersionReq, Range<usize>)>,
     /// The folders to scan, from the root.
     pub roots: Vec<String>,
     pub exclude: Globs,
@@ -75,6 +82,7 @@ impl Default for Config {
     fn default() -> Config {
         Config {
             text: String::new(),
+            required_version: None,
             roots: vec![String::new()],
             exclude: Globs::default(),
             patterns: Vec::new(),
@@ -86,17 +94,51 @@ impl Default for Config {
 impl Config {
     pub fn load(root: &Path) -> Result<Config, Failure> {
         let path = root.join(FILE_NAME);
-        let mut config = match std::fs::read(&path) {
-            Ok(bytes) => Config { text: decode::text(bytes), ..Config::default() },
-            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(Config::default()),
-            Err(error) => return Err(Failure::io("read", &path, &error)),
-        };
+        match std::fs::read(&path) {
+            Ok(bytes) => Config::parse(decode::text(bytes), &|folder| root.join(folder).is_dir()),
+            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => Ok(Config::default()),
+            Err(error) => Err(Failure::io("read", &path, &error)),
+        }
+    }
+
+    pub fn parse(text: String, is_folder: &dyn Fn(&str) -> bool) -> Result<Config, Failure> {
+        let mut config = Config { text, ..Config::default() };
         let file: File = toml::from_str(&config.text).map_err(|error| config.syntax_error(&error))?;
-        config.apply(file, root)?;
+        config.apply(file, is_folder)?;
         Ok(config)
     }
 
-    fn apply(&mut self, file: File, root: &Path) -> Result<(), Failure> {
+    /// Fails if `required-version` asks for another seamcheck.
+    pub fn require_version(&self) -> Result<(), Failure> {
+        let own = Version::parse(env!("CARGO_PKG_VERSION")).expect("cargo has checked it");
+        let Some((wanted, at)) = self.required_version.as_ref().filter(|(wanted, _)| !wanted.matches(&own)) else {
+            return Ok(());
+        };
+        let help = "install that version; or change this line, and run `seamcheck record --upgrade --base REV`";
+        Err(self.error(at.clone(), &format!("this estate needs seamcheck {wanted}, and this is {own}"), Some(help)))
+    }
+
+    pub fn scope(&self) -> Scope {
+        let roots = self.roots.iter().map(|folder| if folder.is_empty() { "." } else { folder }.to_owned());
+        let listed = |globs: &Globs| globs.patterns.iter().filter(|glob| !glob.is_empty()).cloned().collect();
+        let (exclude, include) = (listed(&self.exclude), listed(&self.settings.include));
+        let mut scope = Scope { roots: roots.collect(), exclude, include, ..Scope::default() };
+        self.settings.levels.iter().for_each(|(rule, level)| scope.set_level(rule, *level));
+        scope
+    }
+
+    fn apply(&mut self, file: File, is_folder: &dyn Fn(&str) -> bool) -> Result<(), Failure> {
+        if let Some(given) = &file.required_version {
+            // As pip has it, and not as cargo does: a bare version means that version.
+            let spelled = given.get_ref().trim().trim_start_matches("==").trim_start_matches([' ', 'v']);
+            let exact =
+                if spelled.starts_with(|c: char| c.is_ascii_digit()) && !spelled.contains('*') { "=" } else { "" };
+            let wanted = VersionReq::parse(&format!("{exact}{spelled}")).map_err(|why| {
+                let help = "write one version, as in \"0.1.0\", or a range, as in \">=0.1, <0.2\"";
+                self.error(given.span(), &format!("this is not a version: {why}"), Some(help))
+            })?;
+            self.required_version = Some((wanted, given.span()));
+        }
         if let Some(seam) = file.seams.as_ref().and_then(|seams| seams.get_ref().keys().next()) {
             // To accept it would let a contract that is never checked look like one that holds.
             return Err(self.error(
@@ -110,7 +152,7 @@ impl Config {
             if let Some(missing) = roots
                 .get_ref()
                 .iter()
-                .find(|folder| Path::new(folder.get_ref()).is_absolute() || !root.join(folder.get_ref()).is_dir())
+                .find(|folder| Path::new(folder.get_ref()).is_absolute() || !is_folder(folder.get_ref()))
             {
                 return Err(self.error(
                     missing.span(),

@@ -13,6 +13,12 @@ use crate::{Failure, decode};
 /// Places in a file are 32-bit offsets, and a larger file than this is data.
 const MOST_BYTES: u64 = 256 << 20;
 
+/// What lies beside a `build` or a `dist` folder that is output.
+const BESIDE_BUILD: [&str; 5] = ["pyproject.toml", "setup.py", "package.json", "build.gradle", ".git"];
+const BESIDE_TARGET: [&str; 4] = ["dbt_project.yml", "Cargo.toml", "pom.xml", "build.sbt"];
+/// What lies in an environment or a cache.
+const GENERATED: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
+
 pub fn root(given: Option<&Path>) -> Result<PathBuf, Failure> {
     let start = given.unwrap_or(Path::new("."));
     let start = start.canonicalize().map_err(|error| Failure::io("open", start, &error))?;
@@ -37,15 +43,13 @@ fn is_generated(folder: &Path) -> bool {
         | "venv" => true,
         // These are also fine names for a package or a folder of SQL.
         "build" | "dist" => {
-            !folder.join("__init__.py").exists()
-                && (folder.join("lib").exists()
-                    || beside(&["pyproject.toml", "setup.py", "package.json", "build.gradle", ".git"]))
+            !folder.join("__init__.py").exists() && (folder.join("lib").exists() || beside(&BESIDE_BUILD))
         }
-        "target" => beside(&["dbt_project.yml", "Cargo.toml", "pom.xml", "build.sbt"]),
+        "target" => beside(&BESIDE_TARGET),
         _ => {
             name.starts_with('.')
                 || name.ends_with(".egg-info")
-                || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"].iter().any(|sign| folder.join(sign).exists())
+                || GENERATED.iter().any(|sign| folder.join(sign).exists())
         }
     }
 }
@@ -73,26 +77,29 @@ fn walk(root: &Path, folder: &str, all: bool) -> Result<Vec<(String, PathBuf)>, 
     Ok(found)
 }
 
-pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
-    let under_roots = |all: bool| {
-        config
-            .roots
-            .iter()
-            .map(|folder| walk(root, folder, all))
-            .collect::<Result<Vec<_>, _>>()
-            .map(|found| found.concat())
-    };
-    let mut files = under_roots(false)?;
-    let (mut unfiltered, include) = (Vec::new(), &config.settings.include);
-    let matches_any = |globs: &Globs, files: &[(String, PathBuf)]| files.iter().any(|(path, _)| globs.matches(path));
-    if !include.patterns.is_empty() || config.patterns.iter().any(|pattern| !matches_any(&pattern.globs, &files)) {
-        unfiltered = under_roots(true)?;
-        files.extend(unfiltered.iter().filter(|(path, _)| include.matches(path)).cloned());
+fn under_roots(root: &Path, roots: &[String], all: bool) -> Result<Vec<(String, PathBuf)>, Failure> {
+    roots.iter().map(|folder| walk(root, folder, all)).collect::<Result<Vec<_>, _>>().map(|found| found.concat())
+}
+
+/// The files in these roots that are not ignored or generated, and those that `include` names.
+pub fn listing(root: &Path, roots: &[String], include: &Globs) -> Result<Vec<(String, PathBuf)>, Failure> {
+    let mut files = under_roots(root, roots, false)?;
+    if !include.patterns.is_empty() {
+        files.extend(under_roots(root, roots, true)?.into_iter().filter(|(path, _)| include.matches(path)));
     }
-    for pattern in config.patterns.iter().filter(|pattern| pattern.excludes) {
-        if !matches_any(&pattern.globs, &files) && !matches_any(&pattern.globs, &unfiltered) {
-            return Err(config.unmatched(pattern));
-        }
+    files.sort();
+    files.dedup_by(|a, b| a.0 == b.0);
+    Ok(files)
+}
+
+pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
+    let mut files = listing(root, &config.roots, &config.settings.include)?;
+    let matches_any = |globs: &Globs, files: &[(String, PathBuf)]| files.iter().any(|(path, _)| globs.matches(path));
+    let mut idle =
+        config.patterns.iter().filter(|pattern| pattern.excludes && !matches_any(&pattern.globs, &files)).peekable();
+    let unfiltered = if idle.peek().is_some() { under_roots(root, &config.roots, true)? } else { Vec::new() };
+    if let Some(pattern) = idle.find(|pattern| !matches_any(&pattern.globs, &unfiltered)) {
+        return Err(config.unmatched(pattern));
     }
     files.retain(|(path, _)| !config.exclude.matches(path));
     if let Some(pattern) =
@@ -100,8 +107,6 @@ pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
     {
         return Err(config.unmatched(pattern));
     }
-    files.sort();
-    files.dedup_by(|a, b| a.0 == b.0);
     let texts: Vec<_> = files.par_iter().map(|(path, on_disk)| read(path, on_disk)).collect::<Result<_, _>>()?;
     let mut sources = Sources::default();
     for ((path, _), text) in files.into_iter().zip(texts) {
@@ -110,8 +115,15 @@ pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
     Ok(sources)
 }
 
+/// Whether a file has any say in what [`sources`] gives.
+pub fn matters(path: &str) -> bool {
+    let name = paths::file_name(path);
+    let signs = [&BESIDE_BUILD[..], &BESIDE_TARGET, &GENERATED].concat();
+    Language::of(path).is_some() || marks_project(name) || name == ".gitignore" || signs.contains(&name)
+}
+
 /// `None` for a file that the analysis has no use for.
-fn read(path: &str, on_disk: &Path) -> Result<Option<String>, Failure> {
+pub fn read(path: &str, on_disk: &Path) -> Result<Option<String>, Failure> {
     if Language::of(path).is_none() {
         return Ok(marks_project(paths::file_name(path)).then(String::new));
     }

@@ -1,22 +1,27 @@
-//! The `seamcheck` command: arguments, configuration and files. All IO is here, and no syntax tree is.
+//! The `seamcheck` command: arguments, configuration, files and git. All IO is here, and no syntax tree is.
 #![allow(clippy::disallowed_methods)]
 
 mod args;
+mod audit;
+mod base;
+mod commands;
 mod config;
 mod decode;
 mod discover;
-mod init;
+mod git;
+mod hidden;
+mod store;
+mod survey;
 
 use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use args::{Arguments, Check, Color, Command, Format};
+use args::{Arguments, Color, Command};
 use clap::Parser;
-use config::Config;
-use seamcheck_analysis::Analysis;
-use seamcheck_model::{Estate, rules};
+use commands::{check, explain, init, prove, ratchet, record, waive};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use seamcheck_report::printable;
 
 // Parsing is mostly small allocations, which the system allocator makes a good deal slower.
@@ -29,6 +34,10 @@ pub struct Failure(String);
 impl Failure {
     fn new(message: impl AsRef<str>) -> Failure {
         Failure(format!("\x1b[1;31merror\x1b[0m: {}", printable(message.as_ref())))
+    }
+
+    fn with_help(message: impl AsRef<str>, help: &str) -> Failure {
+        Failure(format!("{}\n\x1b[1mhelp\x1b[0m: {}", Failure::new(message).0, printable(help)))
     }
 
     fn io(doing: &str, path: &Path, error: &std::io::Error) -> Failure {
@@ -58,56 +67,18 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     let root = || discover::root(arguments.root.as_deref());
+    let date = arguments.as_of.unwrap_or_else(|| TimeZone::UTC.to_datetime(Timestamp::now()).date());
     match arguments.command {
-        None => check(&root()?, &arguments.check),
-        Some(Command::Check(options)) => check(&root()?, &options.or(&arguments.check)),
+        None => check::check(&root()?, &arguments.check, date),
+        Some(Command::Check(options)) => check::check(&root()?, &options.or(&arguments.check), date),
         Some(Command::Init { force }) => init::init(&root()?, force),
-        Some(Command::Explain { target }) => {
-            let explanation = match rules::named(&target) {
-                Some(rule) => seamcheck_report::explain_rule(rule),
-                None => {
-                    let root = root()?;
-                    seamcheck_report::explain(&analyse(&root, Config::load(&root)?)?, &from_root(&target, &root))
-                        .map_err(Failure::new)?
-                }
-            };
-            print(&explanation).map(|()| ExitCode::SUCCESS)
-        }
+        Some(Command::Explain { target }) => explain::explain(root, &target, date),
+        Some(Command::Prove(options)) => prove::prove(&root()?, &options, date),
+        Some(Command::Status(options)) => prove::status(&root()?, &options, date),
+        Some(Command::Record(options)) => record::record(&root()?, &options, date),
+        Some(Command::Ratchet(options)) => ratchet::ratchet(&root()?, &options, date),
+        Some(Command::Waive(options)) => waive::waive(&root()?, &options, date),
     }
-}
-
-fn check(root: &Path, options: &Check) -> Result<ExitCode, Failure> {
-    let estate = analyse(root, Config::load(root)?)?;
-    print(&match options.format {
-        None | Some(Format::Text) => seamcheck_report::text(&estate, options.unknown),
-        Some(Format::Json) => seamcheck_report::json(&estate, options.reads),
-    })?;
-    let is_untrusted = estate.problems.iter().any(|problem| problem.internal);
-    Ok(ExitCode::from(if is_untrusted { 2 } else { u8::from(estate.summary().errors > 0) }))
-}
-
-fn analyse(root: &Path, config: Config) -> Result<Estate, Failure> {
-    let sources = discover::sources(root, &config)?;
-    let analysis = Analysis::new(sources, Arc::new(config.settings));
-    let estate = analysis.estate();
-    // Freeing every tree takes longer than the process has left to live.
-    std::mem::forget(analysis);
-    if estate.files.is_empty() && estate.problems.is_empty() {
-        let why = if estate.test_files > 0 { "only tests, which are passed over" } else { "no Python or SQL files" };
-        return Err(Failure::new(format!("nothing to scan: {} has {why}", root.display())));
-    }
-    Ok(estate)
-}
-
-/// A `path:line` as typed in the current folder, made relative to the root. Any other target is left alone.
-fn from_root(target: &str, root: &Path) -> String {
-    let (path, rest) = target.split_at(target.find(':').unwrap_or(target.len()));
-    let inside = PathBuf::from(path)
-        .canonicalize()
-        .ok()
-        .filter(|path| path.is_file())
-        .and_then(|path| Some(discover::slashed(path.strip_prefix(root).ok()?)));
-    format!("{}{rest}", inside.as_deref().unwrap_or(path))
 }
 
 fn print(text: &str) -> Result<(), Failure> {

@@ -7,6 +7,8 @@ pub struct Column {
     pub name: Name,
     /// The place that gave the column its name.
     pub span: Span,
+    /// Set where a query passes the column on under its own name.
+    pub listing: Option<Listing>,
     /// The table that the column comes from under this very name.
     pub seam: Option<SeamId>,
     /// Set where the column may or may not be there.
@@ -20,7 +22,34 @@ pub struct Column {
 
 impl Column {
     pub fn new(name: impl Into<Name>, span: Span) -> Column {
-        Column { name: name.into(), span, seam: None, doubt: None, not_null: false, filled: false, data_type: None }
+        Column {
+            name: name.into(),
+            span,
+            listing: None,
+            seam: None,
+            doubt: None,
+            not_null: false,
+            filled: false,
+            data_type: None,
+        }
+    }
+}
+
+/// Where a field is listed, and so where an edit can rename it without touching the place that its name is from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// `amount`, in a select list.
+    Bare(Span),
+    /// The second name in `amount AS amount`.
+    Alias(Span),
+    /// The expression that gives a payload's key, where that is not a literal: a constant, say.
+    Key(Span),
+}
+
+impl Listing {
+    pub fn span(self) -> Span {
+        let (Listing::Bare(span) | Listing::Alias(span) | Listing::Key(span)) = self;
+        span
     }
 }
 
@@ -56,6 +85,8 @@ pub struct Columns {
     pub open: Option<Open>,
     /// Whether the number and order of the columns are certain. They can be while a name is not.
     pub counted: bool,
+    /// Some have their names straight from a table, through `*`. A rename there would break no query on the way.
+    pub follows_table: bool,
 }
 
 pub enum Lookup<'a> {
@@ -66,7 +97,16 @@ pub enum Lookup<'a> {
 
 impl Columns {
     pub fn new(title: impl Into<Name>, span: Span, seam: Option<SeamId>) -> Columns {
-        Columns { title: title.into(), span, seam, list: Vec::new(), lost: Vec::new(), open: None, counted: true }
+        Columns {
+            title: title.into(),
+            span,
+            seam,
+            list: Vec::new(),
+            lost: Vec::new(),
+            open: None,
+            counted: true,
+            follows_table: false,
+        }
     }
 
     /// Columns of which nothing is known.

@@ -7,7 +7,9 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
-use crate::{Cause, Dialect, Doubt, Fault, FileId, Level, Name, Read, SeamId, Sources, Span, Verdict};
+use crate::{
+    Cause, Dialect, Doubt, Fault, FileId, Level, Listing, Name, Read, Rule, SeamId, Sources, Span, Symbols, Verdict,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Component {
@@ -30,6 +32,7 @@ pub struct Database {
 pub struct Field {
     pub name: Name,
     pub span: Span,
+    pub listing: Option<Listing>,
 }
 
 /// A definition of a table, or a call that sends a payload.
@@ -48,6 +51,17 @@ pub struct Seam {
     pub sources: Vec<SeamId>,
     /// The places that name it, including those that name none of its fields.
     pub mentions: Vec<Span>,
+}
+
+impl Seam {
+    /// The first writer whose fields are not known in full, and why.
+    pub fn opened_by(&self) -> Option<(&Writer, &Doubt)> {
+        self.writers.iter().find_map(|writer| Some((writer, writer.open.as_ref()?)))
+    }
+
+    pub fn is_closed(&self) -> bool {
+        !self.writers.is_empty() && self.opened_by().is_none()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -83,8 +97,6 @@ pub struct Summary {
     pub acknowledged: usize,
     /// The part of `unknown` for which not even the seam is known.
     pub blind_spots: usize,
-    pub errors: usize,
-    pub warnings: usize,
 }
 
 /// Everything that one analysis concluded. Its lists are sorted by path and place.
@@ -93,6 +105,7 @@ pub struct Estate {
     pub sources: Sources,
     /// Each file that was analysed, with its component.
     pub files: BTreeMap<FileId, Name>,
+    pub symbols: BTreeMap<FileId, Symbols>,
     /// Python and SQL files that were passed over as tests.
     pub test_files: usize,
     /// Set where the whole estate has one dialect.
@@ -102,6 +115,7 @@ pub struct Estate {
     pub seams: BTreeMap<SeamId, Seam>,
     pub reads: Vec<Read>,
     pub findings: Vec<Finding>,
+    pub rules_off: Vec<Rule>,
     pub problems: Vec<Problem>,
     /// Remarks on the configuration that change no result.
     pub notices: Vec<String>,
@@ -110,6 +124,17 @@ pub struct Estate {
 impl Estate {
     pub fn component_of(&self, file: FileId) -> Option<&Name> {
         self.files.get(&file)
+    }
+
+    /// Whether a read is behind a finding: broken, not silenced, and under a rule that is on.
+    pub fn is_reported(&self, read: &Read) -> bool {
+        read.excuse.is_none() && read.fault().is_some_and(|fault| !self.rules_off.contains(&fault.rule))
+    }
+
+    /// The innermost function, class or SQL object that holds a place.
+    pub fn symbol_at(&self, span: Span) -> Option<&Name> {
+        let around = self.symbols.get(&span.file)?.iter().filter(|(range, _)| range.contains(&span.start));
+        around.max_by_key(|(range, _)| range.start).map(|(_, name)| name)
     }
 
     /// The id as users see it: with its database only where the name is not unique.
@@ -121,14 +146,11 @@ impl Estate {
     }
 
     pub fn summary(&self) -> Summary {
-        let findings = |level: Level| self.findings.iter().filter(|finding| finding.level == level).count();
         let mut summary = Summary {
             files: self.files.len(),
             test_files: self.test_files,
             unparsed_files: self.problems.iter().map(|problem| problem.span.file).collect::<BTreeSet<_>>().len(),
             seams: self.seams.len(),
-            errors: findings(Level::Error),
-            warnings: findings(Level::Warning),
             ..Summary::default()
         };
         for read in &self.reads {

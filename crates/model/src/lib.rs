@@ -6,20 +6,22 @@ mod estate;
 pub mod facts;
 pub mod paths;
 mod payload;
+mod proof;
 mod read;
 pub mod rules;
 mod seam;
 mod source;
 mod text;
 
-pub use columns::{Column, Columns, Lookup, Lost, Open};
+pub use columns::{Column, Columns, Listing, Lookup, Lost, Open};
 pub use dialect::Dialect;
 pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Problem, Seam, Summary, Writer};
 pub use payload::{Key, Reach, Shape, Step, Test, spell_path};
+pub use proof::{Answer, Edit, Evidence, Mutant, Outcome, Proofs};
 pub use read::{Access, Cause, Doubt, Fault, Read, Related, Verdict};
 pub use rules::{Level, Rule};
 pub use seam::{Kind, SeamId};
-pub use source::{FileId, Language, Position, Sources, Span};
+pub use source::{FileId, Language, Position, Sources, Span, Symbols};
 pub use text::{Hole, Text};
 
 /// A short string that is cheap to clone.

@@ -1,7 +1,7 @@
 //! What a writer sends, and which of it can reach a read.
 
 use crate::facts::QueryId;
-use crate::{Doubt, Name, Span};
+use crate::{Doubt, Listing, Name, Span};
 
 /// One step from a payload towards a field in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,9 +30,16 @@ pub fn spell_path(path: &[Step]) -> Name {
 pub struct Key {
     pub name: Name,
     pub span: Span,
+    pub listing: Option<Listing>,
     /// False where the writer adds the key only under a condition.
     pub always: bool,
     pub value: Shape,
+}
+
+impl Key {
+    pub fn new(name: impl Into<Name>, span: Span, value: Shape) -> Key {
+        Key { name: name.into(), span, listing: None, always: true, value }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

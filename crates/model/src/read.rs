@@ -12,7 +12,7 @@ pub struct Read {
     pub field: Option<Name>,
     pub access: Access,
     pub verdict: Verdict,
-    /// The reason given by the ignore comment that silences or acknowledges this read.
+    /// The reason given by the ignore comment that silences or acknowledges this read, or would if it broke.
     pub excuse: Option<Name>,
 }
 
@@ -137,6 +137,7 @@ pub enum Cause {
     Dynamic,
     Conditional,
     Escaped,
+    Forwarded,
     Unparsed,
     Unresolved,
     Dialect,
@@ -176,6 +177,11 @@ impl Cause {
                 "escaped",
                 "a row or message goes to code that is not followed",
                 "pass on the fields and not the whole, or describe the callee under [calls] in seams.toml",
+            ),
+            Cause::Forwarded => (
+                "forwarded",
+                "a row of named columns goes to a template, a response or a cache",
+                "pass on the fields and not the whole",
             ),
             Cause::Unparsed => {
                 ("unparsed", "the statement does not parse", "fix the statement; if it is valid, please report it")

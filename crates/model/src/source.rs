@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Dialect, paths};
+use crate::{Dialect, Name, paths};
 
 /// Names a file for as long as its [`Sources`] lives, across edits. Its order means nothing: sort by path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +31,9 @@ impl Span {
         self.file == other.file && self.start <= other.start && other.end <= self.end
     }
 }
+
+/// What a file defines, by its bytes: `Invoice.total`, a view, a SQL function.
+pub type Symbols = Arc<[(Range<u32>, Name)]>;
 
 /// A line and a column, both from 1. Columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,9 +117,12 @@ impl Sources {
         self.files.get(index).zip(other.files.get(index)).is_some_and(|(a, b)| Arc::ptr_eq(a, b))
     }
 
-    /// Whether both hold the same paths under the same ids.
-    pub fn same_paths(&self, other: &Sources) -> bool {
-        Arc::ptr_eq(&self.ids, &other.ids) || self.ids == other.ids
+    /// The paths that only one of the two has, or that they have under different ids.
+    pub fn paths_not_shared<'s>(&'s self, other: &'s Sources) -> impl Iterator<Item = &'s str> {
+        let only_in = |a: &'s Sources, b: &'s Sources| a.iter().filter(|(file, path)| b.id(path) != Some(*file));
+        let may_differ =
+            (!Arc::ptr_eq(&self.ids, &other.ids)).then(|| only_in(self, other).chain(only_in(other, self)));
+        may_differ.into_iter().flatten().map(|(_, path)| path)
     }
 
     pub fn line(&self, span: Span) -> u32 {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use seamcheck_model::{Name, Problem, Span, Text};
+use seamcheck_model::{Name, Problem, Span, Symbols, Text};
 
 /// One parsed file. It depends on that file's text alone.
 #[derive(Debug, Default)]
@@ -14,6 +14,7 @@ pub struct Module {
     pub imports: Vec<Name>,
     /// Each method of each top-level class, as the names of the two.
     pub methods: Vec<(Name, Name)>,
+    pub symbols: Symbols,
     /// The statements that do not parse.
     pub unreadable: Vec<Span>,
     pub problems: Vec<Problem>,

@@ -42,6 +42,9 @@ pub struct CallModel {
     /// It changes the table that its arguments name, in a way that is not followed.
     #[serde(default)]
     pub(crate) alters: bool,
+    /// It passes what it is given on whole, to a template, a response or a cache.
+    #[serde(default)]
+    pub(crate) forwards: bool,
     /// On a receiver that cannot be traced, SQL among the arguments is evidence enough that this is the call.
     #[serde(default)]
     pub(crate) duck: bool,

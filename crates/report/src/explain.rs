@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use seamcheck_model::{Edge, Estate, FileId, Read, Rule, Seam, SeamId, Span, counted, nearest, rules};
+use seamcheck_ledger::{Known, Ladder};
+use seamcheck_model::{Edge, Estate, FileId, Proofs, Read, Rule, Seam, SeamId, Span, counted, nearest, rules};
 
 use crate::printable;
 use crate::text::{finding, place, problem, verdict};
@@ -29,27 +30,24 @@ pub fn explain_rule(rule: Rule) -> String {
     out
 }
 
-/// `target` is `path:line`, a path, or a seam. The error says what was not found, and what may have been meant.
-pub fn explain(estate: &Estate, target: &str) -> Result<String, String> {
+/// Whether `target` is one of the ways to spell a seam: `table:public.orders`, or as little as `orders`.
+pub fn names_seam(target: &str, id: &SeamId) -> bool {
+    let leaf = id.name().rsplit('.').next().unwrap_or("");
+    [&id.to_string(), &id.without_database(), id.name(), leaf, &format!("{}:{leaf}", id.kind().name())]
+        .contains(&target)
+}
+
+/// `target` is `path:line`, a path, or a seam, whose `proofs` are needed. The error says what may have been meant.
+pub fn explain(estate: &Estate, known: &Known, proofs: &Proofs, target: &str) -> Result<String, String> {
     let mut parts = target.splitn(3, ':');
     let (path, line) = (parts.next().unwrap_or(""), parts.next());
     if let Some(file) = estate.sources.id(path) {
         let line = line.map(|line| line.parse().map_err(|_| format!("`{line}` is not a line number"))).transpose()?;
-        return explain_place(estate, file, line);
+        return explain_place(estate, known, file, line);
     }
-    let is_meant = |id: &SeamId| {
-        let leaf = id.name().rsplit('.').next().unwrap_or("");
-        [
-            id.to_string(),
-            id.without_database(),
-            id.name().to_owned(),
-            leaf.to_owned(),
-            format!("{}:{leaf}", id.kind().name()),
-        ]
-        .contains(&target.to_owned())
-    };
-    let seams: Vec<String> =
-        estate.seams.iter().filter(|(id, _)| is_meant(id)).map(|(id, seam)| explain_seam(estate, id, seam)).collect();
+    let meant = estate.seams.iter().filter(|(id, _)| names_seam(target, id));
+    let ladder = Ladder::new(estate, proofs);
+    let seams: Vec<String> = meant.map(|(id, seam)| explain_seam(estate, id, seam, &ladder, proofs)).collect();
     if !seams.is_empty() {
         return Ok(seams.join("\n"));
     }
@@ -67,7 +65,7 @@ pub fn explain(estate: &Estate, target: &str) -> Result<String, String> {
     Err(printable(&format!("`{target}` is not a seam, a rule or a file of this estate{near}")))
 }
 
-fn explain_place(estate: &Estate, file: FileId, line: Option<u32>) -> Result<String, String> {
+fn explain_place(estate: &Estate, known: &Known, file: FileId, line: Option<u32>) -> Result<String, String> {
     let sources = &estate.sources;
     let path = printable(sources.path(file));
     let Some(component) = estate.component_of(file) else {
@@ -87,7 +85,13 @@ fn explain_place(estate: &Estate, file: FileId, line: Option<u32>) -> Result<Str
         printable(component)
     );
     let header = out.len();
-    out.extend(estate.findings.iter().filter(|found| is_here(found.span)).map(|found| finding(sources, found)));
+    out.extend(
+        estate
+            .findings
+            .iter()
+            .filter(|found| is_here(found.span))
+            .map(|found| finding(sources, found, known.standing(found))),
+    );
     for (id, seam) in &estate.seams {
         let fields = seam.writers.iter().flat_map(|writer| &writer.fields).filter(|field| is_here(field.span));
         let fields: BTreeSet<&str> = fields.map(|field| field.name.as_str()).collect();
@@ -137,9 +141,10 @@ fn explain_place(estate: &Estate, file: FileId, line: Option<u32>) -> Result<Str
     Ok(out)
 }
 
-fn explain_seam(estate: &Estate, id: &SeamId, seam: &Seam) -> String {
+fn explain_seam(estate: &Estate, id: &SeamId, seam: &Seam, ladder: &Ladder, proofs: &Proofs) -> String {
     let (sources, graph) = (&estate.sources, estate.graph());
-    let mut lines = vec![estate.name_of(id)];
+    let rung = ladder.seams().get(id).map(|rung| format!(" stands at {}", rung.name())).unwrap_or_default();
+    let mut lines = vec![format!("{}{rung}", estate.name_of(id))];
     if seam.writers.is_empty() {
         lines.push("\nExternal: nothing in the estate defines or writes it, so its reads are unknown.".to_owned());
     } else {
@@ -180,6 +185,15 @@ fn explain_seam(estate: &Estate, id: &SeamId, seam: &Seam) -> String {
             count("broken"),
             count("unknown")
         ));
+        if let Some(row) = ladder.rows.iter().find(|row| row.seam == *id && row.component == *component) {
+            lines.push(format!("  rung: {}", row.rung.name()));
+            lines.extend(
+                row.mutants
+                    .iter()
+                    .map(|index| format!("  caught: {}", crate::proofs::deed(estate, &proofs.mutants[*index]))),
+            );
+            lines.extend(row.next.iter().map(|next| format!("  next: {next}")));
+        }
         let mut held: BTreeMap<(&str, u32), Vec<&str>> = BTreeMap::new();
         for read in own.iter().filter(|read| read.holds()) {
             held.entry((sources.path(read.span.file), sources.line(read.span)))

@@ -1,9 +1,12 @@
 //! The JSON of `seamcheck check`. These types are the wire format, and are kept apart from the model's.
 
-use seamcheck_model::{Access, Estate, Hole, Read, Span};
+use seamcheck_ledger::Standing;
+use seamcheck_model::{Access, Estate, Hole, Level, Read, Span};
 use serde::Serialize;
 
-const FORMAT: u32 = 1;
+use crate::Check;
+
+pub(crate) const FORMAT: u32 = 1;
 
 #[derive(Serialize)]
 struct Output<'e> {
@@ -30,10 +33,12 @@ struct Summary {
     test_files: usize,
     errors: usize,
     warnings: usize,
+    known: usize,
+    waived: usize,
 }
 
 #[derive(Serialize)]
-struct Place<'e> {
+pub(crate) struct Place<'e> {
     path: &'e str,
     line: u32,
     column: u32,
@@ -43,6 +48,7 @@ struct Place<'e> {
 struct Finding<'e> {
     rule: &'static str,
     severity: &'static str,
+    standing: &'static str,
     seam: Option<String>,
     field: Option<&'e str>,
     component: Option<&'e str>,
@@ -82,7 +88,7 @@ struct WireRead<'e> {
     ignored: Option<&'e str>,
 }
 
-fn place(estate: &Estate, span: Span) -> Place<'_> {
+pub(crate) fn place(estate: &Estate, span: Span) -> Place<'_> {
     let position = estate.sources.position(span);
     Place { path: estate.sources.path(span.file), line: position.line, column: position.column }
 }
@@ -110,7 +116,12 @@ fn read<'e>(estate: &'e Estate, read: &'e Read) -> WireRead<'e> {
     }
 }
 
-pub fn json(estate: &Estate, with_reads: bool) -> String {
+pub(crate) fn written(output: &impl Serialize) -> String {
+    serde_json::to_string_pretty(output).expect("strings and numbers always serialise") + "\n"
+}
+
+pub fn json(check: Check, with_reads: bool) -> String {
+    let estate = check.estate;
     let seamcheck_model::Summary {
         files,
         test_files,
@@ -122,12 +133,16 @@ pub fn json(estate: &Estate, with_reads: bool) -> String {
         silenced,
         acknowledged,
         blind_spots,
-        errors,
-        warnings,
+        ..
     } = estate.summary();
-    let findings = estate.findings.iter().map(|finding| Finding {
+    let findings = check.listed().map(|(finding, standing)| Finding {
         rule: finding.fault.rule.name,
         severity: finding.level.name(),
+        standing: match standing {
+            Standing::New => "new",
+            Standing::Known => "known",
+            Standing::Waived => "waived",
+        },
         seam: finding.seam.as_ref().map(|seam| estate.name_of(seam)),
         field: finding.field.as_deref(),
         component: estate.component_of(finding.span.file).map(|name| name.as_str()),
@@ -159,13 +174,15 @@ pub fn json(estate: &Estate, with_reads: bool) -> String {
             blind_spots,
             unparsed_files,
             test_files,
-            errors,
-            warnings,
+            errors: check.new_findings(Level::Error),
+            warnings: check.new_findings(Level::Warning),
+            known: check.count(Standing::Known),
+            waived: check.count(Standing::Waived),
         },
         findings: findings.collect(),
         problems: problems.collect(),
         notices: &estate.notices,
         reads: with_reads.then(|| estate.reads.iter().map(|one| read(estate, one)).collect()),
     };
-    serde_json::to_string_pretty(&output).expect("strings and numbers always serialise") + "\n"
+    written(&output)
 }

@@ -4,13 +4,53 @@
 
 mod explain;
 mod json;
+mod ladder;
+mod proofs;
+mod ratchet;
 mod snippet;
 mod text;
 
-pub use explain::{explain, explain_rule};
+use seamcheck_ledger::{Known, Standing};
+use seamcheck_model::{Estate, Finding, Level};
+
+pub use explain::{explain, explain_rule, names_seam};
 pub use json::json;
+pub use ladder::{status, status_json};
+pub use proofs::{proofs, proofs_json};
+pub use ratchet::{Ratchet, loss};
 pub use snippet::error_in_file;
 pub use text::text;
+
+const RED: &str = "\x1b[1;31m";
+const GREEN: &str = "\x1b[1;32m";
+const YELLOW: &str = "\x1b[1;33m";
+const BOLD: &str = "\x1b[1m";
+const PLAIN: &str = "\x1b[0m";
+
+/// A check's result, and how much of it to show.
+#[derive(Clone, Copy)]
+pub struct Check<'c> {
+    pub estate: &'c Estate,
+    pub known: &'c Known,
+    /// List the findings that the ledger knows of, and the waived ones.
+    pub all: bool,
+}
+
+impl<'c> Check<'c> {
+    fn listed(self) -> impl Iterator<Item = (&'c Finding, Standing)> {
+        let findings = self.estate.findings.iter().map(move |finding| (finding, self.known.standing(finding)));
+        findings.filter(move |(_, standing)| self.all || *standing == Standing::New)
+    }
+
+    fn count(self, standing: Standing) -> usize {
+        self.estate.findings.iter().filter(|finding| self.known.standing(finding) == standing).count()
+    }
+
+    /// The findings of a level that are neither known nor waived.
+    pub fn new_findings(self, level: Level) -> usize {
+        self.listed().filter(|(finding, standing)| finding.level == level && *standing == Standing::New).count()
+    }
+}
 
 /// Makes the estate's text safe for a terminal, where a control character could move the cursor or forge a line.
 pub fn printable(text: &str) -> String {

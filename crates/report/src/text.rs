@@ -4,17 +4,23 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use annotate_snippets::Level as Tone;
+use seamcheck_ledger::Standing;
 use seamcheck_model::{Cause, Estate, Finding, Level, Problem, Read, Sources, Verdict, counted};
 
-use crate::printable;
 use crate::snippet::Diagnostic;
+use crate::{Check, GREEN, PLAIN, RED, YELLOW, printable};
 
 /// Without `--unknown`, only this many statements that do not parse are listed for one file.
 const MOST_PROBLEMS: usize = 3;
 
-pub(crate) fn finding(sources: &Sources, finding: &Finding) -> String {
+pub(crate) fn finding(sources: &Sources, finding: &Finding, standing: Standing) -> String {
     let fault = &finding.fault;
-    let level = if finding.level == Level::Error { Tone::ERROR } else { Tone::WARNING };
+    let level = match (standing, finding.level) {
+        (Standing::Known, _) => Tone::NOTE.with_name("known"),
+        (Standing::Waived, _) => Tone::NOTE.with_name("waived"),
+        (Standing::New, Level::Error) => Tone::ERROR,
+        (Standing::New, _) => Tone::WARNING,
+    };
     let (message, label) = (&fault.message, &fault.label);
     Diagnostic {
         level,
@@ -48,14 +54,15 @@ pub(crate) fn verdict(estate: &Estate, read: &Read) -> String {
             .map_or_else(|| doubt.detail.to_string(), |at| format!("{} ({})", doubt.detail, sources.place(at))),
     };
     let field = read.field.as_ref().map(|field| format!(" `{field}`")).unwrap_or_default();
-    let excuse = read.excuse.as_ref().map(|reason| format!("; ignored: {reason}")).unwrap_or_default();
+    let when = if read.holds() { " if it breaks" } else { "" };
+    let excuse = read.excuse.as_ref().map(|reason| format!("; ignored{when}: {reason}")).unwrap_or_default();
     printable(&format!("{}{field}: {why}{excuse}", read.verdict.name()))
 }
 
 /// With `list_unknown`, each unknown read is listed too.
-pub fn text(estate: &Estate, list_unknown: bool) -> String {
-    let sources = &estate.sources;
-    let mut out: String = estate.findings.iter().map(|found| finding(sources, found)).collect();
+pub fn text(check: Check, list_unknown: bool) -> String {
+    let (estate, sources) = (check.estate, &check.estate.sources);
+    let mut out: String = check.listed().map(|(found, standing)| finding(sources, found, standing)).collect();
     let unknown = || estate.reads.iter().filter(|read| read.doubt().is_some() && read.excuse.is_none());
     if list_unknown && unknown().next().is_some() {
         unknown().for_each(|read| _ = writeln!(out, "{}: {}", place(sources, read.span), verdict(estate, read)));
@@ -100,13 +107,19 @@ pub fn text(estate: &Estate, list_unknown: bool) -> String {
         summary.unknown,
         asides(&[(summary.silenced, "more silenced"), (summary.acknowledged, "more acknowledged")]),
     );
-    let (style, closing) = match (summary.errors, summary.warnings) {
+    let (known, waived) = (check.count(Standing::Known), check.count(Standing::Waived));
+    if known + waived > 0 {
+        let (known, how) = (counted(known, "known finding"), if check.all { "" } else { "; `--all` lists them" });
+        _ = writeln!(out, "The ledger has {known}{}{how}.", asides(&[(waived, "more waived")]));
+    }
+    let (style, closing) = match (check.new_findings(Level::Error), check.new_findings(Level::Warning)) {
         _ if estate.problems.iter().any(|problem| problem.internal) => {
             (RED, "seamcheck failed on some files, so this run cannot be trusted. Please report it.".to_owned())
         }
         (0, 0) if summary.holds + summary.broken + summary.silenced == 0 => {
             (YELLOW, "No read could be decided, so nothing has been shown to be right.".to_owned())
         }
+        (0, 0) if known + waived > 0 => (YELLOW, "No new findings.".to_owned()),
         (0, 0) if summary.unknown > 0 => (YELLOW, "No findings among the reads that could be decided.".to_owned()),
         (0, 0) => (GREEN, "No findings.".to_owned()),
         (errors, warnings) => (
@@ -114,10 +127,6 @@ pub fn text(estate: &Estate, list_unknown: bool) -> String {
             format!("{}, {}.", counted(errors, "error"), counted(warnings, "warning")),
         ),
     };
-    _ = writeln!(out, "{style}{closing}\x1b[0m");
+    _ = writeln!(out, "{style}{closing}{PLAIN}");
     out
 }
-
-const RED: &str = "\x1b[1;31m";
-const GREEN: &str = "\x1b[1;32m";
-const YELLOW: &str = "\x1b[1;33m";

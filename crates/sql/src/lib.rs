@@ -11,5 +11,7 @@ mod syntax;
 
 pub use dialect::{Profile, dialect_in_path, dialect_of_text};
 pub use resolve::row_key;
-pub use schema::{Catalog, Checked, Definer, Origin, Reader, Standing, Step, is_migration_folder};
+pub use schema::{
+    Catalog, Checked, Definer, Dependencies, NextMigration, Origin, Reader, Standing, Step, is_migration_folder,
+};
 pub use syntax::{Script, inspects_schema, looks_like_sql, parse, unreadable};

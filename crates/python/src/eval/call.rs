@@ -382,7 +382,7 @@ impl<'a> Evaluator<'a> {
                 ParameterKind::Keywords => {
                     let entries = keywords
                         .drain(..)
-                        .map(|(key, span, value)| Entry { key, span, value, presence: Presence::Always })
+                        .map(|(key, span, value)| Entry { key, span, written: span, value, presence: Presence::Always })
                         .collect();
                     Some(self.new_record(Record {
                         entries,

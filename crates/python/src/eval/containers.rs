@@ -156,7 +156,7 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn put(&mut self, dict: &Value<'a>, key: &Name, value: Value<'a>, span: Span) {
         self.change_record(dict, |record| {
-            record.put(Entry { key: key.clone(), span, value, presence: Presence::Always })
+            record.put(Entry { key: key.clone(), span, written: span, value, presence: Presence::Always })
         });
     }
 
@@ -165,7 +165,9 @@ impl<'a> Evaluator<'a> {
             let at = if let Value::Str(text) = key { text.first_span().unwrap_or(span) } else { span };
             match (self.record(container), key.as_key()) {
                 (Some(record), Some(key)) if record.entries.len() < MOST_ITEMS => {
-                    self.put(container, &key, value.clone(), at)
+                    let entry =
+                        Entry { key, span: at, written: span, value: value.clone(), presence: Presence::Always };
+                    self.change_record(container, |record| record.put(entry));
                 }
                 // `{name: value for name, value in row.items()}` has the row's columns.
                 (Some(_), None) if matches!(key, Value::ColumnOf(_)) => self.change_record(container, |record| {

@@ -8,16 +8,20 @@ use seamcheck_model::{Cause, Doubt, Span};
 
 impl<'a> Evaluator<'a> {
     pub(super) fn note_escape(&mut self, value: &Value<'a>, span: Span, why: &str) {
+        self.note_handed(value, span, why, Cause::Escaped);
+    }
+
+    fn note_handed(&mut self, value: &Value<'a>, span: Span, why: &str, cause: Cause) {
         let Some((source, path)) =
             (if let Value::Raw(source) = value { Some((*source, Vec::new())) } else { self.part_of(value) })
         else {
             return;
         };
-        let doubt = Doubt::new(Cause::Escaped, why);
         if self.is_message(source) {
-            self.note_message(source, path, Err(doubt), span)
+            // No query stands between a message and its writer, so nothing that is checked names its keys.
+            self.note_message(source, path, Err(Doubt::new(Cause::Escaped, why)), span)
         } else {
-            self.note_row(source, RowUse::Unknown(doubt), span)
+            self.note_row(source, RowUse::Unknown(Doubt::new(cause, why)), span)
         }
     }
 
@@ -30,6 +34,10 @@ impl<'a> Evaluator<'a> {
 
     /// A value is handed to code that cannot be seen, which may read or change any part of it.
     pub(super) fn escape(&mut self, value: &Value<'a>, span: Span, to: &str) {
+        self.hand_over(value, span, to, Cause::Escaped);
+    }
+
+    pub(super) fn hand_over(&mut self, value: &Value<'a>, span: Span, to: &str, cause: Cause) {
         let (mut pending, mut seen) = (vec![value.clone()], Vec::new());
         while let Some(value) = pending.pop().filter(|_| seen.len() < 64) {
             match &value {
@@ -43,7 +51,7 @@ impl<'a> Evaluator<'a> {
                     seen.push(*cell);
                     let record = self.record(&value);
                     if record.as_ref().is_some_and(|record| record.base.is_some()) {
-                        self.note_escape(&value, span, &format!("it is handed to {to}, which is not followed"));
+                        self.note_handed(&value, span, &format!("it is handed to {to}, which is not followed"), cause);
                     }
                     pending.extend(
                         record

@@ -4,7 +4,7 @@ use super::Evaluator;
 use super::value::{Entry, Presence, Record, SourceId, Value, compatible};
 use crate::library::Part;
 use seamcheck_model::facts::{Send, TOPIC_KEY};
-use seamcheck_model::{Cause, Doubt, Key, Kind, Name, SeamId, Shape, Span, Step, Test};
+use seamcheck_model::{Cause, Doubt, Key, Kind, Listing, Name, SeamId, Shape, Span, Step, Test};
 use std::rc::Rc;
 
 use super::seams::Source;
@@ -132,10 +132,9 @@ impl<'a> Evaluator<'a> {
 
     fn record_shape(&mut self, record: &Record<'a>, span: Span, depth: usize) -> Shape {
         let key = |entry: &Entry<'a>| Key {
-            name: entry.key.clone(),
-            span: entry.span,
             always: entry.presence == Presence::Always,
-            value: self.shape(&entry.value, span, depth + 1),
+            listing: (!entry.written.contains(entry.span)).then_some(Listing::Key(entry.written)),
+            ..Key::new(entry.key.clone(), entry.span, self.shape(&entry.value, span, depth + 1))
         };
         let keys: Vec<Key> = record.present().map(key).collect();
         let removed: Vec<Name> = record

@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
                 let value = any_of([found, fallback]);
                 match (name.as_str(), key.as_key()) {
                     ("pop", Some(key)) => self.change_record(dict, |record| {
-                        record.put(Entry { key, span, value: Value::Unset, presence: Presence::Removed })
+                        record.put(Entry { key, span, written: span, value: Value::Unset, presence: Presence::Removed })
                     }),
                     ("pop", None) => self.open_up(dict, span),
                     ("setdefault", _) => self.set_item(dict, key, value.clone(), span),

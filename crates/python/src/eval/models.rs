@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use seamcheck_model::{Hole, Name, Span, Text};
+use seamcheck_model::{Cause, Hole, Name, Span, Text};
 
 use super::Evaluator;
 use super::call::Arguments;
@@ -117,6 +117,7 @@ impl<'a> Evaluator<'a> {
             call.model.duck && carries_sql
                 || is_named(call)
                     && (call.model.sends.is_some()
+                        || call.model.forwards
                         || name.starts_with("execute")
                         || name.starts_with("fetch") && call.model.runs.is_some() && name != "fetch")
         }) {
@@ -239,6 +240,10 @@ impl<'a> Evaluator<'a> {
             let query = self.run(&sql, model.files, &state, span);
             state.set(QUERY, query.clone());
             client.iter().for_each(|client| self.change_object(client, |object| object.set(QUERY, query.clone())));
+        }
+        if model.forwards {
+            let to = format!("`{}`", call.name.rsplit('.').next().unwrap_or(""));
+            arguments.all().for_each(|argument| self.hand_over(argument, span, &to, Cause::Forwarded));
         }
         if model.alters {
             self.note_altered(arguments, span);

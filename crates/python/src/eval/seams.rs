@@ -185,7 +185,7 @@ impl<'a> Evaluator<'a> {
         }
         let value = self.new_record(Record { base: Some((source, [path, vec![step]].concat())), ..Record::new(span) });
         self.change_record(dict, |record| {
-            record.put(Entry { key, span, value: value.clone(), presence: Presence::Seen })
+            record.put(Entry { key, span, written: span, value: value.clone(), presence: Presence::Seen })
         });
         value
     }

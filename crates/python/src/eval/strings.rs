@@ -243,11 +243,12 @@ impl<'a> Evaluator<'a> {
                     _ => this.unknown(),
                 })
             }
-            ("split", [_])
+            ("split", [_]) | ("splitlines", [])
                 if known.is_some_and(|separator| !separator.is_empty())
-                    && (!text.has_holes() || known == Some(";")) =>
+                    && (!text.has_holes() || known == Some(";"))
+                    || name == "splitlines" && !text.has_holes() =>
             {
-                let (separator, mut from) = (known.unwrap_or(";"), 0);
+                let (separator, mut from) = (known.unwrap_or("\n"), 0);
                 let mut piece = |part: &str| {
                     from += part.len() + separator.len();
                     Value::text(text.slice(from - separator.len() - part.len()..from - separator.len()))

@@ -96,7 +96,10 @@ pub(super) enum Presence {
 #[derive(Clone, Debug)]
 pub(super) struct Entry<'a> {
     pub key: Name,
+    /// Where the key's text is.
     pub span: Span,
+    /// The expression that made it a key of this record.
+    pub written: Span,
     pub value: Value<'a>,
     pub presence: Presence,
 }

@@ -35,6 +35,7 @@ pub fn parse(file: FileId, source: &str) -> Module {
         called: Vec::new(),
         unsettled: Vec::new(),
         replaced: Vec::new(),
+        symbols: Vec::new(),
     };
     if let Some((tree, replaced)) = PARSER.with_borrow_mut(|parser| recover::parse(parser, source)) {
         lowering.replaced = replaced;
@@ -53,6 +54,7 @@ pub fn parse(file: FileId, source: &str) -> Module {
             lowering.module.methods.extend(methods.map(|method| (class.name.clone(), method)));
         }
         lowering.module.body = body;
+        lowering.module.symbols = lowering.symbols.into();
     }
     lowering.module
 }
@@ -72,6 +74,8 @@ struct Lowering<'s> {
     unsettled: Vec<Name>,
     /// The lines that did not parse, and for which the tree has a stand-in.
     replaced: Vec<Range<usize>>,
+    /// The definitions so far, each after those that hold it.
+    symbols: Vec<(Range<u32>, Name)>,
 }
 
 /// The named children, without comments.
@@ -325,6 +329,10 @@ impl<'s> Lowering<'s> {
     fn definition(&mut self, node: Node, decorators: Vec<Expr>) -> Stmt {
         let name_node = node.child_by_field_name("name");
         let (name, span) = (self.name(name_node), self.span(name_node.unwrap_or(node)));
+        let whole = self.span(node);
+        let outer = self.symbols.iter().rfind(|(range, _)| range.contains(&whole.start));
+        let full_name = outer.map_or_else(|| name.clone(), |(_, outer)| format!("{outer}.{name}").into());
+        self.symbols.push((whole.start..whole.end, full_name));
         if node.kind() == "function_definition" {
             let function = self.function(name, span, node, |lowering| lowering.field_block(node, "body"));
             return Stmt::Function(Box::new(Function { decorators, ..function }));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use seamcheck_model::rules::arity_mismatch;
-use seamcheck_model::{Cause, Column, Columns, Doubt, Open, Read};
+use seamcheck_model::{Cause, Column, Columns, Doubt, Listing, Open, Read};
 
 use super::Resolver;
 use super::from::{dynamic_list, rename_columns};
@@ -233,9 +233,12 @@ impl Resolver<'_> {
             output.open.get_or_insert(Open { seam: None, doubt, reported: false });
             Column::new(UNNAMED, span)
         };
+        let listing = expr.as_column().and_then(<[Ident]>::last).map(|name| Listing::Bare(name.span));
         match (name, input) {
             (ItemName::Alias(alias), _) if alias.is_dynamic() => unsure(alias.span),
-            (ItemName::Alias(alias), Some(input)) if input.name == alias.name => input,
+            (ItemName::Alias(alias), Some(input)) if input.name == alias.name => {
+                Column { listing: Some(Listing::Alias(alias.span)), ..input }
+            }
             (ItemName::Alias(alias), input) => Column {
                 data_type: input.and_then(|input| input.data_type),
                 ..Column::new(alias.name.clone(), alias.span)
@@ -247,9 +250,9 @@ impl Resolver<'_> {
                     .flat_map(|source| &source.lost)
                     .filter(|lost| lost.became.as_ref() == Some(&input.name) && lost.seam == input.seam);
                 output.lost.extend(former.cloned());
-                input
+                Column { listing, ..input }
             }
-            (ItemName::Implied(implied, span), _) => Column::new(implied.clone(), *span),
+            (ItemName::Implied(implied, span), _) => Column { listing, ..Column::new(implied.clone(), *span) },
             (ItemName::OfSubquery, Some(inner)) => inner,
             (ItemName::OfSubquery, None) => unsure(output.span),
             (ItemName::Unsure(span), _) => unsure(*span),
@@ -303,6 +306,8 @@ impl Resolver<'_> {
     pub(super) fn expand(&self, scope: &Scope, output: &mut Columns) {
         output.list.extend(scope.visible.iter().map(|slot| scope.column(*slot).clone()));
         output.counted &= !scope.relations.is_empty();
+        output.follows_table |=
+            scope.relations.iter().any(|relation| relation.stored || relation.columns.follows_table);
         for source in scope.sources() {
             output.counted &= source.counted;
             output.lost.extend(source.lost.iter().cloned());

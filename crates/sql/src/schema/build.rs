@@ -9,6 +9,7 @@ use seamcheck_model::{Database, Dialect, Name, paths};
 
 use super::catalog::{Catalog, Definition, Home, Meaning, Standing};
 use super::plan::{Plan, Series, names_defined, names_needed};
+use super::sequel::Sequel;
 use super::session::{Mode, Session};
 use super::state::{Patch, State};
 use super::table::{Table, leaf};
@@ -156,6 +157,8 @@ impl Catalog {
         for file in &series.dump {
             self.standings.entry(*file).and_modify(|standing| standing.history |= included < migrations.len());
         }
+        let sequel = Sequel::of(series, included == migrations.len());
+        self.sequels.extend(sequel.map(|sequel| ((home.database.clone(), home.origin.file), sequel)));
         self.note_database(&home, origins());
         self.publish(&state, &home);
     }

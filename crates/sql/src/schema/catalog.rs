@@ -7,6 +7,7 @@ use seamcheck_model::{
     Cause, Database, Dialect, Doubt, Field, FileId, Hole, Language, Name, Read, Seam, SeamId, Span, Writer, paths,
 };
 
+use super::sequel::Sequel;
 use super::state::{Attachment, Gone, Patch};
 use super::table::{Key, Table, leaf};
 use super::{Origin, layout};
@@ -93,6 +94,8 @@ pub struct Catalog {
     pub(super) standings: BTreeMap<FileId, Standing>,
     pub(super) databases: BTreeMap<Name, Database>,
     pub(super) faults: Vec<Read>,
+    /// For each series of migrations, by its database and its first file.
+    pub(super) sequels: BTreeMap<(Name, FileId), Sequel>,
 }
 
 /// Whether an alteration leaves a table's columns unknown, as opposed to putting one of them in doubt.
@@ -140,7 +143,7 @@ impl Catalog {
                 .columns
                 .list
                 .iter()
-                .map(|column| Field { name: column.name.clone(), span: column.span })
+                .map(|column| Field { name: column.name.clone(), span: column.span, listing: column.listing })
                 .collect();
             let writer = Writer {
                 span: table.columns.span,
@@ -196,9 +199,27 @@ impl Catalog {
         self.shared.types.contains(name)
     }
 
-    /// What `name` means to SQL at `from`, on this search path.
-    pub(super) fn table(&self, name: &Name, schemas: &[Name], from: &Origin, profile: &Profile) -> Found {
+    /// What `name` means to SQL at `from`, on this search path. Also the seams that it may as well be.
+    pub(super) fn table(
+        &self,
+        name: &Name,
+        schemas: &[Name],
+        from: &Origin,
+        profile: &Profile,
+    ) -> (Found, BTreeSet<SeamId>) {
         let nearest = self.nearest(name, schemas, from, profile);
+        let seams = nearest.iter().filter_map(|definition| Some(definition.table()?.seam.clone())).collect();
+        (self.meaning(name, schemas, from, profile, &nearest), seams)
+    }
+
+    fn meaning(
+        &self,
+        name: &Name,
+        schemas: &[Name],
+        from: &Origin,
+        profile: &Profile,
+        nearest: &[&Definition],
+    ) -> Found {
         // With many copies, patching each of them alone would take time in the square of their number.
         let are_few = nearest.len() <= 4;
         let tables = nearest.iter().filter_map(|definition| {

@@ -7,6 +7,7 @@ mod layout;
 mod plan;
 mod reader;
 mod replay;
+mod sequel;
 mod session;
 mod state;
 mod table;
@@ -17,7 +18,8 @@ pub use catalog::{Catalog, Standing};
 pub use layout::is_migration_folder;
 pub use reader::{Reader, Step};
 use seamcheck_model::{Dialect, FileId, Name};
-pub use session::Checked;
+pub use sequel::NextMigration;
+pub use session::{Checked, Dependencies};
 pub(crate) use table::Table;
 
 use crate::Script;

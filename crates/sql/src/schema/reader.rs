@@ -1,13 +1,12 @@
 //! Checks scripts against a finished catalog, from one place in the estate.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
 
 use seamcheck_model::Name;
 
 use super::Origin;
 use super::catalog::{Catalog, Standing};
-use super::session::{Asked, Checked, Mode, Session};
+use super::session::{Asked, Checked, Dependencies, Mode, Session};
 use crate::Script;
 use crate::ir::{Kind, Statement};
 
@@ -57,9 +56,8 @@ impl<'c> Reader<'c> {
         results
     }
 
-    /// The catalog's names that the checks so far depended on. Compare with [`Catalog::changes`].
-    pub fn dependencies(self) -> BTreeSet<Name> {
-        self.asked.into_inner().names
+    pub fn dependencies(self) -> Dependencies {
+        self.asked.into_inner().dependencies
     }
 }
 

@@ -37,10 +37,21 @@ pub struct Checked {
 /// A name and a search path, and who asks: the file, and its dialect if that is sure.
 type Question = (Name, Vec<Name>, FileId, Option<Dialect>);
 
-/// The catalog's answers so far, and the names that they depended on.
+/// What some checks depended on.
+#[derive(Debug, Default)]
+pub struct Dependencies {
+    /// The catalog's names. Compare with [`Catalog::changes`].
+    pub names: BTreeSet<Name>,
+    /// A table that was read, and another whose definition was as plausible.
+    pub twins: BTreeSet<(SeamId, SeamId)>,
+    /// Tables that one statement names, so that a column of one can stand in for another's.
+    pub joins: BTreeSet<BTreeSet<SeamId>>,
+}
+
+/// The catalog's answers so far, and what they depended on.
 #[derive(Default)]
 pub(super) struct Asked {
-    pub names: BTreeSet<Name>,
+    pub dependencies: Dependencies,
     tables: BTreeMap<Question, Found>,
 }
 
@@ -174,6 +185,9 @@ impl<'c> Session<'c> {
         let mut resolver = Resolver::new(self, self.profile, &self.variables);
         let output = resolver.request(request, span);
         let (mut reads, mut mentions) = (resolver.reads, resolver.mentions);
+        if self.mode == Mode::Check && mentions.iter().any(|(seam, _)| *seam != mentions[0].0) {
+            self.asked.borrow_mut().dependencies.joins.insert(mentions.iter().map(|(seam, _)| seam.clone()).collect());
+        }
         self.checked.reads.append(&mut reads);
         self.checked.mentions.append(&mut mentions);
         output
@@ -380,7 +394,7 @@ impl<'c> Session<'c> {
     }
 
     fn depend_on(&self, name: &Name) {
-        self.asked.borrow_mut().names.insert(leaf(name));
+        self.asked.borrow_mut().dependencies.names.insert(leaf(name));
     }
 
     pub fn in_catalog(&self, name: &TableName) -> Found {
@@ -393,10 +407,12 @@ impl<'c> Session<'c> {
         if let Some(found) = self.asked.borrow().tables.get(&question) {
             return found.clone();
         }
-        let found = self.catalog.table(&name.table.name, &question.1, self.origin, self.profile);
+        let (found, mut twins) = self.catalog.table(&name.table.name, &question.1, self.origin, self.profile);
         self.depend_on(&name.table.name);
         if let Found::Table(table) = &found {
             table.parents.iter().for_each(|parent| self.depend_on(&parent.name));
+            twins.remove(&table.seam);
+            self.asked.borrow_mut().dependencies.twins.extend(twins.into_iter().map(|twin| (table.seam.clone(), twin)));
         }
         self.asked.borrow_mut().tables.insert(question, found.clone());
         found

@@ -235,7 +235,7 @@ impl Table {
         match (index, new) {
             (Some(index), Some(new)) if !renamed_already => {
                 let column = &mut columns.list[index];
-                (column.name, column.span) = (new.name.clone(), new.span);
+                (column.name, column.span, column.listing) = (new.name.clone(), new.span, None);
             }
             // Both names are there, so this can only be behind a test that keeps it from running.
             (Some(_), Some(_)) => return,

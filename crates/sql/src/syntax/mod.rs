@@ -27,7 +27,7 @@ use cursor::{Cursor, find, parts};
 use lex::{Token, TokenKind};
 pub(crate) use lower_expr::UNNAMED;
 use request::Refusal;
-use seamcheck_model::{Hole, Name, Problem, Span, Text};
+use seamcheck_model::{Hole, Name, Problem, Span, Symbols, Text};
 
 use crate::dialect::{Profile, is_among};
 use crate::ir::{Create, Ident, Kind, Runs, Statement, TableName, Unreadable};
@@ -50,6 +50,27 @@ pub struct Script {
     /// The code that runs it does so on a branch, so a table that it replaces may live on in its old shape.
     pub conditional: bool,
     pub problems: Vec<Problem>,
+}
+
+impl Script {
+    /// The tables, views, functions and triggers that a file creates, each reaching to the next statement.
+    pub fn symbols(&self) -> Symbols {
+        let name_of = |statement: &Statement| match &statement.kind {
+            Kind::Create(create) => Some(create.name.table.name.clone()),
+            Kind::Routine(routine) => Some(routine.name.table.name.clone()),
+            Kind::Trigger(trigger) => Some(trigger.name.name.clone()),
+            _ => None,
+        };
+        let extent = |index: usize, start: u32| {
+            let mut later = self.statements[index..].iter().map(|statement| statement.span.start);
+            start..later.find(|next| *next > start).unwrap_or(u32::MAX)
+        };
+        let statements = self.statements.iter().enumerate();
+        statements
+            .filter_map(|(index, statement)| Some((name_of(statement)?, extent(index, statement.span.start))))
+            .map(|(name, range)| (range, name))
+            .collect()
+    }
 }
 
 pub fn parse(text: &Text, profile: &'static Profile) -> Script {

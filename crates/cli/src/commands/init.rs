@@ -9,17 +9,18 @@ use seamcheck_analysis::Globs;
 use seamcheck_model::{Estate, counted, paths, rules};
 
 use crate::config::{Config, FILE_NAME};
-use crate::{Failure, analyse, print};
+use crate::survey::Survey;
+use crate::{Failure, print};
 
 pub fn init(root: &Path, force: bool) -> Result<ExitCode, Failure> {
     let path = root.join(FILE_NAME);
     if path.symlink_metadata().is_ok() && !force {
         return Err(Failure::new(format!("{} already exists; `--force` replaces it", path.display())));
     }
-    let estate = analyse(root, Config::default())?;
+    let estate = &Survey::new(root, Config::default())?.estate;
     // Written beside its place and then moved there, so that a full disk cannot cost the old file.
     let draft = root.join(format!(".{FILE_NAME}.new"));
-    std::fs::write(&draft, render(&estate)).and_then(|()| std::fs::rename(&draft, &path)).map_err(|error| {
+    std::fs::write(&draft, render(estate)).and_then(|()| std::fs::rename(&draft, &path)).map_err(|error| {
         _ = std::fs::remove_file(&draft);
         Failure::io("write", &path, &error)
     })?;
@@ -51,6 +52,8 @@ fn render(estate: &Estate) -> String {
         "# What seamcheck inferred about this estate. Correct what is wrong; what you delete is inferred again.\n"
             .to_owned();
     out.push_str("# Globs start at this folder, and one that matches no file is an error.\n\n");
+    out.push_str("# `record` and `ratchet` would refuse to run under another version.\n");
+    _ = writeln!(out, "# required-version = \"{}\"\n", env!("CARGO_PKG_VERSION"));
     match estate.dialect {
         Some(dialect) => _ = writeln!(out, "dialect = \"{}\"", dialect.name()),
         None => out.push_str("# No one dialect was found, so each file's is inferred. This would set them all.\n# dialect = \"postgres\"\n"),

@@ -1,0 +1,149 @@
+//! The estate as it is, indexed for making mutants and for telling what they changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use seamcheck_model::{Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span};
+
+use super::plan::{Claim, Plan, leaf};
+use crate::{Analysis, messages};
+
+pub(super) type Place = (FileId, u32);
+
+pub(super) struct Baseline<'e> {
+    pub analysis: &'e Analysis,
+    pub estate: &'e Estate,
+    pub by_seam: BTreeMap<&'e SeamId, Vec<&'e Read>>,
+    pub by_place: FxHashMap<Place, &'e [Read]>,
+    /// The places where Python reads a result row, as opposed to SQL naming a column.
+    pub row_reads: FxHashSet<Span>,
+    twins: BTreeSet<&'e (SeamId, SeamId)>,
+    joins: BTreeMap<&'e SeamId, Vec<usize>>,
+    /// The seams that have a field which got its name at each place.
+    named_at: FxHashMap<Span, BTreeSet<&'e SeamId>>,
+    commented: FxHashSet<(FileId, u32)>,
+    suppliers: OnceLock<BTreeMap<(Span, SeamId), BTreeSet<usize>>>,
+}
+
+pub(super) fn by_place(reads: &[Read]) -> impl Iterator<Item = (Place, &[Read])> {
+    let place = |read: &Read| (read.span.file, read.span.start);
+    reads.chunk_by(move |a, b| place(a) == place(b)).map(move |reads| (place(&reads[0]), reads))
+}
+
+impl<'e> Baseline<'e> {
+    pub fn new(analysis: &'e Analysis, estate: &'e Estate) -> Baseline<'e> {
+        let mut by_seam: BTreeMap<&SeamId, Vec<&Read>> = BTreeMap::new();
+        for read in &estate.reads {
+            read.seam.iter().for_each(|seam| by_seam.entry(seam).or_default().push(read));
+        }
+        let asked = || analysis.judged.values().map(|judged| &judged.asked);
+        let mut joins: BTreeMap<&SeamId, Vec<usize>> = BTreeMap::new();
+        for (index, join) in asked().flat_map(|asked| &asked.joins).collect::<BTreeSet<_>>().into_iter().enumerate() {
+            join.iter().for_each(|seam| joins.entry(seam).or_default().push(index));
+        }
+        let mut named_at: FxHashMap<Span, BTreeSet<&SeamId>> = FxHashMap::default();
+        for (id, seam) in &estate.seams {
+            for field in seam.writers.iter().flat_map(|writer| &writer.fields) {
+                named_at.entry(field.span).or_default().insert(id);
+            }
+        }
+        let comments =
+            analysis.parsed.iter().flat_map(|(file, parsed)| parsed.ignores.iter().map(|one| (*file, one.line)));
+        Baseline {
+            analysis,
+            estate,
+            by_seam,
+            by_place: by_place(&estate.reads).collect(),
+            row_reads: analysis.units.values().flat_map(|unit| &unit.facts.row_reads).map(|read| read.span).collect(),
+            twins: asked().flat_map(|asked| &asked.twins).collect(),
+            joins,
+            named_at,
+            commented: comments.collect(),
+            suppliers: OnceLock::new(),
+        }
+    }
+
+    pub fn component(&self, span: Span) -> &'e Name {
+        &self.estate.files[&span.file]
+    }
+
+    /// The reads of `seam` that hold, by their field.
+    pub fn held(&self, seam: &SeamId) -> BTreeMap<&'e Name, Vec<&'e Read>> {
+        let mut held: BTreeMap<&Name, Vec<&Read>> = BTreeMap::new();
+        for read in self.by_seam[seam].iter().filter(|read| read.holds()) {
+            read.field.iter().for_each(|field| held.entry(field).or_default().push(read));
+        }
+        held
+    }
+
+    /// `seam`, and the tables that some reader of it may as well have meant.
+    pub fn with_twins(&self, seam: &SeamId) -> Vec<SeamId> {
+        let twins = self.twins.iter().filter(|(first, _)| first == seam).map(|(_, twin)| twin);
+        std::iter::once(seam).chain(twins).filter(|seam| self.estate.seams.contains_key(seam)).cloned().collect()
+    }
+
+    /// The writers whose messages can get to a read.
+    pub fn suppliers(&self, read: &Read) -> impl Iterator<Item = usize> {
+        let all = self.suppliers.get_or_init(|| messages::suppliers(self.analysis));
+        read.seam.clone().and_then(|seam| all.get(&(read.span, seam))).into_iter().flatten().copied()
+    }
+
+    /// A name that no writer of `seam` has, made from `field`.
+    pub fn fresh(&self, seam: &SeamId, field: &str) -> (Name, String) {
+        let fields = || self.estate.seams[seam].writers.iter().flat_map(|writer| &writer.fields);
+        let mut suffix = "_mutant".to_owned();
+        while fields().any(|known| known.name.eq_ignore_ascii_case(&format!("{field}{suffix}"))) {
+            suffix.push('_');
+        }
+        (format!("{field}{suffix}").into(), suffix)
+    }
+
+    /// Works out what a plan's field is tied to. `named` are the places that give it its name.
+    pub fn tie(&self, mut plan: Plan<'e>, named: impl IntoIterator<Item = Span>) -> Plan<'e> {
+        plan.ways.retain(|way| !way.is_empty());
+        plan.ways.dedup();
+        plan.family.extend(plan.arrives_in.iter().map(|(seam, _)| seam.clone()));
+        plan.family.extend(named.into_iter().filter_map(|span| self.named_at.get(&span)).flatten().copied().cloned());
+        let name = plan.field.as_deref().map(leaf);
+        let mut claims = BTreeSet::new();
+        for seam in &plan.family {
+            let is_whole = plan.ripples || seam.kind() != plan.seam.kind();
+            claims.insert(Claim::Field(seam.clone(), name.clone().filter(|_| !is_whole)));
+            let joins = self.joins.get(seam).into_iter().flatten();
+            claims.extend(joins.map(|join| Claim::Join(*join, name.clone().unwrap_or_default())));
+        }
+        for read in &plan.expected {
+            let (file, line) = (read.span.file, self.estate.sources.line(read.span));
+            claims.extend((self.by_place[&(file, read.span.start)].len() > 1).then_some(Claim::Place(read.span)));
+            claims.extend(self.commented.contains(&(file, line)).then_some(Claim::Line(file, line)));
+        }
+        for edit in plan.ways.iter().flatten() {
+            claims.extend(
+                self.estate.sources.id(&edit.path).map(|file| Claim::Place(Span::new(file, edit.range.clone()))),
+            );
+        }
+        Plan { claims: claims.into_iter().collect(), ..plan }
+    }
+
+    /// Stands for the mutants of a seam of which none can be made.
+    pub fn ineligible(&self, id: &SeamId) -> Mutant {
+        let seam = &self.estate.seams[id];
+        let reason = match seam.opened_by() {
+            Some((_, doubt)) => format!("the contract is open: {}", doubt.detail),
+            None if seam.writers.is_empty() => "nothing here defines or writes it".to_owned(),
+            None if self.held(id).is_empty() => "no read of it holds".to_owned(),
+            None => "every read of it that holds is guarded".to_owned(),
+        };
+        Mutant {
+            seam: id.clone(),
+            field: None,
+            change: "no mutant can be made".to_owned(),
+            edits: Vec::new(),
+            outcome: Outcome::Ineligible,
+            reason: Some(reason),
+            answers: Vec::new(),
+            proves: BTreeSet::new(),
+        }
+    }
+}

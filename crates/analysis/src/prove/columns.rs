@@ -1,0 +1,148 @@
+//! The mutants of a table: one more migration where it has migrations, else an edit of its definition.
+
+use std::collections::BTreeSet;
+
+use seamcheck_model::{Access, Edit, Field, Listing, Name, Read, SeamId, Writer};
+use seamcheck_sql::NextMigration;
+
+use super::baseline::Baseline;
+use super::edits;
+use super::plan::Plan;
+
+/// One definition of a table.
+struct Definition<'e> {
+    seam: SeamId,
+    writer: &'e Writer,
+    next: Option<NextMigration<'e>>,
+}
+
+pub(super) fn plans<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Vec<Plan<'e>> {
+    let mut definitions = Vec::new();
+    for seam in baseline.with_twins(seam) {
+        let mut migrations = baseline.analysis.catalog.next_migrations(&seam);
+        for writer in &baseline.estate.seams[&seam].writers {
+            let next = migrations.extract_if(.., |next| next.writer == writer.span).next();
+            definitions.push(Definition { seam: seam.clone(), writer, next });
+        }
+    }
+    let components = |reads: &[&Read]| reads.iter().map(|read| baseline.component(read.span)).collect::<BTreeSet<_>>();
+    let (mut plans, mut by_position) = (Vec::new(), Vec::new());
+    for (field, mut reads) in baseline.held(seam) {
+        by_position.extend(reads.extract_if(.., |read| read.access == Access::Position));
+        reads.retain(|read| read.access != Access::Guarded);
+        let (mut of_rows, in_sql): (Vec<&Read>, Vec<&Read>) =
+            reads.iter().partition(|read| baseline.row_reads.contains(&read.span));
+        let direct = components(if in_sql.is_empty() { &of_rows } else { &in_sql });
+        if !reads.is_empty() {
+            plans.push(renaming(baseline, &definitions, field, reads, &direct, &[]));
+        }
+        // One cause is reported once, so a reader of another component's query sees nothing until that query follows.
+        of_rows.retain(|read| !direct.contains(baseline.component(read.span)));
+        if !of_rows.is_empty() {
+            plans.push(renaming(baseline, &definitions, field, of_rows.clone(), &components(&of_rows), &in_sql));
+        }
+    }
+    let by_name: BTreeSet<Name> = plans.iter().flat_map(|plan| &plan.covers).map(|(name, _)| name.clone()).collect();
+    by_position.retain(|read| !by_name.contains(baseline.component(read.span)));
+    if !by_position.is_empty() {
+        plans.push(widening(baseline, &definitions, by_position.clone(), &components(&by_position)));
+    }
+    plans
+}
+
+/// The edit to a field's definition, or the next migration, or both where a dump is kept current.
+fn naturally(
+    definition: &Definition,
+    field: &Field,
+    in_place: Option<Edit>,
+    ddl: impl Fn(&NextMigration) -> String,
+) -> Vec<Edit> {
+    let Some(next) = &definition.next else { return Vec::from_iter(in_place) };
+    let is_dumped = next.current_dump.contains(&field.listing.map_or(field.span, Listing::span).file);
+    let migration = Edit { path: next.path.to_owned(), range: 0..0, text: ddl(next) };
+    std::iter::once(migration).chain(in_place.filter(|_| is_dumped)).collect()
+}
+
+fn plan<'e>(
+    definitions: &[&Definition],
+    new_field: Name,
+    expected: Vec<&'e Read>,
+    covers: &BTreeSet<&Name>,
+) -> Plan<'e> {
+    let seams: BTreeSet<&SeamId> = definitions.iter().map(|definition| &definition.seam).collect();
+    Plan {
+        seam: expected[0].seam.clone().expect("the reads were chosen by their seam"),
+        field: None,
+        change: format!("add a column `{new_field}`"),
+        new_field,
+        ways: Vec::new(),
+        arrives_in: seams.into_iter().map(|seam| (seam.clone(), 0)).collect(),
+        expected,
+        covers: covers.iter().map(|component| ((*component).clone(), 0)).collect(),
+        family: BTreeSet::new(),
+        ripples: false,
+        claims: Vec::new(),
+    }
+}
+
+/// `followers` are the reads that take up the new name.
+fn renaming<'e>(
+    baseline: &Baseline<'e>,
+    definitions: &[Definition],
+    name: &Name,
+    expected: Vec<&'e Read>,
+    covers: &BTreeSet<&Name>,
+    followers: &[&Read],
+) -> Plan<'e> {
+    let sources = &baseline.estate.sources;
+    let (new_field, suffix) = baseline.fresh(&definitions[0].seam, name);
+    let find = |definition: &Definition<'_>| {
+        let fields = || definition.writer.fields.iter();
+        fields()
+            .find(|field| field.name == *name)
+            .or_else(|| fields().find(|field| field.name.eq_ignore_ascii_case(name)))
+            .cloned()
+    };
+    let (having, fields): (Vec<&Definition>, Vec<Field>) =
+        definitions.iter().filter_map(|definition| Some((definition, find(definition)?))).unzip();
+    let in_place = |field: &Field| edits::rename(sources, field, &field.name, &suffix);
+    let natural = having.iter().zip(&fields).flat_map(|(definition, field)| {
+        naturally(definition, field, in_place(field), |next| {
+            next.rename(&field.name, &format!("{}{suffix}", field.name))
+        })
+    });
+    let at_source = fields.iter().filter_map(|field| edits::lengthen(sources, field.span, name, &suffix));
+    let mut ways: Vec<Vec<Edit>> =
+        vec![natural.collect(), fields.iter().filter_map(in_place).collect(), at_source.collect()];
+    for way in ways.iter_mut().filter(|way| !way.is_empty()) {
+        way.extend(followers.iter().filter_map(|read| edits::lengthen(sources, read.span, name, &suffix)));
+    }
+    let also = if followers.is_empty() { "" } else { ", in its queries too" };
+    let change = format!("rename `{name}` to `{new_field}`{also}");
+    let plan = Plan { field: Some(name.clone()), change, ways, ..plan(&having, new_field, expected, covers) };
+    baseline.tie(plan, fields.iter().map(|field| field.span))
+}
+
+/// No rename can break a read by position. One more column breaks a row that is unpacked.
+fn widening<'e>(
+    baseline: &Baseline<'e>,
+    definitions: &[Definition],
+    expected: Vec<&'e Read>,
+    covers: &BTreeSet<&Name>,
+) -> Plan<'e> {
+    let sources = &baseline.estate.sources;
+    let (new, _) = baseline.fresh(&definitions[0].seam, "added");
+    let (having, firsts): (Vec<&Definition>, Vec<&Field>) =
+        definitions.iter().filter_map(|definition| Some((definition, definition.writer.fields.first()?))).unzip();
+    let in_place = |field: &Field| match field.listing.map(Listing::span) {
+        Some(span) => edits::insert(sources, span.file, span.end, format!(", 1 AS {new}")),
+        None => edits::insert(sources, field.span.file, field.span.start, format!("{new} integer, ")),
+    };
+    let natural = having
+        .iter()
+        .zip(&firsts)
+        .flat_map(|(definition, field)| naturally(definition, field, Some(in_place(field)), |next| next.add(&new)));
+    let ways = vec![natural.collect(), firsts.iter().map(|field| in_place(field)).collect()];
+    let plan = Plan { ways, ripples: true, ..plan(&having, new.clone(), expected, covers) };
+    baseline.tie(plan, firsts.iter().map(|field| field.span))
+}

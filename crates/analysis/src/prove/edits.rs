@@ -1,0 +1,74 @@
+//! Making edits, applying them, and finding the way back from a place in the edited text.
+
+use std::collections::BTreeMap;
+
+use seamcheck_model::{Edit, Field, FileId, Listing, Sources, Span};
+
+pub(super) fn insert(sources: &Sources, file: FileId, at: u32, text: String) -> Edit {
+    Edit { path: sources.path(file).to_owned(), range: at as usize..at as usize, text }
+}
+
+/// Adds `suffix` to `name` where `span` spells it, inside any quotes.
+pub(super) fn lengthen(sources: &Sources, span: Span, name: &str, suffix: &str) -> Option<Edit> {
+    let written = sources.text(span.file).get(span.range())?.to_ascii_lowercase();
+    let end = written.rfind(&name.to_ascii_lowercase())? + name.len();
+    Some(insert(sources, span.file, span.start + end as u32, suffix.to_owned()))
+}
+
+/// Renames a field where it is listed, which leaves the place that it has its name from alone. Else at that place.
+pub(super) fn rename(sources: &Sources, field: &Field, name: &str, suffix: &str) -> Option<Edit> {
+    match field.listing {
+        Some(Listing::Bare(span)) => {
+            let is_plain = name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
+            let quote = if is_plain { "" } else { "\"" };
+            Some(insert(sources, span.file, span.end, format!(" AS {quote}{name}{suffix}{quote}")))
+        }
+        Some(Listing::Alias(span)) => lengthen(sources, span, name, suffix),
+        Some(Listing::Key(span)) => Some(Edit {
+            path: sources.path(span.file).to_owned(),
+            range: span.range(),
+            text: format!("{:?}", format!("{name}{suffix}")),
+        }),
+        None => lengthen(sources, field.span, name, suffix),
+    }
+}
+
+/// Sources with some edits made.
+pub(super) struct Edited<'e> {
+    pub sources: Sources,
+    made: BTreeMap<FileId, Vec<&'e Edit>>,
+}
+
+impl<'e> Edited<'e> {
+    pub fn new(original: &Sources, edits: impl IntoIterator<Item = &'e Edit>) -> Edited<'e> {
+        let mut by_path: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
+        edits.into_iter().for_each(|edit| by_path.entry(&edit.path).or_default().push(edit));
+        let mut edited = Edited { sources: original.clone(), made: BTreeMap::new() };
+        for (path, mut edits) in by_path {
+            edits.sort_by_key(|edit| (edit.range.start, edit.range.end, &edit.text));
+            edits.dedup_by(|later, earlier| later == earlier || later.range.start < earlier.range.end);
+            let old = original.id(path).map_or("", |file| original.text(file));
+            let (mut new, mut from) = (String::new(), 0);
+            for edit in &edits {
+                new.push_str(&old[from..edit.range.start]);
+                new.push_str(&edit.text);
+                from = edit.range.end;
+            }
+            new.push_str(&old[from..]);
+            edited.made.insert(edited.sources.insert(path, new), edits);
+        }
+        edited
+    }
+
+    /// Where a place in the edited text was before.
+    pub fn original(&self, file: FileId, offset: u32) -> u32 {
+        let mut offset = offset as usize;
+        for edit in self.made.get(&file).into_iter().flatten() {
+            if offset < edit.range.start + edit.text.len() {
+                return offset.min(edit.range.start) as u32;
+            }
+            offset = offset - edit.text.len() + edit.range.len();
+        }
+        offset as u32
+    }
+}

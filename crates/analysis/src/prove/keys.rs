@@ -1,0 +1,73 @@
+//! The mutants of a payload: a key renamed at one writer, or in one branch of it, as half-applied changes are.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use seamcheck_model::{Access, Field, Listing, Name, Read, SeamId, Span};
+
+use super::baseline::Baseline;
+use super::edits;
+use super::plan::Plan;
+
+/// A field, and the index of the writer that has it.
+type Written<'e> = (usize, &'e Field);
+
+pub(super) fn plans<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Vec<Plan<'e>> {
+    let mut plans = Vec::new();
+    for (name, reads) in baseline.held(seam) {
+        let writers = baseline.estate.seams[seam].writers.iter().enumerate();
+        let fields = writers.flat_map(|(index, writer)| writer.fields.iter().map(move |field| (index, field)));
+        let all: Vec<Written> = fields.filter(|(_, field)| field.name == *name).collect();
+        let mut by_place: BTreeMap<_, Vec<Written>> = BTreeMap::new();
+        for written in &all {
+            let place: Span = written.1.listing.map_or(written.1.span, Listing::span);
+            by_place.entry(baseline.estate.sources.order(place)).or_default().push(*written);
+        }
+        let with = |access: Access| reads.iter().copied().filter(|read| read.access == access).collect::<Vec<_>>();
+        let alone = by_place.values().map(|some| (some, with(Access::Required)));
+        // A read with a default holds while any writer sends the key.
+        for (changed, reads) in alone.chain([(&all, with(Access::Optional))]) {
+            plans.extend(renaming(baseline, seam, name, changed, all.len() - changed.len(), reads));
+        }
+    }
+    plans
+}
+
+/// `None` if the changed writers' messages get to none of the reads.
+fn renaming<'e>(
+    baseline: &Baseline<'e>,
+    seam: &SeamId,
+    name: &Name,
+    changed: &[Written],
+    unchanged: usize,
+    mut expected: Vec<&'e Read>,
+) -> Option<Plan<'e>> {
+    let sources = &baseline.estate.sources;
+    let mut covers = BTreeSet::new();
+    expected.retain(|read| {
+        let writers = baseline.suppliers(read).filter(|writer| changed.iter().any(|(index, _)| index == writer));
+        let pairs: Vec<_> = writers.map(|writer| (baseline.component(read.span).clone(), writer)).collect();
+        covers.extend(pairs.iter().cloned());
+        !pairs.is_empty()
+    });
+    expected.first()?;
+    let (new_field, suffix) = baseline.fresh(seam, name);
+    let key = name.rsplit('.').next().unwrap_or(name);
+    let fields = || changed.iter().map(|(_, field)| *field);
+    let plan = Plan {
+        seam: seam.clone(),
+        field: Some(name.clone()),
+        change: format!("rename `{name}` to `{new_field}`"),
+        new_field,
+        ways: vec![
+            fields().filter_map(|field| edits::rename(sources, field, key, &suffix)).collect(),
+            fields().filter_map(|field| edits::lengthen(sources, field.span, key, &suffix)).collect(),
+        ],
+        arrives_in: vec![(seam.clone(), unchanged)],
+        expected,
+        covers,
+        family: BTreeSet::new(),
+        ripples: true,
+        claims: Vec::new(),
+    };
+    Some(baseline.tie(plan, fields().map(|field| field.span)))
+}

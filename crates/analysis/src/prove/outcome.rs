@@ -1,0 +1,197 @@
+//! Compares the estate after a pass with the baseline, and says what came of each mutant in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use seamcheck_model::{Answer, Estate, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
+
+use super::Gate;
+use super::baseline::{Baseline, Place, by_place};
+use super::edits::Edited;
+use super::passes::Attempt;
+use super::plan::{Plan, leaf};
+
+pub(super) struct Judged {
+    pub mutant: Mutant,
+    /// The edit did less or more than it was meant to, so another edit may fare better.
+    pub misfired: bool,
+}
+
+pub(super) struct Aftermath<'a> {
+    baseline: &'a Baseline<'a>,
+    estate: &'a Estate,
+    /// The reads, by where they were before the edits.
+    reads: FxHashMap<Place, &'a [Read]>,
+    /// The first read that changed though it depends on none of the fields.
+    stray: Option<String>,
+}
+
+impl<'a> Aftermath<'a> {
+    pub fn new(baseline: &'a Baseline<'a>, edited: &Edited, estate: &'a Estate, plans: Vec<&Plan>) -> Aftermath<'a> {
+        let back = |(file, start): Place| (file, edited.original(file, start));
+        let reads: FxHashMap<Place, &[Read]> = by_place(&estate.reads).map(|(at, reads)| (back(at), reads)).collect();
+        let names: FxHashSet<Name> =
+            plans.iter().flat_map(|plan| plan.field.iter().chain([&plan.new_field])).map(|name| leaf(name)).collect();
+        let mut families: FxHashMap<&SeamId, bool> = FxHashMap::default();
+        for plan in &plans {
+            for seam in &plan.family {
+                *families.entry(seam).or_default() |= plan.ripples || seam.kind() != plan.seam.kind();
+            }
+        }
+        let depends = |read: &Read| {
+            let ripples = read.seam.as_ref().and_then(|seam| families.get(seam));
+            ripples == Some(&true)
+                || read.field.as_deref().map_or(ripples.is_some(), |name| names.contains(&leaf(name)))
+        };
+        let is_stray = |place: &Place| {
+            let [before, after] = [&baseline.by_place, &reads].map(|reads| reads.get(place).copied().unwrap_or(&[]));
+            !before.iter().map(gist).eq(after.iter().map(gist)) && !before.iter().chain(after).any(depends)
+        };
+        let gone = by_place(&baseline.estate.reads).map(|(at, reads)| (at, reads, baseline.estate));
+        let come = by_place(&estate.reads).map(|(at, reads)| (back(at), reads, estate));
+        let stray = gone
+            .chain(come)
+            .find(|(at, ..)| is_stray(at))
+            .map(|(_, reads, estate)| estate.sources.place(reads[0].span));
+        Aftermath { baseline, estate, reads, stray }
+    }
+
+    fn has_new_problem(&self) -> bool {
+        self.estate.problems.len() > self.baseline.estate.problems.len()
+    }
+
+    /// Whether all that changed is accounted for by the mutants' fields.
+    pub fn is_explained(&self) -> bool {
+        self.stray.is_none() && !self.has_new_problem()
+    }
+
+    pub fn judge(&self, attempt: Attempt, gate: Gate) -> Judged {
+        let plan = attempt.plan;
+        let mut mutant = Mutant {
+            seam: plan.seam.clone(),
+            field: plan.field.clone(),
+            change: plan.change.clone(),
+            edits: attempt.edits().to_vec(),
+            outcome: Outcome::Unviable,
+            reason: self.flaw(attempt).map(str::to_owned),
+            answers: Vec::new(),
+            proves: BTreeSet::new(),
+        };
+        if mutant.reason.is_some() {
+            return Judged { mutant, misfired: true };
+        }
+        mutant.answers = plan.expected.iter().map(|read| self.answer(plan, read)).collect();
+        let mut by_component: BTreeMap<Name, Vec<&mut Answer>> = BTreeMap::new();
+        mutant.answers.iter_mut().for_each(|one| by_component.entry(one.component.clone()).or_default().push(one));
+        let mut escaped = self.stray.as_ref().map(|at| format!("the read at {at} changed, and does not depend on it"));
+        for (component, answers) in &mut by_component {
+            let mut red: Vec<_> = answers.iter_mut().filter(|answer| answer.outcome == Outcome::Caught).collect();
+            if red.len() <= gate(&plan.seam, plan.field.as_deref()) {
+                for answer in red.drain(..) {
+                    answer.outcome = Outcome::Survived;
+                    answer
+                        .said
+                        .push_str(", but the ledger or a waiver still lets that through: run `seamcheck record`");
+                }
+            }
+            let is_red = !red.is_empty();
+            let mut missed = answers.iter().filter(|answer| answer.outcome == Outcome::Survived);
+            match missed.find(|answer| !is_red || answer.said == STILL_HOLDS) {
+                Some(answer) => drop(escaped.get_or_insert_with(|| answer.said.clone())),
+                None => mutant.proves.extend((is_red && self.stray.is_none()).then(|| component.clone())),
+            }
+        }
+        (mutant.outcome, mutant.reason) = match escaped {
+            Some(reason) => (Outcome::Survived, Some(reason)),
+            None if mutant.proves.is_empty() => (Outcome::Ineligible, Some(mutant.answers[0].said.clone())),
+            None => (Outcome::Caught, None),
+        };
+        Judged { mutant, misfired: self.stray.is_some() }
+    }
+
+    /// Why the mutant proves nothing, if it does not.
+    fn flaw(&self, attempt: Attempt) -> Option<&'static str> {
+        let plan = attempt.plan;
+        let has_arrived = |(seam, unchanged): &(SeamId, usize)| {
+            let [before, after] = [self.baseline.estate, self.estate].map(|estate| {
+                let writers = estate.seams.get(seam).into_iter().flat_map(|seam| &seam.writers);
+                writers.flat_map(|writer| &writer.fields).map(|field| &field.name).collect::<Vec<_>>()
+            });
+            let count = |name: &str| after.iter().filter(|field| field.eq_ignore_ascii_case(name)).count();
+            // Only a mutant that has its seam to itself can be asked to leave the other fields be.
+            let is_other =
+                |field: &&&Name| plan.ripples && plan.field.as_ref().is_none_or(|own| !field.starts_with(own.as_str()));
+            count(&plan.new_field) > 0
+                && plan.field.as_ref().is_none_or(|old| count(old) <= *unchanged)
+                && before.iter().filter(is_other).all(|field| after.contains(field))
+        };
+        if attempt.edits().is_empty() {
+            Some("the field's name is not spelled out where it could be edited")
+        } else if self.has_new_problem() {
+            Some("the edited file does not parse")
+        } else if !plan.arrives_in.iter().all(has_arrived) {
+            Some("the edit did not arrive in the contract")
+        } else if !self.estate.seams[&plan.seam].is_closed() {
+            Some("the edit opened the contract")
+        } else {
+            None
+        }
+    }
+
+    fn answer(&self, plan: &Plan, read: &Read) -> Answer {
+        let place = (read.span.file, read.span.start);
+        let mut now: Vec<&Read> = self.reads.get(&place).copied().unwrap_or(&[]).iter().collect();
+        if plan.field.is_none() {
+            // A row that no longer unpacks is reported once, and not at each of its names.
+            let at = self.baseline.estate.sources.line(read.span);
+            let lines = |span: Span| {
+                self.estate.sources.line(span)..=self.estate.sources.line(Span { start: span.end, ..span })
+            };
+            let is_here = |other: &&Read| other.span.file == place.0 && lines(other.span).contains(&at);
+            now.extend(self.estate.reads.iter().filter(is_here).filter(|other| other.field.is_none()));
+        }
+        let is_same = |other: &Read| other.seam == read.seam && other.field == read.field;
+        let was_broken = |other: &Read| self.baseline.by_place[&place].iter().any(|old| gist(old) == gist(other));
+        let broken = now.iter().find_map(|other| Some((*other, other.fault().filter(|_| !was_broken(other))?)));
+        let (outcome, said) = match (broken, now.iter().find(|other| is_same(other)).or(now.first())) {
+            (Some((now, fault)), _) => {
+                let said = format!("{} [{}]", fault.message, fault.rule.name);
+                if self.estate.rules_off.contains(&fault.rule) {
+                    (Outcome::Survived, format!("{said}, but that rule is off"))
+                } else if now.excuse.is_some()
+                    && findings_on_line(self.estate, now.span) <= findings_on_line(self.baseline.estate, read.span)
+                {
+                    (Outcome::Survived, format!("{said}, but an ignore comment silences it"))
+                } else {
+                    (Outcome::Caught, said)
+                }
+            }
+            (None, Some(Read { verdict: Verdict::Unknown(doubt), .. })) => {
+                (Outcome::Ineligible, format!("the read would only become unknown: {}", doubt.detail))
+            }
+            _ if plan.field.is_none() => {
+                (Outcome::Ineligible, "it reads by position, and that would not fail".to_owned())
+            }
+            (None, Some(now)) if is_same(now) && !plan.ripples => (Outcome::Survived, STILL_HOLDS.to_owned()),
+            (None, Some(Read { seam: Some(other), .. })) if *other != plan.seam => {
+                (Outcome::Ineligible, format!("the read would hold by `{}`", self.estate.name_of(other)))
+            }
+            _ => (Outcome::Ineligible, "the change would not get as far as this read".to_owned()),
+        };
+        Answer { span: read.span, component: self.baseline.component(read.span).clone(), outcome, said }
+    }
+}
+
+const STILL_HOLDS: &str = "the read still holds";
+
+/// What has to stay the same about a read that a mutant leaves alone.
+fn gist(read: &Read) -> (&Option<SeamId>, &Option<Name>, &'static str) {
+    (&read.seam, &read.field, read.verdict.name())
+}
+
+/// Those about reads, and not those about the comments themselves.
+fn findings_on_line(estate: &Estate, span: Span) -> usize {
+    let line = estate.sources.line(span);
+    let is_there = |at: Span| at.file == span.file && estate.sources.line(at) == line;
+    estate.reads.iter().filter(|read| estate.is_reported(read) && is_there(read.span)).count()
+}

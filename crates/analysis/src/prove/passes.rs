@@ -1,0 +1,123 @@
+//! Runs mutants, as many to a pass as cannot affect each other.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+use seamcheck_model::{Edit, Problem, SeamId};
+
+use super::baseline::Baseline;
+use super::edits::Edited;
+use super::outcome::{Aftermath, Judged};
+use super::plan::{Claim, Plan};
+use super::{Prover, Strategy};
+use crate::Analysis;
+
+/// A plan, and the index of the way in which it is carried out.
+#[derive(Clone, Copy)]
+pub(super) struct Attempt<'p> {
+    pub plan: &'p Plan<'p>,
+    pub way: usize,
+}
+
+impl<'p> Attempt<'p> {
+    pub fn edits(&self) -> &'p [Edit] {
+        self.plan.ways.get(self.way).map_or(&[], Vec::as_slice)
+    }
+}
+
+#[derive(Default)]
+struct Pass<'p> {
+    members: Vec<usize>,
+    claims: FxHashSet<&'p Claim>,
+    touched: FxHashSet<&'p SeamId>,
+}
+
+impl<'p> Pass<'p> {
+    fn admits(&self, plan: &Plan) -> bool {
+        plan.claims.iter().all(|claim| match claim {
+            Claim::Field(seam, None) => !self.touched.contains(seam),
+            Claim::Field(seam, _) if self.claims.contains(&Claim::Field(seam.clone(), None)) => false,
+            _ => !self.claims.contains(claim),
+        })
+    }
+
+    fn add(&mut self, index: usize, plan: &'p Plan) {
+        self.members.push(index);
+        self.claims.extend(&plan.claims);
+        self.touched.extend(&plan.family);
+    }
+}
+
+pub(super) struct Runner<'r> {
+    baseline: &'r Baseline<'r>,
+    prover: &'r Prover<'r>,
+    passes: AtomicUsize,
+    /// The mutants that have been run, and those asked for so far.
+    counts: Mutex<(usize, usize)>,
+    faults: Mutex<Vec<Problem>>,
+}
+
+impl<'r> Runner<'r> {
+    pub fn new(baseline: &'r Baseline<'r>, prover: &'r Prover<'r>) -> Runner<'r> {
+        Runner { baseline, prover, passes: 0.into(), counts: Mutex::default(), faults: Mutex::default() }
+    }
+
+    /// The number of passes, and our own faults.
+    pub fn finish(self) -> (usize, Vec<Problem>) {
+        let mut faults = self.faults.into_inner().expect("no holder panics");
+        faults.sort_by(|a, b| a.message.cmp(&b.message));
+        faults.dedup();
+        (self.passes.into_inner(), faults)
+    }
+
+    fn count(&self, done: usize, asked: usize) {
+        let mut counts = self.counts.lock().expect("no holder panics");
+        *counts = (counts.0 + done, counts.1 + asked);
+        (self.prover.progress)(counts.0, counts.1);
+    }
+
+    /// One result for each attempt, in their order.
+    pub fn run(&self, attempts: &[Attempt]) -> Vec<Judged> {
+        self.count(0, attempts.len());
+        let mut passes: Vec<Pass> = Vec::new();
+        for (index, attempt) in attempts.iter().enumerate() {
+            let shares = self.prover.strategy == Strategy::Shared;
+            let place = passes.iter().position(|pass| shares && pass.admits(attempt.plan)).unwrap_or_else(|| {
+                passes.push(Pass::default());
+                passes.len() - 1
+            });
+            passes[place].add(index, attempt.plan);
+        }
+        let mut judged: Vec<(usize, Judged)> =
+            passes.par_iter().with_max_len(1).flat_map_iter(|pass| self.pass(attempts, &pass.members)).collect();
+        judged.sort_by_key(|(index, _)| *index);
+        judged.into_iter().map(|(_, judged)| judged).collect()
+    }
+
+    fn pass(&self, attempts: &[Attempt], members: &[usize]) -> Vec<(usize, Judged)> {
+        let (analysis, together) = (self.baseline.analysis, members.iter().map(|index| attempts[*index]));
+        let edited = Edited::new(analysis.sources(), together.clone().flat_map(|attempt| attempt.edits()));
+        let estate = match self.prover.strategy {
+            Strategy::Shared => analysis.edited(edited.sources.clone()).estate(),
+            Strategy::Alone => Analysis::new(edited.sources.clone(), analysis.settings.clone()).estate(),
+        };
+        self.passes.fetch_add(1, Relaxed);
+        let aftermath = Aftermath::new(self.baseline, &edited, &estate, together.map(|attempt| attempt.plan).collect());
+        if members.len() > 1 && !aftermath.is_explained() {
+            // Nothing says whose doing that is, so no outcome of this pass is sure to be what it would be alone.
+            let (left, right) = members.split_at(members.len() / 2);
+            let (left, right) = rayon::join(|| self.pass(attempts, left), || self.pass(attempts, right));
+            return left.into_iter().chain(right).collect();
+        }
+        let faults = estate.problems.iter().filter(|problem| problem.internal).map(|problem| Problem {
+            message: format!("{}, in a mutant: {}", estate.sources.path(problem.span.file), problem.message),
+            span: attempts[members[0]].plan.expected[0].span,
+            internal: true,
+        });
+        self.faults.lock().expect("no holder panics").extend(faults);
+        self.count(members.len(), 0);
+        members.iter().map(|index| (*index, aftermath.judge(attempts[*index], self.prover.gate))).collect()
+    }
+}

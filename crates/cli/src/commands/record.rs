@@ -1,0 +1,50 @@
+//! `seamcheck record`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use seamcheck_ledger::{Date, Ledger, Side};
+use seamcheck_model::counted;
+
+use crate::args::Record;
+use crate::audit::Audit;
+use crate::base::Base;
+use crate::store::{self, Store};
+use crate::survey::Survey;
+use crate::{Failure, print};
+
+pub fn record(root: &Path, options: &Record, date: Date) -> Result<ExitCode, Failure> {
+    // Before the sources are read, so that a slow run cannot write an older state over a newer.
+    let store = Store::lock(root)?;
+    let survey = Survey::pinned(root)?;
+    let files = store.files()?;
+    let side = |side: Side| store::parse(&files, options.merge.then_some(side), "");
+    let sides = side(Side::Ours)?.zip(side(Side::Theirs)?);
+    let base = Base::open(&survey, options.base.as_slice())?;
+    let audit = Audit::new(&survey, date)?;
+    let mut notices = Vec::new();
+    let mut ledger = match &sides {
+        None if options.merge || options.upgrade => return Err(store::missing()),
+        None => Ledger::adopt(&audit.today),
+        Some((ours, theirs)) if ours == theirs => ours.clone(),
+        Some((ours, theirs)) => {
+            notices
+                .push("the conflict is resolved with the gains of both sides; `git add ledger` tells git".to_owned());
+            Ledger::merged(ours, theirs, &audit.today, date)
+        }
+    };
+    if let Some(base) = &base {
+        let (debts, upgraded) = (ledger.debts().count(), audit.upgrade(&ledger, base)?);
+        let lowered = upgraded.rows.iter().filter(|(id, rung)| ledger.rows.get(id) > Some(rung)).count();
+        let (debts, rows) =
+            (counted(upgraded.debts().count().saturating_sub(debts), "debt"), counted(lowered, "lower row"));
+        notices
+            .push(format!("admitted {debts} and {rows} that this version also finds in the sources of {}", base.name));
+        ledger = upgraded;
+    }
+    let mut ratchet = audit.run(&ledger, None)?;
+    ratchet.notices = notices;
+    let is_written = store.write(&ratchet.comparison.raised.files())?;
+    print(&ratchet.recorded(sides.is_none(), is_written))?;
+    Ok(ExitCode::from(u8::from(!ratchet.passes(false))))
+}

@@ -1,0 +1,82 @@
+//! The `git` program, through its plumbing, whose output no setting changes. The work tree is never touched.
+
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+pub struct Git<'g>(pub &'g Path);
+
+pub struct TreeEntry {
+    /// From the top of the repository.
+    pub path: String,
+    pub object: String,
+    /// Not a link, and not a submodule.
+    pub is_file: bool,
+}
+
+fn fields(output: &[u8]) -> impl Iterator<Item = String> {
+    output
+        .split(|byte| *byte == 0)
+        .filter(|field| !field.is_empty())
+        .map(|field| String::from_utf8_lossy(field).into_owned())
+}
+
+impl Git<'_> {
+    /// The error is what git said.
+    fn run(&self, arguments: &[&str], input: Stdio) -> Result<Vec<u8>, String> {
+        let mut command = Command::new("git");
+        // In a hook these are set for the top of the repository, and would mislead git anywhere else.
+        command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        let output = command.current_dir(self.0).arg("--no-replace-objects").args(arguments).stdin(input).output();
+        let output = output.map_err(|error| format!("git cannot be run: {error}"))?;
+        let complaint = || String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or("").to_owned();
+        if output.status.success() { Ok(output.stdout) } else { Err(complaint()) }
+    }
+
+    pub fn line(&self, arguments: &[&str]) -> Result<String, String> {
+        Ok(String::from_utf8_lossy(&self.run(arguments, Stdio::null())?).trim_end_matches(['\r', '\n']).to_owned())
+    }
+
+    pub fn commit(&self, revision: &str) -> Option<String> {
+        self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]).ok()
+    }
+
+    pub fn tree(&self, commit: &str) -> Result<Vec<TreeEntry>, String> {
+        let entry = |record: String| {
+            let (head, path) = record.split_once('\t')?;
+            Some(TreeEntry {
+                path: path.to_owned(),
+                object: head.rsplit(' ').next()?.to_owned(),
+                is_file: head.starts_with("100"),
+            })
+        };
+        Ok(fields(&self.run(&["ls-tree", "-r", "-z", "--full-tree", commit], Stdio::null())?)
+            .filter_map(entry)
+            .collect())
+    }
+
+    /// The files under this folder that are tracked, or could be.
+    pub fn work_files(&self) -> Result<Vec<String>, String> {
+        let arguments = ["ls-files", "-z", "--cached", "--others", "--exclude-per-directory=.gitignore"];
+        Ok(fields(&self.run(&arguments, Stdio::null())?).collect())
+    }
+
+    pub fn contents(&self, entries: &[&TreeEntry]) -> Result<Vec<Vec<u8>>, String> {
+        let objects: String = entries.iter().map(|entry| format!("{}\n", entry.object)).collect();
+        // Through a file, because a pipe that fills in both directions would stop both programs.
+        let list = tempfile::tempfile()
+            .and_then(|mut list| list.write_all(objects.as_bytes()).and_then(|()| list.rewind()).map(|()| list));
+        let output = self.run(&["cat-file", "--batch"], list.map_err(|error| error.to_string())?.into())?;
+        let mut rest = &output[..];
+        let mut next = || {
+            let (head, after) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')? + 1);
+            let size: usize = std::str::from_utf8(head).ok()?.trim_end().rsplit(' ').next()?.parse().ok()?;
+            rest = after.get(size + 1..)?;
+            Some(after[..size].to_vec())
+        };
+        entries
+            .iter()
+            .map(|entry| next().ok_or_else(|| format!("this clone lacks the contents of {}", entry.path)))
+            .collect()
+    }
+}

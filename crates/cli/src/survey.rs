@@ -1,0 +1,87 @@
+//! An estate, found and analysed: where every command starts.
+
+use std::io::IsTerminal;
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use seamcheck_analysis::{Analysis, Prover};
+use seamcheck_ledger::{Date, Known, Today};
+use seamcheck_model::{Estate, Problem, Proofs, Sources};
+
+use crate::config::Config;
+use crate::{Failure, discover, store};
+
+pub struct Survey {
+    pub root: PathBuf,
+    pub config: Config,
+    /// Freeing every tree takes longer than the process has left to live.
+    analysis: ManuallyDrop<Analysis>,
+    pub estate: Estate,
+}
+
+impl Survey {
+    pub fn load(root: &Path) -> Result<Survey, Failure> {
+        Survey::new(root, Config::load(root)?)
+    }
+
+    /// For the commands whose results are stored, or held against what is stored.
+    pub fn pinned(root: &Path) -> Result<Survey, Failure> {
+        let config = Config::load(root)?;
+        config.require_version()?;
+        Survey::new(root, config)
+    }
+
+    pub fn new(root: &Path, config: Config) -> Result<Survey, Failure> {
+        let survey = Survey::of(root, discover::sources(root, &config)?, config);
+        let estate = &survey.estate;
+        if estate.files.is_empty() && estate.problems.is_empty() {
+            let why =
+                if estate.test_files > 0 { "only tests, which are passed over" } else { "no Python or SQL files" };
+            return Err(Failure::new(format!("nothing to scan: {} has {why}", root.display())));
+        }
+        Ok(survey)
+    }
+
+    pub fn of(root: &Path, sources: Sources, config: Config) -> Survey {
+        let analysis = ManuallyDrop::new(Analysis::new(sources, Arc::new(config.settings.clone())));
+        Survey { root: root.to_owned(), config, estate: analysis.estate(), analysis }
+    }
+
+    /// What the estate's ledger, if it has one, makes of the findings.
+    pub fn known(&self, date: Date) -> Result<Known, Failure> {
+        Ok(store::load(&self.root)?.map(|ledger| Known::new(&ledger, &self.estate, date)).unwrap_or_default())
+    }
+
+    /// With a progress bar, if someone is there to see it.
+    pub fn prove(&self, prover: Prover) -> Result<Proofs, Failure> {
+        let bar = std::io::stderr().is_terminal().then(|| {
+            let style =
+                ProgressStyle::with_template("proving {wide_bar} {pos}/{len} mutants").expect("a valid template");
+            ProgressBar::no_length().with_style(style)
+        });
+        let progress = |done: usize, asked: usize| {
+            bar.iter().for_each(|bar| {
+                bar.set_length(asked as u64);
+                bar.set_position(done as u64);
+            })
+        };
+        let proofs = Prover { progress: &progress, ..prover }.prove(&self.analysis, &self.estate);
+        bar.iter().for_each(ProgressBar::finish_and_clear);
+        let fault = self.estate.problems.iter().chain(&proofs.faults).find(|problem| problem.internal);
+        fault.map(|fault| self.untrusted(fault)).map_or(Ok(proofs), Err)
+    }
+
+    /// Its proofs take the ledger as `record` would leave it, with no paid debt for a mutant to hide behind. Else
+    /// to mend a read would lower its row until the next `record`.
+    pub fn today(&self) -> Result<Today<'_>, Failure> {
+        Today::new(&self.estate, &self.prove(Prover::default())?, self.config.scope())
+            .map_err(|fault| self.untrusted(&fault))
+    }
+
+    fn untrusted(&self, fault: &Problem) -> Failure {
+        let message = format!("{}: {}", self.estate.sources.path(fault.span.file), fault.message);
+        Failure::with_help(message, "this run cannot be trusted, and has changed nothing; please report it")
+    }
+}

@@ -1,0 +1,38 @@
+//! What the sources show now, in the ledger's terms.
+
+use std::collections::BTreeMap;
+
+use seamcheck_model::{Estate, Problem, Proofs};
+
+use crate::site::{Found, sites};
+use crate::{Ladder, Row, RowId, Scope};
+
+pub struct Today<'e> {
+    pub(crate) estate: &'e Estate,
+    pub(crate) scope: Scope,
+    pub(crate) rows: BTreeMap<RowId, Row>,
+    pub(crate) sites: Vec<Found>,
+    /// Each seam's id as users see it, by its id in the ledger.
+    names: BTreeMap<String, String>,
+}
+
+impl<'e> Today<'e> {
+    /// Fails with seamcheck's own fault if it had one, so that nothing of such a run can reach a ledger.
+    pub fn new(estate: &'e Estate, proofs: &Proofs, scope: Scope) -> Result<Today<'e>, Problem> {
+        if let Some(fault) = estate.problems.iter().chain(&proofs.faults).find(|problem| problem.internal) {
+            return Err(fault.clone());
+        }
+        let id = |row: &Row| RowId { seam: row.seam.to_string(), component: row.component.to_string() };
+        Ok(Today {
+            estate,
+            scope,
+            rows: Ladder::new(estate, proofs).rows.into_iter().map(|row| (id(&row), row)).collect(),
+            sites: sites(estate),
+            names: estate.seams.keys().map(|seam| (seam.to_string(), estate.name_of(seam))).collect(),
+        })
+    }
+
+    pub(crate) fn show<'s>(&'s self, seam: &'s str) -> &'s str {
+        self.names.get(seam).map_or(seam, String::as_str)
+    }
+}

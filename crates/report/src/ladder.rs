@@ -1,0 +1,138 @@
+//! The ladder: `seamcheck status`, and the totals that other commands end with.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use seamcheck_ledger::{Ladder, Row, Rung};
+use seamcheck_model::{Estate, Hole, Name, counted};
+use serde::Serialize;
+
+use crate::json::{self, FORMAT, Place};
+use crate::{BOLD, GREEN, PLAIN, YELLOW, printable};
+
+/// A longer name goes past its column, and does not push every other row's out.
+const MOST_WIDTH: usize = 48;
+
+pub(crate) fn rung(rung: Rung) -> String {
+    let style = match rung {
+        Rung::Resolved => GREEN,
+        Rung::Instrumented => YELLOW,
+        Rung::Discovered => BOLD,
+    };
+    format!("{style}{:12}{PLAIN}", rung.name())
+}
+
+pub(crate) fn width<'r>(estate: &Estate, rows: impl Iterator<Item = &'r Row>) -> usize {
+    rows.map(|row| estate.name_of(&row.seam).chars().count()).filter(|width| *width <= MOST_WIDTH).max().unwrap_or(0)
+}
+
+/// `3 resolved, 1 instrumented, 0 discovered`.
+pub(crate) fn tally(rungs: impl Iterator<Item = Rung> + Clone) -> String {
+    let count = |wanted: Rung| format!("{} {}", rungs.clone().filter(|rung| *rung == wanted).count(), wanted.name());
+    Rung::ALL.into_iter().rev().map(count).collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) fn totals(ladder: &Ladder) -> String {
+    let rows = |crosses: bool| tally(ladder.rows.iter().filter(move |row| row.crosses == crosses).map(|row| row.rung));
+    let seams = tally(ladder.seams().values().copied());
+    format!(
+        "Rows across components: {}.\nRows inside one: {}.\nSeams that are read: {seams}.\n",
+        rows(true),
+        rows(false)
+    )
+}
+
+fn owner<'e>(estate: &'e Estate, component: &Name) -> Option<&'e str> {
+    estate.components.iter().find(|known| known.name == *component)?.owner.as_deref()
+}
+
+pub fn status(estate: &Estate, ladder: &Ladder) -> String {
+    let mut components: BTreeMap<_, Vec<&Row>> = BTreeMap::new();
+    let key = |component: &Name| (owner(estate, component).is_none(), owner(estate, component), component.clone());
+    ladder.rows.iter().for_each(|row| components.entry(key(&row.component)).or_default().push(row));
+    ladder.dependents.iter().for_each(|(_, component)| _ = components.entry(key(component)).or_default());
+    let mut out = String::new();
+    for ((_, owner, component), mut rows) in components {
+        let heading = printable(&format!("{component} ({})", owner.unwrap_or("no owner")));
+        _ = writeln!(out, "{BOLD}{heading}{PLAIN}: {}", tally(rows.iter().map(|row| row.rung)));
+        rows.sort_by_key(|row| row.rung);
+        let width = width(estate, rows.iter().copied());
+        for row in rows {
+            let line = format!("{:width$}  {}", estate.name_of(&row.seam), row.next.as_deref().unwrap_or(""));
+            _ = writeln!(out, "  {}  {}", rung(row.rung), printable(line.trim_end()));
+        }
+        for (seam, _) in ladder.dependents.iter().filter(|(_, other)| *other == component) {
+            _ = writeln!(
+                out,
+                "  {:12}  {:width$}  names no field, so it is not on the ladder",
+                "dependent",
+                printable(&estate.name_of(seam))
+            );
+        }
+        out.push('\n');
+    }
+    out.push_str(&totals(ladder));
+    let summary = estate.summary();
+    if summary.blind_spots + summary.unparsed_files > 0 {
+        let (spots, files) = (counted(summary.blind_spots, "blind spot"), counted(summary.unparsed_files, "file"));
+        _ = writeln!(
+            out,
+            "{YELLOW}The estate has {spots}, and {files} not read in full: their readers are on no row.{PLAIN}"
+        );
+    }
+    out
+}
+
+#[derive(Serialize)]
+pub(crate) struct WireLadder<'e> {
+    ladder: Vec<WireRow<'e>>,
+    dependents: Vec<Dependent<'e>>,
+}
+
+#[derive(Serialize)]
+struct WireRow<'e> {
+    seam: String,
+    component: &'e str,
+    owner: Option<&'e str>,
+    rung: &'static str,
+    why: &'static str,
+    crosses: bool,
+    next: Option<String>,
+    #[serde(flatten)]
+    place: Place<'e>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mutants: Option<&'e [usize]>,
+}
+
+#[derive(Serialize)]
+struct Dependent<'e> {
+    seam: String,
+    component: &'e str,
+}
+
+pub(crate) fn wire<'e>(estate: &'e Estate, ladder: &'e Ladder, with_mutants: bool) -> WireLadder<'e> {
+    let row = |row: &'e Row| WireRow {
+        seam: estate.name_of(&row.seam),
+        component: &row.component,
+        owner: owner(estate, &row.component),
+        rung: row.rung.name(),
+        why: row.why.name(),
+        crosses: row.crosses,
+        next: row.next.as_deref().map(Hole::show),
+        place: json::place(estate, row.at),
+        mutants: with_mutants.then_some(&row.mutants),
+    };
+    let dependents =
+        ladder.dependents.iter().map(|(seam, component)| Dependent { seam: estate.name_of(seam), component });
+    WireLadder { ladder: ladder.rows.iter().map(row).collect(), dependents: dependents.collect() }
+}
+
+pub fn status_json(estate: &Estate, ladder: &Ladder) -> String {
+    #[derive(Serialize)]
+    struct Output<'e> {
+        format: u32,
+        #[serde(flatten)]
+        ladder: WireLadder<'e>,
+    }
+    json::written(&Output { format: FORMAT, ladder: wire(estate, ladder, false) })
+}

@@ -1,0 +1,80 @@
+//! The migration that would come next in a series, as the text of a file.
+
+use std::collections::BTreeSet;
+
+use seamcheck_model::{FileId, SeamId, paths};
+
+use super::Catalog;
+use super::layout::Order;
+use super::plan::Series;
+use super::table::leaf;
+
+#[derive(Debug)]
+pub(super) struct Sequel {
+    path: String,
+    /// The files of a dump that includes every migration so far.
+    current_dump: BTreeSet<FileId>,
+}
+
+impl Sequel {
+    pub fn of(series: &Series, dump_is_current: bool) -> Option<Sequel> {
+        let (number, last) = series.migrations.iter().rev().find_map(|(order, definer)| match order {
+            Order::Versioned(parts) => Some((parts.first()?.first()?.checked_add(1)?, &definer.origin.path)),
+            Order::Repeatable => None,
+        })?;
+        let last = paths::file_name(last);
+        let stem = if last.starts_with(['V', 'B']) && last.contains("__") {
+            format!("V{number}__mutant")
+        } else {
+            format!("{number:0width$}_mutant", width = last.find(|c: char| !c.is_ascii_digit()).unwrap_or(0))
+        };
+        let engine = series.engine.map(|engine| format!(".{}", engine.name())).unwrap_or_default();
+        Some(Sequel {
+            path: paths::join(series.folder, &format!("{stem}{engine}.sql")),
+            current_dump: if dump_is_current { series.dump.clone() } else { BTreeSet::new() },
+        })
+    }
+}
+
+/// Where one more migration of a table would go.
+pub struct NextMigration<'c> {
+    pub path: &'c str,
+    /// A team that keeps these files current would change them too.
+    pub current_dump: &'c BTreeSet<FileId>,
+    table: String,
+    /// The table's definition that the series keeps.
+    pub writer: seamcheck_model::Span,
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+impl NextMigration<'_> {
+    pub fn rename(&self, old: &str, new: &str) -> String {
+        format!("ALTER TABLE {} RENAME COLUMN {} TO {};\n", self.table, quoted(old), quoted(new))
+    }
+
+    pub fn add(&self, column: &str) -> String {
+        format!("ALTER TABLE {} ADD COLUMN {} integer;\n", self.table, quoted(column))
+    }
+}
+
+impl Catalog {
+    /// One for each series of migrations that keeps `seam`.
+    pub fn next_migrations(&self, seam: &SeamId) -> Vec<NextMigration<'_>> {
+        let name = seam.name().split_once('.').map_or(seam.name(), |(_, table)| table);
+        let definitions = self.entries.get(&leaf(&name.into())).into_iter().flat_map(|entry| &entry.definitions);
+        let next = definitions.filter(|definition| definition.home.managed).filter_map(|definition| {
+            let table = definition.table().filter(|table| table.seam == *seam)?;
+            let sequel = self.sequels.get(&(definition.home.database.clone(), definition.home.origin.file))?;
+            Some(NextMigration {
+                path: &sequel.path,
+                current_dump: &sequel.current_dump,
+                table: format!("{}.{}", quoted(&table.key.schema), quoted(&table.key.name)),
+                writer: table.columns.span,
+            })
+        });
+        next.collect()
+    }
+}
