@@ -21,6 +21,8 @@ pub struct Base {
     pub is_tip: bool,
     pub ledger: Option<Ledger>,
     config: Config,
+    /// `sources` has those of these files that today's configuration does not exclude.
+    excluded: Globs,
     sources: Sources,
     /// The paths, from the estate's root, whose text is from git. The rest of `sources` is as it is today.
     pub committed: BTreeSet<String>,
@@ -104,7 +106,8 @@ impl Base {
         config.patterns.clear();
         // What a branch brings into sight was there at the base too.
         let kept = config.exclude.patterns.iter().filter(|glob| survey.config.exclude.patterns.contains(glob));
-        config.exclude = Globs::new(kept.cloned().collect()).map_err(Failure::new)?;
+        let kept = Globs::new(kept.cloned().collect()).map_err(Failure::new)?;
+        let excluded = std::mem::replace(&mut config.exclude, kept);
         let in_repository = |path: &str| Some(paths::join(&prefix, path)).filter(|path| !paths::is_within(path, ".."));
         let roots: Vec<String> = config.roots.iter().filter_map(|root| in_repository(root)).collect();
         let files = read(&|path| discover::matters(path) && roots.iter().any(|root| paths::is_within(path, root)))?;
@@ -127,7 +130,7 @@ impl Base {
             .filter(|(_, path)| is_foreign(path))
             .for_each(|(file, path)| _ = sources.insert(path, today.text(file)));
         let paths = tree.iter().filter_map(|entry| Some(entry.path.strip_prefix(&prefix)?.to_owned())).collect();
-        Ok(Some(Base { name, commit, is_tip, ledger, config, sources, committed, paths }))
+        Ok(Some(Base { name, commit, is_tip, ledger, config, excluded, sources, committed, paths }))
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -141,7 +144,8 @@ impl Base {
     /// The code that was analysed at the base, with its text.
     pub fn analysed(&self) -> impl Iterator<Item = (&str, &str)> {
         let files = self.sources.iter().map(|(file, path)| (path, self.sources.text(file)));
-        files.filter(|(path, text)| Language::of(path).is_some() && !is_test(path, text, &self.config.settings))
+        let code = files.filter(|(path, _)| Language::of(path).is_some() && !self.excluded.matches(path));
+        code.filter(|(path, text)| !is_test(path, text, &self.config.settings))
     }
 
     /// The components whose code differs from the base's, and `None` if `seams.toml` does.

@@ -1,28 +1,14 @@
 //! The ratchet: today's state held against a ledger.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 use seamcheck_model::{Level, rules};
 
 use crate::ledger::bare;
 use crate::matching::{Matching, Reach};
-use crate::{Fall, Hidden, Item, Ledger, Loss, Row, RowId, Rung, Site, SiteKind, Today, Why, loss, waiver};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum ChangeKind {
-    /// Until it is recorded, it could be lost again unnoticed.
-    Gain,
-    /// Something moved or was deleted.
-    Upkeep,
-}
-
-/// One way in which the ledger is behind the sources.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Change {
-    pub kind: ChangeKind,
-    pub text: String,
-}
+use crate::raise::Raiser;
+use crate::{Change, Fall, Hidden, Item, Ledger, Loss, Row, RowId, Rung, Site, SiteKind, Today, Why, loss, waiver};
 
 pub struct Comparison {
     /// Waived ones too.
@@ -39,28 +25,28 @@ pub struct Comparison {
 
 /// What became of a row that stands lower than the ledger has it, or is gone.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
+pub(crate) enum Fate {
     Lost,
     /// Only code that was already known has moved or gone.
     Explained,
 }
 
-struct Comparer<'c> {
-    ledger: &'c Ledger,
-    today: &'c Today<'c>,
+pub(crate) struct Comparer<'c> {
+    pub ledger: &'c Ledger,
+    pub today: &'c Today<'c>,
     /// For each of today's sites, the one in the ledger that it is.
-    partners: Vec<Option<&'c Site>>,
+    pub partners: Vec<Option<&'c Site>>,
     /// The ledger's sites that are not there any more.
-    paid: Vec<&'c Site>,
+    pub paid: Vec<&'c Site>,
     /// The rung that the ledger has for each row, under today's name if the row has moved.
-    floors: BTreeMap<RowId, Rung>,
+    pub floors: BTreeMap<RowId, Rung>,
     /// The rows that have moved, by their new names.
-    moved: BTreeMap<RowId, &'c RowId>,
-    fates: BTreeMap<RowId, Fate>,
-    hidden: Vec<(&'c Hidden, Loss)>,
+    pub moved: BTreeMap<RowId, &'c RowId>,
+    pub fates: BTreeMap<RowId, Fate>,
+    pub hidden: Vec<(&'c Hidden, Loss)>,
     levels: Vec<Loss>,
     /// By the index of a new site. It is a loss if it is a debt, or if a row fell through it.
-    sites: BTreeMap<usize, Loss>,
+    pub sites: BTreeMap<usize, Loss>,
     rows: Vec<Loss>,
 }
 
@@ -70,7 +56,7 @@ impl Ledger {
         let (listed, found): (Vec<&Site>, Vec<&Site>) =
             (self.sites.iter().collect(), today.sites.iter().map(|found| &found.site).collect());
         let matching = Matching::new(&listed, &found, today.estate, Reach::Anywhere);
-        let (floors, moved) = floors(self, today);
+        let (floors, moved) = floors(self, today, hidden);
         let mut comparer = Comparer {
             ledger: self,
             today,
@@ -97,9 +83,14 @@ impl Ledger {
 }
 
 /// A row that is new here while the same seam's is gone there has moved, and takes its rung with it.
-fn floors<'l>(ledger: &'l Ledger, today: &Today) -> (BTreeMap<RowId, Rung>, BTreeMap<RowId, &'l RowId>) {
+fn floors<'l>(
+    ledger: &'l Ledger,
+    today: &Today,
+    hidden: &[Hidden],
+) -> (BTreeMap<RowId, Rung>, BTreeMap<RowId, &'l RowId>) {
     let mut gone: BTreeMap<String, Vec<&RowId>> = BTreeMap::new();
-    for id in ledger.rows.keys().filter(|id| !today.rows.contains_key(id)) {
+    let is_gone = |id: &&RowId| !today.rows.contains_key(id) && hidden.iter().all(|hidden| !hidden.rows.contains(id));
+    for id in ledger.rows.keys().filter(is_gone) {
         gone.entry(bare(&id.seam)).or_default().push(id);
     }
     let (mut floors, mut moved) = (ledger.rows.clone(), BTreeMap::new());
@@ -193,21 +184,7 @@ impl<'c> Comparer<'c> {
             loss.waiver = waiver.map(|index| self.ledger.waivers[index].clone());
         }
         let followed = self.followed();
-        let mut raiser =
-            Raiser { ledger: followed.clone(), shadow: Shadow::of(&losses), changes: Vec::new(), withheld: 0 };
-        self.raise_rows(&mut raiser);
-        self.raise_sites(&mut raiser);
-        self.raise_scope(&mut raiser);
-        for (_, waiver) in self.ledger.waivers.iter().enumerate().filter(|(index, _)| !covering.contains(&Some(*index)))
-        {
-            let text = format!("the waiver {} retires: its loss is made good", waiver.file_name());
-            raiser.change(("", waiver.component.as_deref().unwrap_or("")), ChangeKind::Gain, text, |ledger| {
-                ledger.waivers.retain(|other| other != waiver)
-            });
-        }
-        let Raiser { ledger: mut raised, mut changes, withheld, .. } = raiser;
-        raised.sites.sort();
-        changes.sort();
+        let Raiser { ledger: raised, changes, withheld, .. } = self.raise(&followed, &losses);
         Comparison { losses: loss::grouped(losses), changes, withheld, raised, followed }
     }
 
@@ -228,158 +205,5 @@ impl<'c> Comparer<'c> {
             followed.scope.set_veil(&veil, self.hidden.iter().all(|(hidden, _)| hidden.veil != veil));
         }
         followed
-    }
-
-    fn raise_rows(&self, raiser: &mut Raiser) {
-        let name = |id: &RowId| format!("{} in {}", self.today.show(&id.seam), id.component);
-        for (id, old) in &self.moved {
-            raiser.note(format!("the row of {} in {} moves to {}", old.seam, old.component, name(id)));
-        }
-        for (id, row) in &self.today.rows {
-            let text = match self.floors.get(id) {
-                None => format!("{} is new, at {}", name(id), row.rung.name()),
-                Some(floor) if row.rung > *floor => {
-                    format!("{} rises from {} to {}", name(id), floor.name(), row.rung.name())
-                }
-                Some(_) => continue,
-            };
-            raiser.change((&id.seam, &id.component), ChangeKind::Gain, text, |ledger| {
-                _ = ledger.rows.insert(id.clone(), row.rung)
-            });
-        }
-        for (id, _) in self.fates.iter().filter(|(_, fate)| **fate == Fate::Explained) {
-            if raiser.shadow.covers(&id.seam, &id.component) {
-                raiser.ledger.rows.insert(id.clone(), self.floors[id]);
-                raiser.withheld += 1;
-                continue;
-            }
-            raiser.note(match self.today.rows.get(id) {
-                Some(row) => {
-                    format!("{} stands at {} now that known code has moved or gone", name(id), row.rung.name())
-                }
-                None => format!("{} is no longer read", name(id)),
-            });
-        }
-    }
-
-    fn raise_sites(&self, raiser: &mut Raiser) {
-        let describe = |site: &Site| {
-            let parts = [site.kind.name(), self.today.show(&site.seam), &site.field, "in", &site.path, &site.symbol];
-            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
-        };
-        for (found, listed) in self.today.sites.iter().map(|found| &found.site).zip(&self.partners) {
-            match listed.filter(|listed| listed.kind.is_debt()) {
-                Some(listed) if found.kind == SiteKind::Acknowledged => raiser
-                    .changes
-                    .push(Change { kind: ChangeKind::Gain, text: format!("acknowledged: {}", describe(listed)) }),
-                Some(listed)
-                    if (&listed.component, &listed.seam, &listed.path, &listed.symbol)
-                        != (&found.component, &found.seam, &found.path, &found.symbol) =>
-                {
-                    raiser.note(format!("moved: {}", describe(found)))
-                }
-                _ => {}
-            }
-        }
-        let is_hidden = |site: &Site| self.hidden.iter().any(|(hidden, _)| hidden.files.contains(&site.path));
-        for site in self.paid.iter().filter(|site| !is_hidden(site)) {
-            let remove = |ledger: &mut Ledger| {
-                drop(ledger.sites.iter().rposition(|other| other == *site).map(|at| ledger.sites.remove(at)))
-            };
-            if site.kind.is_debt() {
-                raiser.change(
-                    (&site.seam, &site.component),
-                    ChangeKind::Gain,
-                    format!("paid: {}", describe(site)),
-                    remove,
-                );
-            } else if !raiser.shadow.covers(&site.seam, &site.component) {
-                remove(&mut raiser.ledger);
-            }
-        }
-        // Under a rule that the ledger has on, to note a read would turn it into a known debt when the rule came back.
-        let is_off =
-            |site: &Site| rules::named(&site.why).is_some_and(|rule| self.ledger.scope.level(rule) == Level::Off);
-        let notes = self.sites.keys().map(|index| &self.today.sites[*index].site);
-        let notes = notes.filter(|site| {
-            !raiser.shadow.covers(&site.seam, &site.component) && (site.kind != SiteKind::Muted || is_off(site))
-        });
-        raiser.ledger.sites.extend(notes.cloned().collect::<Vec<_>>());
-    }
-
-    fn raise_scope(&self, raiser: &mut Raiser) {
-        let (listed, today) = (&self.ledger.scope, &self.today.scope);
-        for veil in
-            listed.narrowings(today).iter().filter(|veil| self.hidden.iter().all(|(hidden, _)| hidden.veil != **veil))
-        {
-            raiser.note(format!("{veil} hides nothing that was seen"));
-        }
-        for veil in today.narrowings(listed) {
-            raiser.change(("", ""), ChangeKind::Gain, format!("the scope widens: an end to {veil}"), |ledger| {
-                ledger.scope.set_veil(&veil, false)
-            });
-        }
-        for rule in rules::ALL.into_iter().filter(|rule| today.level(rule) > listed.level(rule)) {
-            let text = format!("the rule {} rises to {}", rule.name, today.level(rule).name());
-            raiser.change(("", ""), ChangeKind::Gain, text, |ledger| ledger.scope.set_level(rule, today.level(rule)));
-        }
-    }
-}
-
-/// Where losses that nobody has waived make what is seen unreliable. A debt that a hidden reader takes with it looks
-/// paid, and to record that would make it new when the reader came back.
-#[derive(Default)]
-struct Shadow {
-    everywhere: bool,
-    seams: BTreeSet<String>,
-    components: BTreeSet<String>,
-}
-
-impl Shadow {
-    fn of(losses: &[Loss]) -> Shadow {
-        let mut shadow = Shadow::default();
-        for item in losses.iter().filter(|loss| loss.waiver.is_none()).flat_map(|loss| &loss.items) {
-            match item {
-                Item::Site(site) if site.can_hide_readers() => _ = shadow.components.insert(site.component.clone()),
-                Item::Site(Site { seam, .. }) | Item::Row(RowId { seam, .. }, ..) => {
-                    _ = shadow.seams.insert(bare(seam));
-                }
-                Item::Level(..) | Item::Veil(_) => shadow.everywhere = true,
-            }
-        }
-        shadow
-    }
-
-    fn covers(&self, seam: &str, component: &str) -> bool {
-        self.everywhere || !seam.is_empty() && self.seams.contains(&bare(seam)) || self.components.contains(component)
-    }
-}
-
-struct Raiser {
-    ledger: Ledger,
-    shadow: Shadow,
-    changes: Vec<Change>,
-    withheld: usize,
-}
-
-impl Raiser {
-    fn change(
-        &mut self,
-        (seam, component): (&str, &str),
-        kind: ChangeKind,
-        text: String,
-        make: impl FnOnce(&mut Ledger),
-    ) {
-        if self.shadow.covers(seam, component) {
-            self.withheld += 1;
-        } else {
-            make(&mut self.ledger);
-            self.changes.push(Change { kind, text });
-        }
-    }
-
-    /// For a change that following the sources has made already.
-    fn note(&mut self, text: String) {
-        self.changes.push(Change { kind: ChangeKind::Upkeep, text });
     }
 }

@@ -139,6 +139,10 @@ fn row(estate: &Estate, proofs: &Proofs, key: &(SeamId, Name), reads: &[&Read]) 
             }
         }
         _ if reads.iter().any(|read| read.fault().is_some()) => (Why::Unguarded, flaws.step(estate)),
+        _ if reads.iter().any(|read| read.holds()) => {
+            let step = "define it where its other readers can see it: only the script that makes it knows its shape";
+            (Why::Unproved, Some((first, step.to_owned())))
+        }
         _ if seam.writers.is_empty() => {
             (Why::External, Some((first, "bring its definition or its writer into the estate".to_owned())))
         }

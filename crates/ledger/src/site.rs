@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use seamcheck_model::{Cause, Doubt, Estate, Hole, Read, Span, Verdict};
+use seamcheck_model::{Access, Cause, Doubt, Estate, Hole, Read, Span, Verdict};
 
 use crate::ledger::{RowId, bare};
 
@@ -108,7 +108,7 @@ pub(crate) fn sites(estate: &Estate) -> Vec<Found> {
         }
     };
     let blame = Blame::new(estate);
-    let mut found = Vec::new();
+    let (mut found, mut guarded) = (Vec::new(), BTreeSet::new());
     for read in &estate.reads {
         let Some(kind) = blame.kind(read) else { continue };
         let (why, mut remarks, advice) = match &read.verdict {
@@ -130,7 +130,12 @@ pub(crate) fn sites(estate: &Estate) -> Vec<Found> {
         remarks.truncate(3);
         let seam = read.seam.as_ref().map(ToString::to_string).unwrap_or_default();
         let field = read.field.as_deref().map(Hole::show).unwrap_or_default();
+        let why = if why == kind.name() { "" } else { why };
         let site = Site { field, why: why.to_owned(), ..at(read.span, kind, seam) };
+        // A test for a key and the reads behind that test are one thing.
+        if read.access == Access::Guarded && !guarded.insert(site.clone()) {
+            continue;
+        }
         found.push(Found { site, span: read.span, remarks, advice: advice.unwrap_or_default() });
     }
     // Where such code has reads they stand for it, because they can be acknowledged in place.
@@ -143,10 +148,7 @@ pub(crate) fn sites(estate: &Estate) -> Vec<Found> {
     for problem in &estate.problems {
         if !with_reads.contains(&(problem.span.file, estate.symbol_at(problem.span))) {
             found.push(Found {
-                site: Site {
-                    why: Cause::Unparsed.name().to_owned(),
-                    ..at(problem.span, SiteKind::Unparsed, String::new())
-                },
+                site: at(problem.span, SiteKind::Unparsed, String::new()),
                 span: problem.span,
                 remarks: vec![(problem.span, problem.message.clone())],
                 advice: Cause::Unparsed.advice().to_owned(),

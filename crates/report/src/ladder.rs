@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use seamcheck_ledger::{Ladder, Row, Rung};
-use seamcheck_model::{Estate, Hole, Name, counted};
+use seamcheck_model::{Estate, Hole, Name, Proofs, counted};
 use serde::Serialize;
 
 use crate::json::{self, FORMAT, Place};
@@ -46,7 +46,7 @@ fn owner<'e>(estate: &'e Estate, component: &Name) -> Option<&'e str> {
     estate.components.iter().find(|known| known.name == *component)?.owner.as_deref()
 }
 
-pub fn status(estate: &Estate, ladder: &Ladder) -> String {
+pub fn status(estate: &Estate, proofs: &Proofs, ladder: &Ladder) -> String {
     let mut components: BTreeMap<_, Vec<&Row>> = BTreeMap::new();
     let key = |component: &Name| (owner(estate, component).is_none(), owner(estate, component), component.clone());
     ladder.rows.iter().for_each(|row| components.entry(key(&row.component)).or_default().push(row));
@@ -72,6 +72,7 @@ pub fn status(estate: &Estate, ladder: &Ladder) -> String {
         out.push('\n');
     }
     out.push_str(&totals(ladder));
+    _ = writeln!(out, "In the whole estate, mutants proved {}.", crate::proofs::coverage(proofs));
     let summary = estate.summary();
     if summary.blind_spots + summary.unparsed_files > 0 {
         let (spots, files) = (counted(summary.blind_spots, "blind spot"), counted(summary.unparsed_files, "file"));

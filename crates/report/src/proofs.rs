@@ -71,6 +71,10 @@ fn survivor(estate: &Estate, mutant: &Mutant) -> String {
     out + "\n"
 }
 
+pub(crate) fn coverage(proofs: &Proofs) -> String {
+    format!("{} of {} read", proofs.fields_proved, counted(proofs.fields_read, "field"))
+}
+
 pub fn proofs(estate: &Estate, proofs: &Proofs, ladder: &Ladder) -> String {
     let mut out = String::new();
     let width = ladder::width(estate, ladder.rows.iter());
@@ -105,7 +109,7 @@ pub fn proofs(estate: &Estate, proofs: &Proofs, ladder: &Ladder) -> String {
         "Mutants: {}.",
         outcomes.map(|outcome| format!("{} {}", proofs.count(outcome), outcome.name())).join(", ")
     );
-    let fields = format!("{} of the {} that are read", proofs.fields_proved, counted(proofs.fields_read, "field"));
+    let fields = coverage(proofs);
     let (style, closing) = match proofs.count(Outcome::Survived) {
         0 if proofs.fields_proved == 0 && proofs.count(Outcome::Caught) == 0 => {
             (YELLOW, format!("Proved {fields}: no check has been seen to fail."))

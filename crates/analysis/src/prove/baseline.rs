@@ -18,7 +18,7 @@ pub(super) struct Baseline<'e> {
     pub by_place: FxHashMap<Place, &'e [Read]>,
     /// The places where Python reads a result row, as opposed to SQL naming a column.
     pub row_reads: FxHashSet<Span>,
-    twins: BTreeSet<&'e (SeamId, SeamId)>,
+    twins: BTreeMap<&'e SeamId, BTreeSet<&'e SeamId>>,
     joins: BTreeMap<&'e SeamId, Vec<usize>>,
     /// The seams that have a field which got its name at each place.
     named_at: FxHashMap<Span, BTreeSet<&'e SeamId>>,
@@ -42,6 +42,8 @@ impl<'e> Baseline<'e> {
         for (index, join) in asked().flat_map(|asked| &asked.joins).collect::<BTreeSet<_>>().into_iter().enumerate() {
             join.iter().for_each(|seam| joins.entry(seam).or_default().push(index));
         }
+        let mut twins: BTreeMap<&SeamId, BTreeSet<&SeamId>> = BTreeMap::new();
+        asked().flat_map(|asked| &asked.twins).for_each(|(seam, twin)| _ = twins.entry(seam).or_default().insert(twin));
         let mut named_at: FxHashMap<Span, BTreeSet<&SeamId>> = FxHashMap::default();
         for (id, seam) in &estate.seams {
             for field in seam.writers.iter().flat_map(|writer| &writer.fields) {
@@ -56,7 +58,7 @@ impl<'e> Baseline<'e> {
             by_seam,
             by_place: by_place(&estate.reads).collect(),
             row_reads: analysis.units.values().flat_map(|unit| &unit.facts.row_reads).map(|read| read.span).collect(),
-            twins: asked().flat_map(|asked| &asked.twins).collect(),
+            twins,
             joins,
             named_at,
             commented: comments.collect(),
@@ -79,7 +81,7 @@ impl<'e> Baseline<'e> {
 
     /// `seam`, and the tables that some reader of it may as well have meant.
     pub fn with_twins(&self, seam: &SeamId) -> Vec<SeamId> {
-        let twins = self.twins.iter().filter(|(first, _)| first == seam).map(|(_, twin)| twin);
+        let twins = self.twins.get(seam).into_iter().flatten().copied();
         std::iter::once(seam).chain(twins).filter(|seam| self.estate.seams.contains_key(seam)).cloned().collect()
     }
 

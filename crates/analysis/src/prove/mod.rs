@@ -103,13 +103,13 @@ impl Prover<'_> {
         // An edit that did not work is tried again in its next way.
         let mut queue: Vec<(&SeamId, usize, usize)> = Vec::new();
         for round in 0.. {
+            let waiting: BTreeSet<&SeamId> = queue.iter().map(|(seam, ..)| *seam).collect();
             for (seam, plans) in plans {
-                let is_waiting = queue.iter().any(|(other, ..)| other == seam);
                 let tried = results.entry(seam).or_default();
                 let chosen = match (self.coverage, round) {
                     (Coverage::Fields, 0) => (0..plans.len()).collect(),
                     (Coverage::Pairs, 0) => fewest(plans, self.gate),
-                    _ if is_waiting => Vec::new(),
+                    _ if waiting.contains(seam) => Vec::new(),
                     // All that could still help at once: they can share a pass, and rounds cannot.
                     _ => {
                         let proved = proved(plans, tried);

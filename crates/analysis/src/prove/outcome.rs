@@ -43,9 +43,14 @@ impl<'a> Aftermath<'a> {
             ripples == Some(&true)
                 || read.field.as_deref().map_or(ripples.is_some(), |name| names.contains(&leaf(name)))
         };
+        // One cause is reported once, so an INSERT that names a lost column is no longer said to omit another.
+        let is_superseded =
+            |read: &Read| read.fault().is_some() && read.seam.as_ref().is_some_and(|seam| families.contains_key(seam));
         let is_stray = |place: &Place| {
             let [before, after] = [&baseline.by_place, &reads].map(|reads| reads.get(place).copied().unwrap_or(&[]));
-            !before.iter().map(gist).eq(after.iter().map(gist)) && !before.iter().chain(after).any(depends)
+            !before.iter().map(gist).eq(after.iter().map(gist))
+                && !before.iter().chain(after).any(depends)
+                && !before.iter().any(is_superseded)
         };
         let gone = by_place(&baseline.estate.reads).map(|(at, reads)| (at, reads, baseline.estate));
         let come = by_place(&estate.reads).map(|(at, reads)| (back(at), reads, estate));

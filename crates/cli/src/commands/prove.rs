@@ -38,11 +38,12 @@ pub fn status(root: &Path, options: &Status, date: Date) -> Result<ExitCode, Fai
         options.component.as_ref().is_none_or(|wanted| wanted == name)
             && (options.owner.is_none() || components.iter().any(|one| one.name == *name && one.owner == options.owner))
     };
-    let mut ladder = Ladder::new(&survey.estate, &proofs(&survey, Prover::default(), date)?);
+    let proofs = proofs(&survey, Prover::default(), date)?;
+    let mut ladder = Ladder::new(&survey.estate, &proofs);
     ladder.rows.retain(|row| is_wanted(&row.component));
     ladder.dependents.retain(|(_, component)| is_wanted(component));
     print(&match options.format {
-        Format::Text => seamcheck_report::status(&survey.estate, &ladder),
+        Format::Text => seamcheck_report::status(&survey.estate, &proofs, &ladder),
         Format::Json => seamcheck_report::status_json(&survey.estate, &ladder),
     })
     .map(|()| ExitCode::SUCCESS)

@@ -13,10 +13,17 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![any_edit_gives_what_a_cold_start_does, only_what_depends_on_an_edit_is_done_again]
 }
 
-fn analyse<'f>(files: impl IntoIterator<Item = (&'f str, &'f str)>) -> Analysis {
+pub fn analyse<'f>(files: impl IntoIterator<Item = (&'f str, &'f str)>) -> Analysis {
     let mut sources = Sources::default();
     files.into_iter().for_each(|(path, text)| _ = sources.insert(path, text));
     Analysis::new(sources, Arc::new(Settings::default()))
+}
+
+fn json(analysis: &Analysis) -> String {
+    seamcheck_report::json(
+        seamcheck_report::Check { estate: &analysis.estate(), known: &Default::default(), all: false },
+        true,
+    )
 }
 
 /// Renames a word, drops a line, cuts a file short, or removes or adds a file.
@@ -49,18 +56,13 @@ fn any_edit_gives_what_a_cold_start_does() {
         for _ in 0..crate::oracle::rounds(3) {
             let mut sources = analysis.sources().clone();
             edit(&mut rng, &mut sources);
-            let before = seamcheck_report::json(&analysis.estate(), true);
+            let before = json(&analysis);
             analysis = analysis.edited(sources.clone());
-            let after = seamcheck_report::json(&analysis.estate(), true);
+            let after = json(&analysis);
             // Files get other ids in a cold start, which must not matter either.
             let mut files: Vec<(&str, &str)> = sources.iter().map(|(file, path)| (path, sources.text(file))).collect();
             files.reverse();
-            assert_eq!(
-                after,
-                seamcheck_report::json(&analyse(files.clone()).estate(), true),
-                "{}: {files:#?}",
-                case.name
-            );
+            assert_eq!(after, json(&analyse(files.clone())), "{}: {files:#?}", case.name);
             assert!(!after.contains("\"internal\": true"), "{after}\n{files:#?}");
             (edits, changed) = (edits + 1, changed + usize::from(before != after));
         }

@@ -1,6 +1,7 @@
-//! Every integration test. All but `incremental` go through the built binary.
+//! Every integration test. They go through the built binary, but for the few that need what it cannot be made to do.
 #![allow(clippy::disallowed_methods)]
 
+mod base;
 mod cases;
 mod cli;
 mod configuration;
@@ -8,7 +9,15 @@ mod estate;
 mod generate;
 mod incremental;
 mod input;
+mod ladder;
 mod oracle;
+mod proofs;
+mod ratchet;
+mod storage;
+#[cfg(unix)]
+mod terminal;
+#[cfg(unix)]
+mod waivers;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -16,21 +25,32 @@ use libtest_mimic::{Arguments, Trial};
 #[macro_export]
 macro_rules! trials {
     ($($test:ident),* $(,)?) => {
-        vec![$(libtest_mimic::Trial::test(concat!(module_path!(), "::", stringify!($test)).trim_start_matches("it::"), || {
-            $test();
-            Ok(())
-        })),*]
+        vec![$($crate::trial(concat!(module_path!(), "::", stringify!($test)).trim_start_matches("it::"), $test)),*]
     };
 }
 
+pub fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+}
+
 fn main() {
-    let groups: [Vec<Trial>; 6] = [
+    let groups: Vec<Vec<Trial>> = vec![
         oracle::trials(),
         incremental::trials(),
         cases::trials(),
         cli::trials(),
         configuration::trials(),
         input::trials(),
+        proofs::trials(),
+        ladder::trials(),
+        ratchet::trials(),
+        base::trials(),
+        storage::trials(),
+        #[cfg(unix)]
+        waivers::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), groups.into_iter().flatten().collect()).exit();
 }
