@@ -126,10 +126,7 @@ impl<'c> Comparer<'c> {
     /// Puts a fall down to its cause, so that one cause is one loss however many rows it brings down.
     fn charge(&mut self, fall: Fall, row: Option<&Row>) -> Fate {
         let (id, why) = (&fall.row, row.map(|row| row.why));
-        let behind = self
-            .hidden
-            .iter_mut()
-            .find(|(hidden, _)| hidden.rows.contains(id) || hidden.written.contains(&bare(&id.seam)));
+        let behind = self.hidden.iter_mut().find(|(hidden, _)| hidden.explains(&fall));
         let switched_off = self.levels.iter_mut().find(|loss| matches!(loss.items[..], [Item::Level(_, Level::Off)]));
         if let Some(loss) = behind.map(|(_, loss)| loss).or(switched_off.filter(|_| why == Some(Why::Unguarded))) {
             loss.falls.push(fall);

@@ -5,6 +5,7 @@ use std::fmt;
 
 use seamcheck_model::{Estate, Level, Rule, SeamId};
 
+use crate::Fall;
 use crate::ledger::{RowId, bare};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -88,6 +89,13 @@ pub struct Hidden {
 }
 
 impl Hidden {
+    pub(crate) fn explains(&self, fall: &Fall) -> bool {
+        // A file that has moved out of sight may have left its component too.
+        let has_moved = fall.to.is_none() && matches!(self.veil, Veil::File(_));
+        self.rows.iter().any(|id| *id == fall.row || has_moved && id.seam == fall.row.seam)
+            || self.written.contains(&bare(&fall.row.seam))
+    }
+
     /// `None` if the files hold nothing that the ladder depends on.
     pub fn find(veil: Veil, paths: &BTreeSet<String>, unveiled: &Estate) -> Option<Hidden> {
         let mut hidden = Hidden {

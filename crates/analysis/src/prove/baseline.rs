@@ -104,6 +104,11 @@ impl<'e> Baseline<'e> {
     /// Works out what a plan's field is tied to. `named` are the places that give it its name.
     pub fn tie(&self, mut plan: Plan<'e>, named: impl IntoIterator<Item = Span>) -> Plan<'e> {
         plan.ways.retain(|way| !way.is_empty());
+        plan.ways.iter_mut().for_each(|way| {
+            way.sort_by_cached_key(|edit| {
+                (self.estate.sources.id(&edit.path).is_some(), edit.path.clone(), edit.range.start)
+            })
+        });
         plan.ways.dedup();
         plan.family.extend(plan.arrives_in.iter().map(|(seam, _)| seam.clone()));
         plan.family.extend(named.into_iter().filter_map(|span| self.named_at.get(&span)).flatten().copied().cloned());

@@ -45,7 +45,7 @@ impl<'a> Aftermath<'a> {
         };
         // One cause is reported once, so an INSERT that names a lost column is no longer said to omit another.
         let is_superseded =
-            |read: &Read| read.fault().is_some() && read.seam.as_ref().is_some_and(|seam| families.contains_key(seam));
+            |read: &Read| !read.holds() && read.seam.as_ref().is_some_and(|seam| families.contains_key(seam));
         let is_stray = |place: &Place| {
             let [before, after] = [&baseline.by_place, &reads].map(|reads| reads.get(place).copied().unwrap_or(&[]));
             !before.iter().map(gist).eq(after.iter().map(gist))

@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         an_upgrade_admits_a_row_that_the_bases_sources_no_longer_earn,
         branches_that_raise_different_rows_merge_cleanly,
         a_conflict_is_resolved_from_both_sides_and_the_sources,
+        a_conflict_keeps_the_higher_rung,
     ]
 }
 
@@ -249,5 +250,19 @@ fn a_conflict_is_resolved_from_both_sides_and_the_sources() {
         estate.run(&["record", "--merge"]).assert(1, &[field]);
         assert_eq!(estate.ledger(), ["billing: instrumented table:main/public.orders"]);
         estate.remove(path);
+    }
+}
+
+fn a_conflict_keeps_the_higher_rung() {
+    for (ours, theirs) in [("resolved", "discovered"), ("discovered", "resolved")] {
+        let (estate, row) = (shop(), " table:main/public.users");
+        estate.replace(
+            CRM,
+            &format!("resolved{row}"),
+            &format!("<<<<<<< HEAD\n{ours}{row}\n=======\n{theirs}{row}\n>>>>>>> main"),
+        );
+        estate.write("crm/phones.sql", "SELECT phone FROM users;");
+        estate.run(&["record", "--merge"]).assert(1, &["falls from resolved"]);
+        assert_eq!(estate.git(&["status", "--porcelain", "ledger"]), "");
     }
 }
