@@ -22,6 +22,7 @@ pub(super) struct Baseline<'e> {
     joins: BTreeMap<&'e SeamId, Vec<usize>>,
     /// The seams that have a field which got its name at each place.
     named_at: FxHashMap<Span, BTreeSet<&'e SeamId>>,
+    shared: BTreeSet<Span>,
     commented: FxHashSet<(FileId, u32)>,
     suppliers: OnceLock<BTreeMap<(Span, SeamId), BTreeSet<usize>>>,
 }
@@ -61,6 +62,10 @@ impl<'e> Baseline<'e> {
             twins,
             joins,
             named_at,
+            shared: by_place(&estate.reads)
+                .filter(|(_, reads)| reads.len() > 1)
+                .map(|(_, reads)| reads[0].span)
+                .collect(),
             commented: comments.collect(),
             suppliers: OnceLock::new(),
         }
@@ -101,6 +106,11 @@ impl<'e> Baseline<'e> {
         (format!("{field}{suffix}").into(), suffix)
     }
 
+    /// The place around `span` that is read in several ways, if there is one.
+    fn shared_at(&self, span: Span) -> Option<Span> {
+        self.shared.range(..=Span { end: u32::MAX, ..span }).next_back().copied().filter(|place| place.contains(span))
+    }
+
     /// Works out what a plan's field is tied to. `named` are the places that give it its name.
     pub fn tie(&self, mut plan: Plan<'e>, named: impl IntoIterator<Item = Span>) -> Plan<'e> {
         plan.ways.retain(|way| !way.is_empty());
@@ -122,13 +132,12 @@ impl<'e> Baseline<'e> {
         }
         for read in &plan.expected {
             let (file, line) = (read.span.file, self.estate.sources.line(read.span));
-            claims.extend((self.by_place[&(file, read.span.start)].len() > 1).then_some(Claim::Place(read.span)));
+            claims.extend(self.shared_at(read.span).map(Claim::Place));
             claims.extend(self.commented.contains(&(file, line)).then_some(Claim::Line(file, line)));
         }
         for edit in plan.ways.iter().flatten() {
-            claims.extend(
-                self.estate.sources.id(&edit.path).map(|file| Claim::Place(Span::new(file, edit.range.clone()))),
-            );
+            let span = self.estate.sources.id(&edit.path).map(|file| Span::new(file, edit.range.clone()));
+            claims.extend(span.map(|span| Claim::Place(self.shared_at(span).unwrap_or(span))));
         }
         Plan { claims: claims.into_iter().collect(), ..plan }
     }

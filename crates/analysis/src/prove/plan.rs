@@ -32,7 +32,7 @@ pub(super) struct Plan<'e> {
 pub(super) enum Claim {
     /// With no name, the whole seam: that clashes with a claim on any of its fields too.
     Field(SeamId, Option<Name>),
-    /// A name in a statement that has several tables, by the index of that set of tables.
+    /// A name in a statement or a trigger that has several tables, by the index of that set of tables.
     Join(usize, Name),
     /// A place that is edited, or that is read in several ways whose verdicts are merged.
     Place(Span),

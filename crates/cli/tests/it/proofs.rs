@@ -6,7 +6,7 @@ use seamcheck_ledger::Ladder;
 use seamcheck_model::{Outcome, Proofs};
 use serde_json::Value;
 
-use crate::estate::{CONSUMER, Estate, LEGACY, ORDERS, PRODUCER, READER, query, rows};
+use crate::estate::{CONSUMER, Estate, LEGACY, ORDERS, PRODUCER, READER, SCHEMA, query, rows};
 
 pub fn trials() -> Vec<Trial> {
     crate::trials![
@@ -31,6 +31,8 @@ pub fn trials() -> Vec<Trial> {
         a_warning_is_caught_because_the_ratchet_refuses_it,
         a_paid_debt_that_is_still_listed_lets_a_mutant_survive,
         mutants_that_could_mask_each_other_get_separate_passes,
+        tables_that_share_a_trigger_get_separate_passes,
+        an_edit_to_a_query_that_serves_two_tables_gets_its_own_pass,
         shared_passes_give_what_cold_starts_do_in_every_case,
     ]
 }
@@ -306,4 +308,28 @@ fn shared_passes_give_what_cold_starts_do_in_every_case() {
             (caught + shared.count(Outcome::Caught), saved + alone.passes - shared.passes.min(alone.passes));
     }
     assert!(caught > 200 && saved > 50, "{caught} caught, and {saved} passes saved");
+}
+
+#[track_caller]
+fn assert_as_if_alone(estate: &Estate) -> Value {
+    let (shared, alone) = (prove(estate, &["--all"], 0), prove(estate, &["--all", "--one-by-one"], 0));
+    assert_eq!(shared["mutants"], alone["mutants"]);
+    shared
+}
+
+fn tables_that_share_a_trigger_get_separate_passes() {
+    let schema = "CREATE TABLE orders (seen date); CREATE TABLE users (seen date);
+        CREATE FUNCTION touch() RETURNS trigger AS $$ BEGIN IF TG_OP = 'UPDATE' THEN NEW.seen := now(); END IF; RETURN NEW; END $$ LANGUAGE plpgsql;
+        CREATE TRIGGER a BEFORE UPDATE ON orders FOR EACH ROW EXECUTE FUNCTION touch();
+        CREATE TRIGGER b BEFORE UPDATE ON users FOR EACH ROW EXECUTE FUNCTION touch();";
+    let json =
+        assert_as_if_alone(&Estate::new([("db/migrations/1_a.sql", schema), ("crm/a.sql", "SELECT seen FROM users;")]));
+    assert_eq!(outcomes(&json), ["table:public.orders seen ineligible", "table:public.users seen caught"]);
+}
+
+fn an_edit_to_a_query_that_serves_two_tables_gets_its_own_pass() {
+    let helper = "def ids(conn, table):\n    return conn.execute(f'SELECT id FROM {table}')\n";
+    let page = "from db.rows import ids\n\ndef page(conn):\n    ids(conn, 'users')\n    print(ids(conn, 'orders').fetchone()['id'])\n";
+    let json = assert_as_if_alone(&Estate::new([SCHEMA, ("db/rows.py", helper), ("web/page.py", page)]));
+    assert_eq!(rows(&json, "ladder", &["rung"]), ["resolved"; 3]);
 }

@@ -44,7 +44,7 @@ pub struct Dependencies {
     pub names: BTreeSet<Name>,
     /// A table that was read, and another whose definition was as plausible.
     pub twins: BTreeSet<(SeamId, SeamId)>,
-    /// Tables that one statement names, so that a column of one can stand in for another's.
+    /// Tables that one statement names, or one function serves, so that a column of one can stand in for another's.
     pub joins: BTreeSet<BTreeSet<SeamId>>,
 }
 
@@ -185,9 +185,7 @@ impl<'c> Session<'c> {
         let mut resolver = Resolver::new(self, self.profile, &self.variables);
         let output = resolver.request(request, span);
         let (mut reads, mut mentions) = (resolver.reads, resolver.mentions);
-        if self.mode == Mode::Check && mentions.iter().any(|(seam, _)| *seam != mentions[0].0) {
-            self.asked.borrow_mut().dependencies.joins.insert(mentions.iter().map(|(seam, _)| seam.clone()).collect());
-        }
+        self.note_join(mentions.iter().map(|(seam, _)| seam));
         self.checked.reads.append(&mut reads);
         self.checked.mentions.append(&mut mentions);
         output
@@ -210,7 +208,15 @@ impl<'c> Session<'c> {
         (self.mode != Mode::Define).then_some(())?;
         let tables =
             names.iter().map(|name| if let Found::Table(table) = self.table(name) { Some(table) } else { None });
-        Table::merged(&tables.collect::<Option<Vec<_>>>()?).map(|table| table.columns.clone())
+        let tables = tables.collect::<Option<Vec<_>>>()?;
+        self.note_join(tables.iter().map(|table| &table.seam));
+        Table::merged(&tables).map(|table| table.columns.clone())
+    }
+
+    fn note_join<'s>(&self, seams: impl Iterator<Item = &'s SeamId> + Clone) {
+        if self.mode == Mode::Check && seams.clone().min() != seams.clone().max() {
+            self.asked.borrow_mut().dependencies.joins.insert(seams.cloned().collect());
+        }
     }
 
     /// `row` is what NEW and OLD are, in a trigger.
