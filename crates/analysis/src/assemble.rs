@@ -5,7 +5,7 @@ use std::sync::Arc;
 use seamcheck_model::{Estate, Finding, Level, Problem, rules};
 
 use crate::merge::{self, Candidate, Provisional};
-use crate::{Analysis, components, ignores, messages, unit};
+use crate::{Analysis, components, declared, exports, ignores, messages, tasks, unit, xcoms};
 
 pub(crate) fn estate(analysis: &Analysis) -> Estate {
     let Analysis { sources, settings, catalog, .. } = analysis;
@@ -19,9 +19,11 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
 
     let mut seams = catalog.seams();
     let mut others = messages::judge(analysis, &covered, &mut seams);
+    others.extend(tasks::judge(analysis, &mut seams).into_iter().chain(xcoms::judge(analysis, &covered)));
     others.extend(catalog.faults().iter().map(|read| Candidate { read: read.clone(), certain: true, route: None }));
     let mut reads =
         merge::reads(judged().flat_map(|judged| &judged.reads).chain(&others).collect(), &provisional, sources);
+    reads.retain(|read| !exports::is_foreign(analysis, read, &seams));
     for (seam, span) in judged().flat_map(|judged| &judged.mentions) {
         seams.entry(seam.clone()).or_default().mentions.push(*span);
     }
@@ -51,18 +53,28 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
         .flat_map(|judged| &judged.problems)
         .filter(|(route, problem)| route.is_some() || !provisional.has(None, problem.span.file));
     let in_python = analysis.parsed.values().flat_map(|parsed| &parsed.module).flat_map(|module| &module.problems);
-    let mut problems: Vec<Problem> =
-        in_sql.map(|(_, problem)| problem).chain(in_python).chain(&analysis.faults).cloned().collect();
+    let mut problems: Vec<Problem> = in_sql
+        .map(|(_, problem)| problem)
+        .chain(in_python)
+        .chain(&analysis.python.problems)
+        .chain(&analysis.faults)
+        .cloned()
+        .collect();
+    problems.extend(analysis.malformed());
     problems.sort_by_key(|problem| (sources.order(problem.span), problem.message.clone()));
     problems.dedup();
 
     let is_used = |call: &_| analysis.units.values().any(|unit| unit.facts.used_calls.contains(call));
     let unused = settings.libraries.users_calls().into_iter().filter(|call| !is_used(call));
-    let (files, components) = components::assign(sources, analysis.parsed.keys().copied(), settings);
+    let (files, components) = components::assign(
+        sources,
+        analysis.parsed.keys().copied().filter(|file| !analysis.is_import(*file)),
+        settings,
+    );
     let of_python =
         analysis.parsed.iter().filter_map(|(file, parsed)| Some((*file, parsed.module.as_ref()?.symbols.clone())));
     let mut dialects = analysis.origins.values().map(|origin| origin.dialect);
-    Estate {
+    let mut estate = Estate {
         sources: sources.clone(),
         files,
         symbols: of_python.chain(analysis.scripts.iter().map(|(file, script)| (*file, script.symbols()))).collect(),
@@ -76,5 +88,9 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
         rules_off: rules::ALL.into_iter().filter(|rule| settings.level(rule) == Level::Off).collect(),
         problems,
         notices: unused.map(|call| format!("the [calls] entry for `{call}` matches no call")).collect(),
-    }
+    };
+    exports::tidy(analysis, &mut estate);
+    declared::compare_readers(&mut estate, settings);
+    estate.findings.sort_by_key(|finding| sources.order(finding.span));
+    estate
 }

@@ -73,8 +73,11 @@ pub(crate) fn origins(sources: &Sources, parsed: &Memo<Parsed>, settings: &Setti
         let origin = Origin {
             file: *file,
             path: path.to_owned(),
-            dialect: database
-                .and_then(|database| database.dialect)
+            dialect: parsed
+                .import
+                .as_ref()
+                .and_then(|import| import.as_ref().ok()?.dialect)
+                .or(database.and_then(|database| database.dialect))
                 .or(settings.dialect)
                 .or_else(by_name)
                 .or_else(|| inferred(path, parsed, &folders)),

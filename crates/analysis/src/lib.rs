@@ -6,29 +6,40 @@
 
 mod assemble;
 mod components;
+mod declared;
 mod dialects;
+mod exports;
 mod ignores;
 mod merge;
 mod messages;
+mod naming;
 mod program;
 mod prove;
+mod relays;
 mod settings;
 mod tables;
+mod tasks;
 mod testing;
+mod traffic;
 mod unit;
+mod xcoms;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 pub use components::marks_project;
+pub use exports::export_name;
 pub use prove::{Coverage, Gate, Prover, Strategy};
 use rayon::prelude::*;
+use seamcheck_contracts::export::{self, Export};
+pub use seamcheck_contracts::{is_template, references};
+use seamcheck_model::facts::Facts;
 use seamcheck_model::{Dialect, Estate, FileId, Language, Problem, Sources, Span, Text, paths};
 use seamcheck_python::Module;
 pub use seamcheck_python::{CallModel, Libraries};
 use seamcheck_sql::{Catalog, Definer, Origin, Profile, Script};
-pub use settings::{ComponentSettings, DatabaseSettings, Globs, Settings};
+pub use settings::{ComponentSettings, DatabaseSettings, FILE_NAME, Globs, SeamSettings, Settings};
 pub use testing::is_test;
 
 use program::PythonIndex;
@@ -43,6 +54,8 @@ pub const STACK_BYTES: usize = 512 << 20;
 struct Parsed {
     /// `None` for a SQL file, which is parsed once its dialect is known.
     module: Option<Module>,
+    /// For another estate's export.
+    import: Option<Result<Export, Problem>>,
     evidence: Option<(Dialect, u32)>,
     ignores: Vec<ignores::Directive>,
 }
@@ -107,6 +120,33 @@ impl Analysis {
         new
     }
 
+    /// In the order of their paths.
+    fn python_files(&self) -> impl Iterator<Item = (&Arc<Unit>, &Arc<Judged>)> {
+        self.sources.iter().filter_map(|(file, _)| Some((self.units.get(&file)?, self.judged.get(&file)?)))
+    }
+
+    fn imports(&self) -> impl Iterator<Item = (FileId, &Export)> {
+        let files = self.settings.imports.iter().filter_map(|path| self.sources.id(path));
+        files.filter_map(|file| Some((file, self.parsed.get(&file)?.import.as_ref()?.as_ref().ok()?)))
+    }
+
+    fn is_import(&self, file: FileId) -> bool {
+        !self.settings.imports.is_empty() && self.parsed.get(&file).is_some_and(|parsed| parsed.import.is_some())
+    }
+
+    /// Those of each Python file, and then those of each import.
+    fn facts(&self) -> impl Iterator<Item = &Facts> {
+        self.python_files().map(|(unit, _)| &unit.facts).chain(self.imports().map(|(_, import)| &import.facts))
+    }
+
+    /// What is wrong with the contracts and the imports that `seams.toml` names.
+    pub fn malformed(&self) -> Vec<Problem> {
+        let contracts = declared::parse_contracts(&self.sources, &self.settings).filter_map(|(.., one)| one.err());
+        contracts
+            .chain(self.parsed.values().filter_map(|parsed| parsed.import.as_ref()?.as_ref().err().cloned()))
+            .collect()
+    }
+
     fn parse(&mut self, old: &Analysis) {
         let (sources, settings) = (&self.sources, &self.settings);
         let code = sources.iter().filter(|(_, path)| Language::of(path).is_some());
@@ -114,6 +154,8 @@ impl Analysis {
             code.partition(|(file, path)| testing::is_test(path, sources.text(*file), settings));
         self.test_files = tests.len();
         let mut files: Vec<FileId> = files.into_iter().map(|(file, _)| file).collect();
+        let imports: Vec<FileId> = settings.imports.iter().filter_map(|path| sources.id(path)).collect();
+        files.extend(&imports);
         // The largest first, so that no thread is left alone with one at the end.
         files.sort_by_key(|file| std::cmp::Reverse(sources.text(*file).len()));
         let is_same = |file| sources.unchanged(&old.sources, file);
@@ -124,20 +166,32 @@ impl Analysis {
             |file, _| is_same(file),
             |file| {
                 let text = sources.text(file);
+                if imports.contains(&file) {
+                    return Parsed {
+                        module: None,
+                        import: Some(export::read(file, text)),
+                        evidence: None,
+                        ignores: Vec::new(),
+                    };
+                }
                 let module = (Language::of(sources.path(file)) == Some(Language::Python))
                     .then(|| seamcheck_python::parse(file, text));
                 let evidence = module.as_ref().map_or_else(
                     || seamcheck_sql::dialect_of_text(text),
                     |module| dialects::of_imports(module, settings),
                 );
-                Parsed { module, evidence, ignores: ignores::directives(file, text) }
+                Parsed { module, import: None, evidence, ignores: ignores::directives(file, text) }
             },
         );
         self.origins = dialects::origins(sources, &self.parsed, settings);
         files.retain(|file| self.parsed.get(file).is_some_and(|parsed| parsed.module.is_none()));
         let is_valid = |file, _: &Script| is_same(file) && old.origins.get(&file) == self.origins.get(&file);
         let parse = |file| {
-            seamcheck_sql::parse(&Text::of_file(file, sources.text(file)), Profile::of(self.origins[&file].dialect))
+            let sql = match &self.parsed[&file].import {
+                Some(import) => import.as_ref().map(exports::sql).unwrap_or_default(),
+                None => Text::of_file(file, sources.text(file)),
+            };
+            seamcheck_sql::parse(&sql, Profile::of(self.origins[&file].dialect))
         };
         self.scripts = refresh(&files, &old.scripts, &mut self.faults, is_valid, parse).0;
     }

@@ -1,71 +1,56 @@
 //! Judges each read of a payload against each of its writers.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
-use seamcheck_model::facts::{MessageRead, Route, TOPIC_KEY};
+use seamcheck_model::facts::{MessageRead, Route, is_meta_key};
 use seamcheck_model::rules::{missing_key, optional_key, silent_miss};
+use seamcheck_model::wiring::REQUEST;
 use seamcheck_model::{
-    Access, Cause, Doubt, Field, Key, Reach, Read, Seam, SeamId, Shape, Span, Step, Verdict, Writer, spell_path,
+    Access, Cause, Doubt, Field, Key, Kind, Primitive, Reach, Read, Seam, SeamId, Shape, Span, Step, Test, Verdict,
+    Writer, spell_path,
 };
 
-use crate::Analysis;
 use crate::merge::Candidate;
-use crate::tables::Judged;
-use crate::unit::Unit;
+use crate::naming::{ANY_HOST, Names};
+use crate::traffic::{self, Messages, topic_key};
+use crate::{Analysis, declared};
 
-/// Each topic's messages: one for each writer and each branch of it, with the call that sends it.
-type Messages = BTreeMap<SeamId, Vec<(Span, Shape)>>;
+/// A part of a message of which nothing is known.
+pub(crate) static UNSAID: LazyLock<Shape> =
+    LazyLock::new(|| Shape::Unknown(Doubt::new(Cause::Open, "what the writer has in there cannot be worked out")));
 
-fn units(analysis: &Analysis) -> impl Iterator<Item = (&Arc<Unit>, &Arc<Judged>)> {
-    analysis.sources.iter().filter_map(|(file, _)| Some((analysis.units.get(&file)?, analysis.judged.get(&file)?)))
-}
+/// The names that unrelated programs give to unrelated files.
+const COMMON_FILES: [&str; 20] = [
+    "cache",
+    "conf",
+    "config",
+    "credentials",
+    "data",
+    "file",
+    "index",
+    "input",
+    "manifest",
+    "metadata",
+    "out",
+    "output",
+    "package",
+    "report",
+    "result",
+    "results",
+    "settings",
+    "state",
+    "temp",
+    "tmp",
+];
 
-fn topic_key(seam: &SeamId, span: Span) -> Key {
-    Key::new(TOPIC_KEY, span, Shape::Scalar(Some(seam.name().into())))
-}
-
-fn messages(analysis: &Analysis, covered: &FxHashSet<Route>) -> Messages {
-    let mut messages = Messages::new();
-    for (unit, judged) in units(analysis) {
-        for send in unit.facts.sends.iter().filter(|send| !covered.contains(&send.route)) {
-            let known = messages.entry(send.seam.clone()).or_default();
-            for message in branches(with_rows(&send.shape, judged)).into_iter().map(|shape| (send.span, shape)) {
-                if !known.contains(&message) {
-                    known.push(message);
-                }
-            }
-        }
-    }
-    // A statement that does not parse may be a writer of any topic that it names.
-    for span in analysis.parsed.values().flat_map(|parsed| &parsed.module).flat_map(|module| &module.unreadable) {
-        let text = &analysis.sources.text(span.file)[span.range()];
-        for (_, known) in
-            messages.iter_mut().filter(|(seam, _)| text.split(['"', '\'']).any(|string| string == seam.name()))
-        {
-            known.push((
-                *span,
-                Shape::Unknown(Doubt::new(Cause::Open, "a statement that names the topic does not parse").at(*span)),
-            ));
-        }
-    }
-    for (seam, known) in &mut messages {
-        for (call, shape) in known {
-            if let Shape::Record { keys, .. } = shape {
-                keys.push(topic_key(seam, *call));
-            }
-        }
-    }
-    messages
-}
-
-/// Each read of a payload, once for each topic that it may be of.
-fn reads(analysis: &Analysis) -> impl Iterator<Item = (&MessageRead, &SeamId)> {
-    let reads = units(analysis).flat_map(|(unit, _)| &unit.facts.message_reads);
-    reads
-        .filter(|read| read.path.first() != Some(&Step::Key(TOPIC_KEY.into())))
-        .flat_map(|read| read.seams.iter().filter(|seam| is_on_topic(read, seam)).map(move |seam| (read, seam)))
+/// Each read of a payload, once for each seam that it may be of.
+pub(crate) fn reads<'a>(analysis: &'a Analysis, names: &'a Names) -> impl Iterator<Item = (&'a MessageRead, SeamId)> {
+    let reads = analysis.facts().flat_map(|facts| &facts.message_reads);
+    reads.filter(|read| !matches!(read.path.first(), Some(Step::Key(key)) if is_meta_key(key))).flat_map(move |read| {
+        read.seams.iter().filter(|seam| is_on_topic(read, seam)).map(move |seam| (read, names.seam(seam)))
+    })
 }
 
 pub(crate) fn judge(
@@ -73,107 +58,123 @@ pub(crate) fn judge(
     covered: &FxHashSet<Route>,
     seams: &mut BTreeMap<SeamId, Seam>,
 ) -> Vec<Candidate> {
-    let messages = messages(analysis, covered);
-    for (seam, known) in &messages {
+    let names = Names::new(analysis);
+    let written = traffic::written(analysis, &names, covered);
+    let mut candidates = declared::drifts(analysis, &written);
+    let messages = traffic::delivered(analysis, &names, written);
+    let mut outside = BTreeSet::new();
+    let is_keyed =
+        |seam: &SeamId| messages.get(seam).is_some_and(|known| known.iter().any(|(_, shape)| has_keys(shape)));
+    for (read, seam) in reads(analysis, &names)
+        .filter(|(read, seam)| read.usage.is_ok() || !seam.kind().is_everyday() || is_keyed(seam))
+    {
+        let mut known: Vec<&(Span, Shape)> = messages.get(&seam).into_iter().flatten().collect();
+        // A third party's API or a file from elsewhere: the first read of what one call gives stands for them all.
+        if known.is_empty()
+            && seam.kind().is_everyday()
+            && !covered.contains(&read.route)
+            && !outside.insert((read.route, seam.clone()))
+        {
+            continue;
+        }
+        // Whether another estate's writers satisfy its own readers is its own business.
+        if analysis.is_import(read.span.file) && read.usage == Ok(Access::Required) {
+            known.retain(|(call, _)| !analysis.is_import(call.file));
+        }
+        let Some(verdict) = verdict(read, &seam, &known) else { continue };
+        let field = (read.usage.is_ok() || !read.path.is_empty()).then(|| spell_path(&read.path));
+        let (access, route) = (read.usage.clone().unwrap_or(Access::Required), Some(read.route));
+        let mut read = Read { access, ..Read::new(read.span, Some(seam.clone()), field, verdict) };
+        if read.fault().is_some() {
+            // A route has callers that no estate shows, so a default is suspect only beside a key that nothing reads.
+            let is_read = |key: &Key| {
+                reads(analysis, &names)
+                    .any(|(other, on)| on == seam && other.path.first() == Some(&Step::Key(key.name.clone())))
+            };
+            let is_used = |shape: &Shape| matches!(shape, Shape::Record { keys, .. } if keys.iter().all(|key| is_meta_key(&key.name) || is_read(key)));
+            if access == Access::Optional
+                && seam.name().ends_with(REQUEST)
+                && known.iter().all(|(_, shape)| is_used(shape))
+            {
+                read.soften(Cause::External, "a client outside the estate may send it");
+            }
+            may_be_another(&read, &seam, &messages).into_iter().for_each(|why| read.soften(Cause::Conflicting, why));
+        }
+        candidates.push(Candidate { read, certain: true, route });
+    }
+    let pulls = analysis.facts().flat_map(|facts| &facts.wiring.pulls);
+    let mut read: BTreeSet<SeamId> =
+        pulls.map(|pull| seamcheck_model::wiring::xcom(&pull.dag, &pull.task, &pull.key)).collect();
+    read.extend(candidates.iter().filter_map(|candidate| candidate.read.seam.clone()));
+    // What a task is sent is a seam of its own only if the task reads into it.
+    let is_derived = |seam: &SeamId| seam.kind() == Kind::Task || seam.name().contains(ANY_HOST);
+    let is_listed =
+        |seam: &SeamId| read.contains(seam) || !is_derived(seam) && (!seam.kind().is_everyday() || is_keyed(seam));
+    for (seam, known) in messages.iter().filter(|(seam, _)| is_listed(seam)) {
         seams.entry(seam.clone()).or_default().writers.extend(known.iter().map(|(call, shape)| writer(*call, shape)));
     }
-    let candidate = |(read, seam): (&MessageRead, &SeamId)| {
-        let verdict = verdict(read, seam, messages.get(seam).map_or(&[], Vec::as_slice))?;
-        let field = (read.usage.is_ok() || !read.path.is_empty()).then(|| spell_path(&read.path));
-        let access = read.usage.clone().unwrap_or(Access::Required);
-        Some(Candidate {
-            read: Read { access, ..Read::new(read.span, Some(seam.clone()), field, verdict) },
-            certain: true,
-            route: Some(read.route),
-        })
-    };
-    reads(analysis).filter_map(candidate).collect()
+    candidates
+}
+
+/// Why a reader and a writer that agree on a name may not mean the same thing.
+fn may_be_another(read: &Read, seam: &SeamId, messages: &Messages) -> Option<&'static str> {
+    let (own, name) = (messages.get(seam)?, seam.name());
+    let is_scratch = || name.starts_with("tmp/") || COMMON_FILES.contains(&name.split('.').next().unwrap_or(""));
+    let is_declared = own.iter().all(|(call, _)| call.start == call.end);
+    match seam.kind() {
+        _ if is_declared => None,
+        Kind::File if name.starts_with("{}/") => Some("the folder is not known, so it may be another file"),
+        Kind::File if is_scratch() && own.iter().any(|(call, _)| call.file != read.span.file) => {
+            Some("many programs have a file of that name, so it may be another")
+        }
+        Kind::Http if name.contains(ANY_HOST) => Some("the host is not known, so it may be another service"),
+        Kind::Http if own.iter().any(|(call, _)| call.file != own[0].0.file) && !name.ends_with(']') => {
+            Some("several services have this route")
+        }
+        _ if read.access == Access::Optional && messages.keys().any(|other| other != seam && other.could_be(seam)) => {
+            Some("a writer whose seam is named at run time may send it")
+        }
+        _ => None,
+    }
 }
 
 /// For each read of a payload, the writers whose messages can get to it, by their index in [`Seam::writers`].
 pub(crate) fn suppliers(analysis: &Analysis) -> BTreeMap<(Span, SeamId), BTreeSet<usize>> {
-    let messages = messages(analysis, &crate::unit::covered(analysis));
+    let names = Names::new(analysis);
+    let messages =
+        traffic::delivered(analysis, &names, traffic::written(analysis, &names, &crate::unit::covered(analysis)));
     let mut suppliers: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
-    for (read, seam) in reads(analysis) {
-        let known = messages.get(seam).into_iter().flatten().enumerate();
-        let reaching = known.filter(|(_, (_, message))| reach(read, message) != Reach::No);
-        suppliers.entry((read.span, seam.clone())).or_default().extend(reaching.map(|(index, _)| index));
+    for (read, seam) in reads(analysis, &names) {
+        let is_foreign = |call: &Span| {
+            analysis.is_import(read.span.file) && analysis.is_import(call.file) && read.usage == Ok(Access::Required)
+        };
+        let known = messages.get(&seam).into_iter().flatten().enumerate();
+        let reaching = known.filter(|(_, (call, message))| reach(read, message) != Reach::No && !is_foreign(call));
+        suppliers.entry((read.span, seam)).or_default().extend(reaching.map(|(index, _)| index));
     }
     suppliers
 }
 
 fn reach(read: &MessageRead, message: &Shape) -> Reach {
-    read.tests.iter().map(|test| test.admits(message)).min().unwrap_or(Reach::Yes)
+    Reach::past(&read.tests, message)
 }
 
 /// Whether the reader's tests of the topic let this one's messages through, whoever writes them.
 fn is_on_topic(read: &MessageRead, seam: &SeamId) -> bool {
-    let any = Shape::Record {
-        span: read.span,
-        keys: vec![topic_key(seam, read.span)],
-        open: Some(Doubt::new(Cause::Open, "")),
-        row: None,
-        removed: Vec::new(),
-    };
+    let any = Shape::record(read.span, vec![topic_key(seam, read.span)], Some(Doubt::new(Cause::Open, "")));
     reach(read, &any) != Reach::No
-}
-
-fn branches(shape: Shape) -> Vec<Shape> {
-    match shape {
-        Shape::Either(shapes) => shapes.into_iter().flat_map(branches).collect(),
-        shape => vec![shape],
-    }
-}
-
-/// Gives each record that began as a row the columns of its query.
-fn with_rows(shape: &Shape, judged: &Judged) -> Shape {
-    match shape {
-        Shape::Either(shapes) => Shape::Either(shapes.iter().map(|shape| with_rows(shape, judged)).collect()),
-        Shape::List(item) => Shape::List(Box::new(with_rows(item, judged))),
-        Shape::Record { span, keys, open, row, removed } => {
-            let mut keys: Vec<Key> =
-                keys.iter().map(|key| Key { value: with_rows(&key.value, judged), ..key.clone() }).collect();
-            let mut open = open.clone();
-            match row.map(|query| judged.outputs.get(&query)) {
-                Some(Some(columns)) => {
-                    for column in
-                        columns.list.iter().filter(|column| column.doubt.is_none() && !removed.contains(&column.name))
-                    {
-                        let value = Shape::Unknown(Doubt::new(Cause::Open, "what the column holds is not known"));
-                        match keys.iter_mut().find(|key| key.name == column.name) {
-                            Some(own) => own.always = true,
-                            None => keys.push(Key {
-                                listing: column.listing,
-                                ..Key::new(column.name.clone(), column.span, value)
-                            }),
-                        }
-                    }
-                    let doubt = columns
-                        .open
-                        .as_ref()
-                        .map(|open| &open.doubt)
-                        .or_else(|| columns.list.iter().find_map(|column| column.doubt.as_ref()));
-                    open = open.or(doubt.map(|doubt| Doubt { cause: Cause::Open, ..doubt.clone() }));
-                }
-                Some(None) => {
-                    open = Some(Doubt::new(Cause::Open, "the writer sends a row whose columns are not known").at(*span))
-                }
-                None => {}
-            }
-            Shape::Record { span: *span, keys, open, row: None, removed: Vec::new() }
-        }
-        other => other.clone(),
-    }
 }
 
 fn writer(call: Span, shape: &Shape) -> Writer {
     fn fields(shape: &Shape, path: &[Step], out: &mut Vec<Field>) {
         match shape {
-            Shape::Record { keys, .. } => keys.iter().filter(|key| key.name != TOPIC_KEY).for_each(|key| {
-                let path = [path, &[Step::Key(key.name.clone())]].concat();
-                out.push(Field { name: spell_path(&path), span: key.span, listing: key.listing });
-                fields(&key.value, &path, out);
-            }),
+            Shape::Record { keys, .. } => {
+                keys.iter().filter(|key| !is_meta_key(&key.name) && !key.absent).for_each(|key| {
+                    let path = [path, &[Step::Key(key.name.clone())]].concat();
+                    out.push(Field { name: spell_path(&path), span: key.span, listing: key.listing });
+                    fields(&key.value, &path, out);
+                })
+            }
             Shape::List(item) => fields(item, &[path, &[Step::Item]].concat(), out),
             Shape::Either(shapes) => shapes.iter().for_each(|shape| fields(shape, path, out)),
             _ => {}
@@ -192,6 +193,8 @@ enum Found<'s> {
     Key(&'s Key),
     /// The record that lacks it, and the keys that it has.
     Lacking(Span, &'s [Key]),
+    /// The same, for a key that the writer adds on another branch.
+    Elsewhere(&'s Key, Span, &'s [Key]),
     Unknown(&'s Doubt),
 }
 
@@ -200,10 +203,14 @@ fn walk<'s>(shape: &'s Shape, path: &[Step], found: &mut Vec<Found<'s>>) {
     match (shape, path) {
         (Shape::Either(shapes), _) => shapes.iter().for_each(|shape| walk(shape, path, found)),
         (Shape::Unknown(doubt), _) => found.push(Found::Unknown(doubt)),
+        // It may be JSON in a string.
+        (Shape::Scalar(_, Primitive::Text), [Step::Key(_), ..]) => walk(&UNSAID, path, found),
         (Shape::List(item), [Step::Item, rest @ ..]) => walk(item, rest, found),
         (Shape::Record { span, keys, open, .. }, [Step::Key(name), rest @ ..]) => {
             match (keys.iter().find(|key| key.name == *name), open) {
+                (Some(key), None) if key.absent && rest.is_empty() => found.push(Found::Elsewhere(key, *span, keys)),
                 (Some(key), _) if rest.is_empty() => found.push(Found::Key(key)),
+                (Some(key), _) if key.absent => {}
                 (Some(key), _) => walk(&key.value, rest, found),
                 (None, Some(doubt)) => found.push(Found::Unknown(doubt)),
                 (None, None) => found.extend(rest.is_empty().then_some(Found::Lacking(*span, keys))),
@@ -223,7 +230,7 @@ fn has_keys(shape: &Shape) -> bool {
 }
 
 /// `None` where there is nothing to say: a field that escapes has no keys of its own to read.
-fn verdict(read: &MessageRead, seam: &SeamId, messages: &[(Span, Shape)]) -> Option<Verdict> {
+fn verdict(read: &MessageRead, seam: &SeamId, messages: &[&(Span, Shape)]) -> Option<Verdict> {
     let unknown = |cause: Cause, detail: String| Some(Verdict::Unknown(Doubt::new(cause, detail)));
     let path = &read.path[..read.path.iter().rposition(|step| *step != Step::Item).map_or(0, |last| last + 1)];
     let mut found: Vec<(Reach, Found)> = Vec::new();
@@ -250,6 +257,13 @@ fn verdict(read: &MessageRead, seam: &SeamId, messages: &[(Span, Shape)]) -> Opt
     if access != Access::Guarded {
         found.retain(|(reach, _)| *reach != Reach::No);
     }
+    // A key that some of the messages which get here have is optional, and one that none has is missing.
+    let is_optional = access != Access::Required || found.iter().any(|(_, found)| matches!(found, Found::Key(_)));
+    for (_, found) in &mut found {
+        if let Found::Elsewhere(key, span, keys) = *found {
+            *found = if is_optional { Found::Key(key) } else { Found::Lacking(span, keys) };
+        }
+    }
     let keys = || {
         found.iter().filter_map(|(reach, found)| if let Found::Key(key) = found { Some((*reach, *key)) } else { None })
     };
@@ -268,15 +282,21 @@ fn verdict(read: &MessageRead, seam: &SeamId, messages: &[(Span, Shape)]) -> Opt
             .iter()
             .take(1)
             .flat_map(|(.., keys)| *keys)
+            .filter(|key| !key.absent)
             .map(|key| key.name.as_str())
-            .filter(|name| *name != TOPIC_KEY)
+            .filter(|name| !is_meta_key(name))
             .collect();
         let mut spans: Vec<Span> = lacking.iter().map(|(_, span, _)| *span).collect();
         spans.dedup();
         missing_key::fault(&field, seam, &spans, holds.is_some(), &names)
     };
-    let surely_lacking: Vec<_> =
-        lacking.iter().filter(|(reach, ..)| *reach == Reach::Yes || holds.is_none() && doubt.is_none()).collect();
+    // Whichever message gets here lacks it. But a reader that asks about keys may be waiting for another shape.
+    let is_in_none = holds.is_none() && doubt.is_none() && !read.tests.iter().any(Test::probes);
+    let surely_lacking: Vec<_> = lacking.iter().filter(|(reach, ..)| *reach == Reach::Yes || is_in_none).collect();
+    let undecided = || {
+        let why = format!("some messages lack `{field}`, and whether they get past the reader's tests cannot be told");
+        unknown(Cause::Conditional, why)
+    };
     match access {
         _ if found.is_empty() => {
             unknown(Cause::Conditional, format!("no message that is written to `{seam}` is known to reach this read"))
@@ -284,16 +304,17 @@ fn verdict(read: &MessageRead, seam: &SeamId, messages: &[(Span, Shape)]) -> Opt
         Access::Guarded => holds
             .or(doubt)
             .or_else(|| unknown(Cause::Conditional, format!("no writer sends `{field}`, but the read is guarded"))),
-        Access::Optional => {
-            holds.clone().or(doubt.clone()).or_else(|| Some(silent_miss::fault(missing(&surely_lacking)).into()))
-        }
+        Access::Optional => holds.clone().or(doubt.clone()).or_else(|| {
+            if surely_lacking.is_empty() {
+                undecided()
+            } else {
+                Some(silent_miss::fault(missing(&surely_lacking)).into())
+            }
+        }),
         _ if !surely_lacking.is_empty() => Some(missing(&surely_lacking).into()),
         _ => match keys().filter(|(_, key)| !key.always).max_by_key(|(reach, _)| *reach) {
             Some((Reach::Yes, key)) => Some(optional_key::fault(&field, seam, key.span).into()),
-            sometimes if sometimes.is_some() || !lacking.is_empty() => unknown(
-                Cause::Conditional,
-                format!("some messages lack `{field}`, and whether they get past the reader's tests cannot be told"),
-            ),
+            sometimes if sometimes.is_some() || !lacking.is_empty() => undecided(),
             _ => doubt.or(holds),
         },
     }

@@ -3,30 +3,56 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use seamcheck_contracts::Deployment;
 use seamcheck_model::facts::Surroundings;
-use seamcheck_model::{FileId, Name, Sources, Text, paths};
+use seamcheck_model::{FileId, Name, Problem, SeamId, Sources, Text, paths};
 use seamcheck_python::{Libraries, Module, ModuleIndex, Program};
 
 use crate::{Analysis, Memo, Parsed};
 
-/// What every evaluation depends on. It changes only when a module or a method comes or goes.
+/// What every evaluation depends on. It changes only when a module, a method, a base or a setting comes or goes, or a template changes.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct PythonIndex {
     modules: ModuleIndex,
     /// For each method's name, the class that has it, or `None` if several do.
     methods: BTreeMap<Name, Option<(FileId, Name)>>,
+    bases: BTreeSet<Name>,
+    /// For each constant of a module of settings, the files and classes that define it.
+    constants: BTreeMap<Name, Vec<(FileId, Option<Name>)>>,
+    pub deployment: Deployment,
+    /// The templates that do not parse.
+    pub problems: Vec<Problem>,
+}
+
+fn has_settings(path: &str) -> bool {
+    let is_named = |name: &str| paths::words(name).any(|word| matches!(&*word, "settings" | "config" | "conf"));
+    is_named(paths::file_name(path)) || paths::file_name(paths::parent(path)) == "settings"
 }
 
 impl PythonIndex {
     pub fn new(sources: &Sources, parsed: &Memo<Parsed>) -> PythonIndex {
         let modules = || parsed.iter().filter_map(|(file, parsed)| Some((*file, parsed.module.as_ref()?)));
-        let mut methods = BTreeMap::new();
+        let (mut methods, mut constants) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
         for (file, module) in modules() {
+            for (name, class) in module.constants.iter().filter(|_| has_settings(sources.path(file))) {
+                constants.entry(name.clone()).or_default().push((file, class.clone()));
+            }
             for (class, method) in &module.methods {
                 methods.entry(method.clone()).and_modify(|only| *only = None).or_insert(Some((file, class.clone())));
             }
         }
-        PythonIndex { modules: ModuleIndex::new(modules().map(|(file, _)| (file, sources.path(file)))), methods }
+        let (mut deployment, mut problems) = (Deployment::default(), Vec::new());
+        for (file, path) in sources.iter().filter(|(_, path)| seamcheck_contracts::is_template(path)) {
+            problems.extend(deployment.add(file, path, sources.text(file)).err());
+        }
+        PythonIndex {
+            modules: ModuleIndex::new(modules().map(|(file, _)| (file, sources.path(file)))),
+            methods,
+            bases: modules().flat_map(|(_, module)| module.bases.iter().cloned()).collect(),
+            constants,
+            deployment,
+            problems,
+        }
     }
 }
 
@@ -61,6 +87,15 @@ impl Surroundings for Recorder<'_> {
         Some(Text::of_file(file, sources.text(file)))
     }
 
+    fn triggers(&self, file: FileId, function: &str) -> Vec<SeamId> {
+        self.analysis.python.deployment.triggers(self.path(file), function)
+    }
+
+    fn variable(&self, file: FileId, name: &str) -> Option<Name> {
+        let named = Some(format!("${name}")).filter(|name| self.analysis.settings.names(name));
+        named.map(Name::from).or_else(|| self.analysis.python.deployment.variable(self.path(file), name))
+    }
+
     fn looks_like_sql(&self, text: &str) -> bool {
         seamcheck_sql::looks_like_sql(text)
     }
@@ -82,6 +117,14 @@ impl Program for Recorder<'_> {
 
     fn only_class_with(&self, method: &str) -> Option<(FileId, Name)> {
         self.analysis.python.methods.get(method)?.clone()
+    }
+
+    fn has_subclass(&self, class: &str) -> bool {
+        self.analysis.python.bases.contains(class)
+    }
+
+    fn definitions(&self, constant: &str) -> &[(FileId, Option<Name>)] {
+        self.analysis.python.constants.get(constant).map_or(&[], Vec::as_slice)
     }
 
     fn libraries(&self) -> &Libraries {

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use globset::{GlobBuilder, GlobSet};
-use seamcheck_model::{Dialect, Level, Name, Rule};
+use seamcheck_model::{Dialect, Level, Name, Rule, SeamId};
 use seamcheck_python::Libraries;
+
+pub const FILE_NAME: &str = "seams.toml";
 
 /// Patterns for paths from the root. `*` stays within a folder, `**` does not, and a folder stands for all in it.
 #[derive(Clone, Debug, Default)]
@@ -62,6 +64,14 @@ pub struct DatabaseSettings {
 }
 
 #[derive(Clone, Debug)]
+pub struct SeamSettings {
+    /// The path of a file, and the part of it that is meant.
+    pub contract: Option<(String, Option<String>)>,
+    /// Components, each with its bytes in `seams.toml`.
+    pub readers: Option<Vec<(Name, std::ops::Range<usize>)>>,
+}
+
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub dialect: Option<Dialect>,
     /// Files to analyse even if they look like tests.
@@ -70,6 +80,11 @@ pub struct Settings {
     pub databases: Vec<DatabaseSettings>,
     pub levels: BTreeMap<Rule, Level>,
     pub libraries: Libraries,
+    pub seams: BTreeMap<SeamId, SeamSettings>,
+    /// For each other name that deployment gives a seam, that seam.
+    pub aliases: BTreeMap<SeamId, SeamId>,
+    /// The paths of other estates' exports.
+    pub imports: Vec<String>,
 }
 
 impl Default for Settings {
@@ -81,11 +96,19 @@ impl Default for Settings {
             databases: Vec::new(),
             levels: BTreeMap::new(),
             libraries: Libraries::built_in(),
+            seams: BTreeMap::new(),
+            aliases: BTreeMap::new(),
+            imports: Vec::new(),
         }
     }
 }
 
 impl Settings {
+    /// Whether a seam or an alias goes by this name, whatever its kind.
+    pub(crate) fn names(&self, name: &str) -> bool {
+        self.seams.keys().chain(self.aliases.keys()).any(|seam| seam.name() == name)
+    }
+
     pub fn level(&self, rule: Rule) -> Level {
         self.levels.get(rule).copied().unwrap_or(rule.level)
     }

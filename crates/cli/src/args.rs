@@ -47,6 +47,9 @@ pub enum Command {
         /// A seam (table:public.orders, or just orders), a place (billing/totals.py:14), a file or a rule
         target: String,
     },
+    /// Write this estate's contracts and reads, for another repository to name under `imports`
+    #[command(after_help = "Exit status: 0 written, or up to date; 1 out of date; 2 the run cannot be trusted.")]
+    Export(Export),
     /// Break each contract on purpose, in memory, and show that its readers' checks go red
     #[command(after_help = EXIT_STATUS)]
     Prove(Prove),
@@ -61,6 +64,21 @@ pub enum Command {
     /// Let a loss through, with a reason, an expiry and a typed approval code
     #[command(after_help = "Exit status: 0 approved; 1 declined; 2 refused. Only approval changes anything.")]
     Waive(Waive),
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The file to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+
+    /// What other estates call this one [default: the name in the file already, else that of the estate's folder]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub name: Option<String>,
+
+    /// Write nothing, and fail if the file is out of date
+    #[arg(long, requires = "out")]
+    pub check: bool,
 }
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use seamcheck_analysis::{Globs, is_test};
+use seamcheck_analysis::{Globs, is_test, references};
 use seamcheck_ledger::Ledger;
 use seamcheck_model::{Language, Sources, paths};
 
@@ -110,7 +110,15 @@ impl Base {
         let excluded = std::mem::replace(&mut config.exclude, kept);
         let in_repository = |path: &str| Some(paths::join(&prefix, path)).filter(|path| !paths::is_within(path, ".."));
         let roots: Vec<String> = config.roots.iter().filter_map(|root| in_repository(root)).collect();
-        let files = read(&|path| discover::matters(path) && roots.iter().any(|root| paths::is_within(path, root)))?;
+        let is_in_roots = |path: &str| roots.iter().any(|root| paths::is_within(path, root));
+        let mut files = read(&|path| discover::matters(path) && is_in_roots(path))?;
+        let mut named: Vec<String> = config.named.iter().filter_map(|(path, _)| in_repository(path)).collect();
+        while !named.is_empty() {
+            let more =
+                read(&|path| named.iter().any(|one| one == path) && files.iter().all(|(known, _)| known != path))?;
+            named = more.iter().flat_map(|(path, bytes)| references(path, &decode::text(bytes.clone()))).collect();
+            files.extend(more);
+        }
         config.roots.retain(|root| in_repository(root).is_some());
         let mut sources = discovered(&files, &prefix, &mut config)?;
         let committed = sources.iter().map(|(_, path)| path.to_owned()).collect();
@@ -179,5 +187,6 @@ fn discovered(files: &[(String, Vec<u8>)], prefix: &str, config: &mut Config) ->
         std::fs::write(copy.path().join(path), bytes).map_err(failed)?;
     }
     config.roots.retain(|folder| root.join(folder).is_dir());
+    config.named.retain(|(path, _)| root.join(path).is_file());
     discover::sources(&root, config)
 }

@@ -5,16 +5,15 @@ use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::Path;
 
-use seamcheck_analysis::{CallModel, ComponentSettings, DatabaseSettings, Globs, Settings};
+pub use seamcheck_analysis::FILE_NAME;
+use seamcheck_analysis::{CallModel, ComponentSettings, DatabaseSettings, Globs, SeamSettings, Settings};
 use seamcheck_ledger::Scope;
-use seamcheck_model::{Dialect, Level, nearest, paths, rules};
+use seamcheck_model::{Dialect, Kind, Level, SeamId, nearest, paths, rules};
 use semver::{Version, VersionReq};
 use serde::Deserialize;
 use toml::Spanned;
 
 use crate::{Failure, decode};
-
-pub const FILE_NAME: &str = "seams.toml";
 
 type Strings = Vec<Spanned<String>>;
 
@@ -30,6 +29,8 @@ struct File {
     #[serde(default)]
     include: Strings,
     #[serde(default)]
+    imports: Strings,
+    #[serde(default)]
     components: BTreeMap<String, Component>,
     #[serde(default)]
     databases: BTreeMap<String, Database>,
@@ -37,7 +38,17 @@ struct File {
     rules: BTreeMap<Spanned<String>, Spanned<String>>,
     #[serde(default)]
     calls: BTreeMap<Spanned<String>, CallModel>,
-    seams: Option<Spanned<BTreeMap<Spanned<String>, serde::de::IgnoredAny>>>,
+    #[serde(default)]
+    seams: BTreeMap<Spanned<String>, Seam>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Seam {
+    contract: Option<Spanned<String>>,
+    readers: Option<Strings>,
+    #[serde(default)]
+    aliases: Strings,
 }
 
 #[derive(Deserialize)]
@@ -75,6 +86,8 @@ pub struct Config {
     pub roots: Vec<String>,
     pub exclude: Globs,
     pub patterns: Vec<Pattern>,
+    /// The path of each declared contract and of each import, and the place that names it.
+    pub named: Vec<(String, Range<usize>)>,
     pub settings: Settings,
 }
 
@@ -86,6 +99,7 @@ impl Default for Config {
             roots: vec![String::new()],
             exclude: Globs::default(),
             patterns: Vec::new(),
+            named: Vec::new(),
             settings: Settings::default(),
         }
     }
@@ -139,14 +153,10 @@ impl Config {
             })?;
             self.required_version = Some((wanted, given.span()));
         }
-        if let Some(seam) = file.seams.as_ref().and_then(|seams| seams.get_ref().keys().next()) {
-            // To accept it would let a contract that is never checked look like one that holds.
-            return Err(self.error(
-                seam.span(),
-                "this version cannot check declared contracts or lists of readers",
-                Some("remove the [seams] tables"),
-            ));
-        }
+        file.seams.iter().try_for_each(|(id, seam)| self.seam(id, seam))?;
+        self.settings.imports = file.imports.iter().map(|path| self.name_file(path.get_ref(), path.span())).collect();
+        self.settings.imports.sort();
+        self.settings.imports.dedup();
         self.settings.dialect = self.dialect(file.dialect.as_ref())?;
         if let Some(roots) = &file.roots {
             if let Some(missing) = roots
@@ -198,6 +208,48 @@ impl Config {
                 .map_err(|why| self.error(signature.span(), &why, None))?;
         }
         Ok(())
+    }
+
+    fn seam_id(&self, given: &Spanned<String>) -> Result<SeamId, Failure> {
+        SeamId::parse(given.get_ref()).ok_or_else(|| {
+            let help = format!(
+                "write it as in \"topic:orders\"; the kinds are {}",
+                Kind::ALL.map(|(name, _)| name).join(", ")
+            );
+            self.error(given.span(), &format!("`{}` is not the id of a seam", given.get_ref()), Some(&help))
+        })
+    }
+
+    fn seam(&mut self, given: &Spanned<String>, seam: &Seam) -> Result<(), Failure> {
+        let id = self.seam_id(given)?;
+        if let Some(key) = seam.contract.iter().chain(&seam.aliases).next().filter(|_| id.kind() == Kind::Table) {
+            // To accept it would let a contract that is never checked look like one that holds.
+            return Err(self.error(
+                key.span(),
+                "a table's contract and its name come from its DDL",
+                Some("a table can have only `readers`"),
+            ));
+        }
+        for alias in &seam.aliases {
+            self.settings.aliases.insert(self.seam_id(alias)?, id.clone());
+        }
+        let contract = seam.contract.as_ref().map(|given| {
+            let (path, part) = given
+                .get_ref()
+                .split_once('#')
+                .map_or((given.get_ref().as_str(), None), |(path, part)| (path, Some(part.to_owned())));
+            (self.name_file(path, given.span()), part)
+        });
+        let readers =
+            seam.readers.as_ref().map(|names| names.iter().map(|name| (name.get_ref().into(), name.span())).collect());
+        self.settings.seams.insert(id, SeamSettings { contract, readers });
+        Ok(())
+    }
+
+    fn name_file(&mut self, path: &str, at: Range<usize>) -> String {
+        let path = paths::join("", &path.replace('\\', "/"));
+        self.named.push((path.clone(), at));
+        path
     }
 
     fn globs(&mut self, patterns: &Strings, excludes: bool) -> Result<Globs, Failure> {
@@ -254,7 +306,7 @@ impl Config {
         }
     }
 
-    fn error(&self, at: Range<usize>, message: &str, help: Option<&str>) -> Failure {
+    pub fn error(&self, at: Range<usize>, message: &str, help: Option<&str>) -> Failure {
         Failure(seamcheck_report::error_in_file(FILE_NAME, &self.text, at, message, help))
     }
 }

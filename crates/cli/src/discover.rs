@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
 use rayon::prelude::*;
-use seamcheck_analysis::{Globs, marks_project};
+use seamcheck_analysis::{Globs, is_template, marks_project, references};
 use seamcheck_model::{Language, Sources, paths};
 
 use crate::config::{Config, FILE_NAME};
@@ -112,6 +112,28 @@ pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
     for ((path, _), text) in files.into_iter().zip(texts) {
         text.into_iter().for_each(|text| _ = sources.insert(path.as_str(), text));
     }
+    let named =
+        |path: &str| Some(root.join(path)).filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
+    let mut referred = Vec::new();
+    for (path, at) in &config.named {
+        let help = Some("paths start at the folder of seams.toml");
+        let text = decode::text(
+            named(path).ok_or_else(|| config.error(at.clone(), &format!("`{path}` cannot be read"), help))?,
+        );
+        referred.extend(references(path, &text));
+        sources.insert(path.as_str(), text);
+    }
+    // A schema that one of those refers to and that is not here may hold anything.
+    while let Some(path) = referred.pop() {
+        if let Some(text) = sources.id(&path).is_none().then(|| named(&path)).flatten().map(decode::text) {
+            referred.extend(references(&path, &text));
+            sources.insert(path.as_str(), text);
+        }
+    }
+    // A list of readers is a place that a finding can point at.
+    if !config.settings.seams.is_empty() {
+        sources.insert(FILE_NAME, config.text.as_str());
+    }
     Ok(sources)
 }
 
@@ -119,12 +141,16 @@ pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
 pub fn matters(path: &str) -> bool {
     let name = paths::file_name(path);
     let signs = [&BESIDE_BUILD[..], &BESIDE_TARGET, &GENERATED].concat();
-    Language::of(path).is_some() || marks_project(name) || name == ".gitignore" || signs.contains(&name)
+    Language::of(path).is_some()
+        || is_template(path)
+        || marks_project(name)
+        || name == ".gitignore"
+        || signs.contains(&name)
 }
 
 /// `None` for a file that the analysis has no use for.
 pub fn read(path: &str, on_disk: &Path) -> Result<Option<String>, Failure> {
-    if Language::of(path).is_none() {
+    if Language::of(path).is_none() && !is_template(path) {
         return Ok(marks_project(paths::file_name(path)).then(String::new));
     }
     // A dangling link or a named pipe is no source file, and reading a pipe would never end.

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use args::{Arguments, Color, Command};
 use clap::Parser;
-use commands::{check, explain, init, prove, ratchet, record, waive};
+use commands::{check, explain, export, init, prove, ratchet, record, waive};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use seamcheck_report::printable;
@@ -73,12 +73,23 @@ fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
         Some(Command::Check(options)) => check::check(&root()?, &options.or(&arguments.check), date),
         Some(Command::Init { force }) => init::init(&root()?, force),
         Some(Command::Explain { target }) => explain::explain(root, &target, date),
+        Some(Command::Export(options)) => export::export(&root()?, &options),
         Some(Command::Prove(options)) => prove::prove(&root()?, &options, date),
         Some(Command::Status(options)) => prove::status(&root()?, &options, date),
         Some(Command::Record(options)) => record::record(&root()?, &options, date),
         Some(Command::Ratchet(options)) => ratchet::ratchet(&root()?, &options, date),
         Some(Command::Waive(options)) => waive::waive(&root()?, &options, date),
     }
+}
+
+/// Written beside its place and then moved there, so that a full disk cannot cost the old file.
+fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+    let draft =
+        path.with_file_name(format!(".{}.{}.new", path.file_name().unwrap_or_default().display(), std::process::id()));
+    std::fs::write(&draft, text).and_then(|()| std::fs::rename(&draft, path)).map_err(|error| {
+        _ = std::fs::remove_file(&draft);
+        Failure::io("write", path, &error)
+    })
 }
 
 fn print(text: &str) -> Result<(), Failure> {

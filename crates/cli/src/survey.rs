@@ -36,7 +36,11 @@ impl Survey {
     pub fn new(root: &Path, config: Config) -> Result<Survey, Failure> {
         let survey = Survey::of(root, discover::sources(root, &config)?, config);
         let estate = &survey.estate;
-        if estate.files.is_empty() && estate.problems.is_empty() {
+        if let Some(Problem { span, message, .. }) = survey.analysis.malformed().first() {
+            let (path, text) = (estate.sources.path(span.file), estate.sources.text(span.file));
+            return Err(Failure(seamcheck_report::error_in_file(path, text, span.range(), message, None)));
+        }
+        if estate.files.len() <= survey.config.settings.imports.len() && estate.problems.is_empty() {
             let why =
                 if estate.test_files > 0 { "only tests, which are passed over" } else { "no Python or SQL files" };
             return Err(Failure::new(format!("nothing to scan: {} has {why}", root.display())));
@@ -78,6 +82,11 @@ impl Survey {
     pub fn today(&self) -> Result<Today<'_>, Failure> {
         Today::new(&self.estate, &self.prove(Prover::default())?, self.config.scope())
             .map_err(|fault| self.untrusted(&fault))
+    }
+
+    pub fn export(&self, name: &str) -> Result<String, Failure> {
+        let fault = self.estate.problems.iter().find(|problem| problem.internal);
+        fault.map_or_else(|| Ok(self.analysis.export(name, &self.estate)), |fault| Err(self.untrusted(fault)))
     }
 
     fn untrusted(&self, fault: &Problem) -> Failure {

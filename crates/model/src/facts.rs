@@ -12,6 +12,12 @@ pub trait Surroundings {
     /// The SQL file at `path`, as seen from `from`: beside it, or in a folder above it.
     fn sql_file(&self, path: &str, from: FileId) -> Option<Text>;
 
+    /// The seams whose messages a deployment template hands to a function.
+    fn triggers(&self, file: FileId, function: &str) -> Vec<SeamId>;
+
+    /// What a variable of the environment names in a file's process, where a template or `seams.toml` says.
+    fn variable(&self, file: FileId, name: &str) -> Option<Name>;
+
     fn looks_like_sql(&self, text: &str) -> bool;
 
     /// Whether a query asks which tables or columns there are.
@@ -20,6 +26,16 @@ pub trait Surroundings {
 
 /// In a [`Test`], the key that stands for the topic on which a message came.
 pub const TOPIC_KEY: &str = "<topic>";
+/// The same for an HTTP response's status, and for whether that is a success.
+pub const STATUS_KEY: &str = "<status>";
+pub const OK_KEY: &str = "<ok>";
+/// The same for the routing key with which it was published.
+pub const ROUTING_KEY: &str = "<routing key>";
+
+/// Whether a key is about a message, and not in it.
+pub fn is_meta_key(key: &str) -> bool {
+    matches!(key, TOPIC_KEY | STATUS_KEY | OK_KEY | ROUTING_KEY)
+}
 
 /// An index into [`Facts::queries`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -98,6 +114,8 @@ pub struct Send {
     pub span: Span,
     pub seam: SeamId,
     pub shape: Shape,
+    /// Its keys are added to those that are there already, as in a Redis hash.
+    pub adds_up: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -129,6 +147,7 @@ pub struct Facts {
     pub sends: Vec<Send>,
     pub message_reads: Vec<MessageRead>,
     pub blind_spots: Vec<BlindSpot>,
+    pub wiring: crate::wiring::Wiring,
     /// For each library call that changes a table in a way that is not followed, the names among its arguments.
     pub altered: Vec<(Vec<Name>, Span)>,
     /// Routes that were walked on behalf of a caller. A function is also evaluated with nothing known about its

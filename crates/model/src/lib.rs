@@ -1,6 +1,7 @@
 //! The vocabulary of seamcheck, its estate graph and its rules. Knows no parser and does no IO.
 
 mod columns;
+pub mod contract;
 mod dialect;
 mod estate;
 pub mod facts;
@@ -12,11 +13,12 @@ pub mod rules;
 mod seam;
 mod source;
 mod text;
+pub mod wiring;
 
 pub use columns::{Column, Columns, Listing, Lookup, Lost, Open};
 pub use dialect::Dialect;
 pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Problem, Seam, Summary, Writer};
-pub use payload::{Key, Reach, Shape, Step, Test, spell_path};
+pub use payload::{Key, Origin, Primitive, Reach, Relay, Shape, Step, Test, spell_path};
 pub use proof::{Answer, Edit, Evidence, Mutant, Outcome, Proofs};
 pub use read::{Access, Cause, Doubt, Fault, Read, Related, Verdict};
 pub use rules::{Level, Rule};

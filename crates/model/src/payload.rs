@@ -1,7 +1,9 @@
 //! What a writer sends, and which of it can reach a read.
 
+use std::sync::Arc;
+
 use crate::facts::QueryId;
-use crate::{Doubt, Listing, Name, Span};
+use crate::{Doubt, Hole, Listing, Name, SeamId, Span};
 
 /// One step from a payload towards a field in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,13 +35,28 @@ pub struct Key {
     pub listing: Option<Listing>,
     /// False where the writer adds the key only under a condition.
     pub always: bool,
+    /// That condition is known not to hold for this message. The key is listed so that it reads as optional.
+    pub absent: bool,
     pub value: Shape,
 }
 
 impl Key {
     pub fn new(name: impl Into<Name>, span: Span, value: Shape) -> Key {
-        Key { name: name.into(), span, listing: None, always: true, value }
+        Key { name: name.into(), span, listing: None, always: true, absent: false, value }
     }
+
+    /// Where the writer has it, which for a constant is not where it has its name from.
+    pub fn written(&self) -> Span {
+        self.listing.map_or(self.span, Listing::span)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Primitive {
+    Text,
+    Number,
+    Boolean,
+    Any,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,17 +65,60 @@ pub enum Shape {
         span: Span,
         keys: Vec<Key>,
         open: Option<Doubt>,
-        /// The record began as a row of this query: it has the row's columns too, less `removed`.
-        row: Option<QueryId>,
+        /// What the record began as. It has the keys of that too, less `removed`.
+        origin: Option<Origin>,
         removed: Vec<Name>,
     },
     List(Box<Shape>),
-    /// A string, number or boolean, as text, where it is known.
-    Scalar(Option<Name>),
+    /// A string, number or boolean, as text, where it is known. A string may have holes.
+    Scalar(Option<Name>, Primitive),
     Null,
     /// One for each branch of the writer. They are kept apart, as a union would hide the one that lacks a key.
     Either(Vec<Shape>),
     Unknown(Doubt),
+}
+
+/// Something whose keys the evaluator does not know, and which the analysis fills in.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    Row(QueryId),
+    Message(Arc<Relay>),
+}
+
+/// A message, or a part of one, that its reader sends on.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Relay {
+    pub seams: Vec<SeamId>,
+    pub path: Vec<Step>,
+    pub tests: Vec<Test>,
+    /// The parts of it that the reader has looked into, and may have changed.
+    pub parts: Vec<Key>,
+}
+
+impl Shape {
+    pub fn record(span: Span, keys: Vec<Key>, open: Option<Doubt>) -> Shape {
+        Shape::Record { span, keys, open, origin: None, removed: Vec::new() }
+    }
+
+    /// The same keys hold, and what it lacks is no sure fault: it may gain keys, or never get to the reader.
+    pub fn unsure(&self, doubt: &Doubt) -> Shape {
+        match self {
+            Shape::Record { span, keys, origin, removed, .. } => {
+                let sure = keys.iter().filter(|key| key.always);
+                let keys = sure.map(|key| Key { value: key.value.unsure(doubt), ..key.clone() }).collect();
+                Shape::Record {
+                    span: *span,
+                    keys,
+                    open: Some(doubt.clone()),
+                    origin: origin.clone(),
+                    removed: removed.clone(),
+                }
+            }
+            Shape::List(item) => Shape::List(Box::new(item.unsure(doubt))),
+            Shape::Either(shapes) => Shape::Either(shapes.iter().map(|shape| shape.unsure(doubt)).collect()),
+            other => other.clone(),
+        }
+    }
 }
 
 /// What a reader has found out about a row or a message before it reads a field.
@@ -66,7 +126,10 @@ pub enum Shape {
 pub enum Test {
     Has(Vec<Step>),
     Truthy(Vec<Step>),
+    /// A name with holes stands for any text that fits.
     OneOf(Vec<Step>, Vec<Name>),
+    /// It asks which of these keys there are, in a way that is not modelled.
+    Probes(Vec<Step>, Vec<Name>),
     Not(Box<Test>),
     All(Vec<Test>),
     /// It depends on the message, in a way that is not modelled.
@@ -82,6 +145,12 @@ pub enum Reach {
 }
 
 impl Reach {
+    /// Whether a message gets past all of these.
+    pub fn past(tests: &[Test], message: &Shape) -> Reach {
+        let next = |so_far: Reach, test: &Test| Some(so_far.min(test.admits(message))).filter(|now| *now != Reach::No);
+        tests.iter().try_fold(Reach::Yes, next).unwrap_or(Reach::No)
+    }
+
     fn of(yes: bool) -> Reach {
         if yes { Reach::Yes } else { Reach::No }
     }
@@ -100,8 +169,30 @@ impl Test {
         match self {
             Test::Has(tested) | Test::Truthy(tested) | Test::OneOf(tested, _) => tested.starts_with(path),
             Test::All(tests) => tests.iter().any(|test| test.guards(path)),
-            Test::Not(_) | Test::Opaque => false,
+            Test::Probes(outer, keys) => {
+                matches!(path.split_last(), Some((Step::Key(key), rest)) if rest == outer && keys.contains(key))
+            }
+            Test::Not(inner) => match &**inner {
+                Test::All(tests) => tests.iter().all(|test| test.clone().negated().guards(path)),
+                probe @ Test::Probes(..) => probe.guards(path),
+                _ => false,
+            },
+            Test::Opaque => false,
         }
+    }
+
+    /// Whether some part of it asks about keys in a way that is not modelled.
+    pub fn probes(&self) -> bool {
+        match self {
+            Test::Not(test) => test.probes(),
+            Test::All(tests) => tests.iter().any(Test::probes),
+            other => matches!(other, Test::Probes(..)),
+        }
+    }
+
+    /// Passed by what passes any of `tests`.
+    pub fn any(tests: impl IntoIterator<Item = Test>) -> Test {
+        Test::All(tests.into_iter().map(Test::negated).collect()).negated()
     }
 
     pub fn admits(&self, message: &Shape) -> Reach {
@@ -109,21 +200,25 @@ impl Test {
             Test::Has(path) => at(message, path, &|_| Reach::Yes),
             Test::Truthy(path) => at(message, path, &|value| match value {
                 Shape::Null => Reach::No,
-                Shape::Scalar(Some(text)) => Reach::of(!matches!(text.as_str(), "" | "0" | "False")),
+                Shape::Scalar(Some(text), _) if Hole::is_in(text) => Reach::Maybe,
+                Shape::Scalar(Some(text), _) => Reach::of(!matches!(text.as_str(), "" | "0" | "False")),
                 Shape::Record { keys, .. } if keys.iter().any(|key| key.always) => Reach::Yes,
                 _ => Reach::Maybe,
             }),
             Test::OneOf(path, wanted) => at(message, path, &|value| match value {
-                Shape::Scalar(Some(text)) => Reach::of(wanted.contains(text)),
-                Shape::Scalar(None) | Shape::Unknown(_) => Reach::Maybe,
+                Shape::Scalar(Some(text), _) if Hole::is_in(text) => {
+                    Reach::of(wanted.iter().any(|one| Hole::is_in(one) || Hole::could_be(text, one))).min(Reach::Maybe)
+                }
+                Shape::Scalar(Some(text), _) => Reach::of(wanted.iter().any(|one| Hole::could_be(one, text))),
+                Shape::Scalar(None, _) | Shape::Unknown(_) => Reach::Maybe,
                 _ => Reach::No,
             }),
             Test::Not(test) => match test.admits(message) {
                 Reach::Maybe => Reach::Maybe,
                 reach => Reach::of(reach == Reach::No),
             },
-            Test::All(tests) => tests.iter().map(|test| test.admits(message)).min().unwrap_or(Reach::Yes),
-            Test::Opaque => Reach::Maybe,
+            Test::All(tests) => Reach::past(tests, message),
+            Test::Probes(..) | Test::Opaque => Reach::Maybe,
         }
     }
 }
@@ -138,12 +233,13 @@ fn at(shape: &Shape, path: &[Step], judge: &dyn Fn(&Shape) -> Reach) -> Reach {
         (_, None) => judge(shape),
         (Shape::Record { keys, open, .. }, Some((Step::Key(name), rest))) => {
             match keys.iter().find(|key| key.name == *name) {
+                Some(key) if key.absent => Reach::No,
                 Some(key) => at(&key.value, rest, judge).min(if key.always { Reach::Yes } else { Reach::Maybe }),
                 None if open.is_some() => Reach::Maybe,
                 None => Reach::No,
             }
         }
-        (Shape::Null, _) => Reach::No,
+        (Shape::Null, Some((Step::Key(name), _))) if !crate::facts::is_meta_key(name) => Reach::No,
         _ => Reach::Maybe,
     }
 }

@@ -151,7 +151,7 @@ impl Cause {
             Cause::External => (
                 "external",
                 "nothing here defines or writes the seam",
-                "add its DDL or its writer to the estate; `roots` in seams.toml brings in another repository",
+                "bring in its DDL or its writer with `roots` or `imports` in seams.toml, or declare its `contract`",
             ),
             Cause::Open => (
                 "open",
@@ -161,7 +161,7 @@ impl Cause {
             Cause::Conflicting => (
                 "conflicting",
                 "the seam's definitions disagree",
-                "say which database this code reads under [databases] in seams.toml, or exclude the stale copy",
+                "say which one is meant, with [databases] or a seam's `aliases` in seams.toml, or exclude the stale copy",
             ),
             Cause::Dynamic => (
                 "dynamic",

@@ -9,14 +9,41 @@ use crate::{Hole, Name};
 pub enum Kind {
     Table,
     Topic,
+    Queue,
+    /// A value in a key-value store.
+    Key,
+    Task,
+    Xcom,
+    Asset,
+    File,
+    Http,
 }
 
 impl Kind {
+    pub const ALL: [(&str, Kind); 9] = [
+        ("table", Kind::Table),
+        ("topic", Kind::Topic),
+        ("queue", Kind::Queue),
+        ("key", Kind::Key),
+        ("task", Kind::Task),
+        ("xcom", Kind::Xcom),
+        ("asset", Kind::Asset),
+        ("file", Kind::File),
+        ("http", Kind::Http),
+    ];
+
     pub fn name(self) -> &'static str {
-        match self {
-            Kind::Table => "table",
-            Kind::Topic => "topic",
-        }
+        Kind::ALL[self as usize].0
+    }
+
+    pub fn named(name: &str) -> Option<Kind> {
+        Kind::ALL.into_iter().find(|(known, _)| *known == name).map(|(_, kind)| kind)
+    }
+
+    /// Most files, keys and URLs that a program touches are no seam of the estate. So one that cannot be named is
+    /// no blind spot, and one that nothing writes keys to and nothing reads keys from is not listed.
+    pub fn is_everyday(self) -> bool {
+        matches!(self, Kind::Key | Kind::File | Kind::Http | Kind::Xcom | Kind::Asset)
     }
 }
 
@@ -29,6 +56,21 @@ impl SeamId {
         SeamId(Arc::new((kind, Hole::show(name).into(), database)))
     }
 
+    /// From `kind:name`, or for a table, `kind:database/name`.
+    pub fn parse(id: &str) -> Option<SeamId> {
+        let (kind, name) = id.split_once(':').filter(|(_, name)| !name.is_empty())?;
+        Some(match (Kind::named(kind)?, name.rsplit_once('/')) {
+            (Kind::Table, Some((database, name))) => SeamId::new(Kind::Table, name, Some(database.into())),
+            (kind, _) => SeamId::new(kind, name, None),
+        })
+    }
+
+    /// Whether `other` is one of the seams that the holes in this one's name could make it.
+    pub fn could_be(&self, other: &SeamId) -> bool {
+        self.kind() == other.kind()
+            && Hole::could_be(&self.name().replace("{}", &Hole::Any.as_char().to_string()), other.name())
+    }
+
     pub fn kind(&self) -> Kind {
         self.0.0
     }
@@ -37,7 +79,7 @@ impl SeamId {
         &self.0.1
     }
 
-    /// `None` for a topic, and for a table that the estate does not define.
+    /// Set only for a table that the estate defines.
     pub fn database(&self) -> Option<&str> {
         self.0.2.as_deref()
     }

@@ -12,6 +12,10 @@ pub struct Module {
     pub(crate) rebound: Vec<Name>,
     /// The modules that it imports by absolute name, anywhere in the file.
     pub imports: Vec<Name>,
+    /// The last name of each class that one of its classes derives from.
+    pub bases: Vec<Name>,
+    /// Each upper-case name that its top level assigns, or else the class at its top level that does.
+    pub constants: Vec<(Name, Option<Name>)>,
     /// Each method of each top-level class, as the names of the two.
     pub methods: Vec<(Name, Name)>,
     pub symbols: Symbols,
@@ -26,7 +30,7 @@ pub(crate) enum Stmt {
     Assign {
         targets: Vec<Expr>,
         value: Expr,
-        annotation: Option<Expr>,
+        annotation: Option<Box<Annotation>>,
     },
     Augment {
         target: Expr,
@@ -104,8 +108,11 @@ pub(crate) struct Function {
     pub decorators: Vec<Expr>,
     pub body: Vec<Stmt>,
     pub is_generator: bool,
+    pub returns: Option<Annotation>,
     /// The last name of each callee in its body.
     pub methods_called: Vec<Name>,
+    /// The last name of each thing whose `get` it calls as a queue's is called.
+    pub takes_from: Vec<Name>,
 }
 
 impl Function {
@@ -129,9 +136,32 @@ pub(crate) enum ParameterKind {
 #[derive(Debug)]
 pub(crate) struct Parameter {
     pub name: Name,
+    pub span: Span,
     pub kind: ParameterKind,
     pub default: Option<Expr>,
-    pub annotation: Option<Expr>,
+    pub annotation: Option<Annotation>,
+}
+
+/// What a type's spelling says.
+#[derive(Debug)]
+pub(crate) struct Annotation {
+    /// The class that it names, through `Optional[…]`, `… | None`, `Annotated[…]`, quotes and type arguments.
+    pub class: Expr,
+    /// For a list, the class of its items.
+    pub item: Option<Expr>,
+    pub may_be_none: bool,
+    /// It has several types besides `None`.
+    pub is_union: bool,
+    /// In `Annotated[…]` there is something that may change a field's name or give it a default.
+    pub has_options: bool,
+    /// The strings in `Literal[…]`.
+    pub literals: Vec<Name>,
+}
+
+impl Annotation {
+    pub fn is(&self, names: &[&str]) -> bool {
+        self.class.last_name().is_some_and(|own| names.iter().any(|name| own.eq_ignore_ascii_case(name)))
+    }
 }
 
 #[derive(Debug)]
@@ -139,6 +169,8 @@ pub(crate) struct Class {
     pub name: Name,
     pub span: Span,
     pub bases: Vec<Expr>,
+    /// The keywords after its bases.
+    pub options: Vec<(Name, Expr)>,
     pub body: Vec<Stmt>,
     /// Its annotated attributes, which are a dataclass's arguments.
     pub fields: Vec<Name>,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::{Dialect, Name};
+use seamcheck_model::{Dialect, Kind, Name};
 use serde::Deserialize;
 
 /// What a call does. Each name in it is a parameter of the signature, or else something that the receiver keeps.
@@ -27,6 +27,54 @@ pub struct CallModel {
     pub(crate) receives: Option<String>,
     /// For `receives`, the topics. For `builds`, the input.
     pub(crate) from: Option<String>,
+    /// The kind of seam, if it is not a topic.
+    pub(crate) kind: Option<String>,
+    /// The seam's name is the last part of an ARN, a URL or a resource's path.
+    #[serde(default)]
+    pub(crate) leaf: bool,
+    /// The exchange, the bucket or the base URL in which the seam's name is.
+    pub(crate) within: Option<String>,
+    /// What it receives is not yet decoded.
+    #[serde(default)]
+    pub(crate) raw: bool,
+    /// Like a property, it speaks of the same message each time.
+    #[serde(default)]
+    pub(crate) once: bool,
+    /// With this argument it neither sends nor receives, and puts on no envelope.
+    pub(crate) unless: Option<String>,
+    /// The name of one more key that it sends. What it sends adds to the keys that are there.
+    pub(crate) adds: Option<String>,
+    /// The list of the keys that every record in the file `to` has.
+    pub(crate) header: Option<String>,
+    /// The HTTP method of the request that it sends.
+    pub(crate) method: Option<String>,
+    /// The topic or the routing key whose messages it makes go to the queue `to`.
+    pub(crate) links: Option<String>,
+    /// They then arrive in SNS's envelope.
+    #[serde(default)]
+    pub(crate) envelope: bool,
+    /// With this argument, only some of them go there.
+    pub(crate) filter: Option<String>,
+    /// The queues that it declares, which makes their bindings.
+    pub(crate) declares: Option<String>,
+    /// It copies between the local file `from` and the object `to`.
+    pub(crate) copies: Option<Direction>,
+    /// The keys of the hash that it gives, if it does not give them all.
+    pub(crate) picks: Option<String>,
+    /// The payload that it returns in another form, which only `decodes` can read.
+    pub(crate) encodes: Option<String>,
+    pub(crate) decodes: Option<String>,
+    /// What it encodes gains the defaults of a schema that is not known.
+    #[serde(default)]
+    pub(crate) fills: bool,
+    /// The type of the exchange that it declares.
+    pub(crate) exchange: Option<String>,
+    /// The parameters with functions that it calls for each message `from` a seam, and their arguments: `self`,
+    /// `raw`, `payload`, a type that wraps the message, or `_` for anything else about it.
+    #[serde(default)]
+    pub(crate) calls: BTreeMap<String, Vec<String>>,
+    /// The file or buffer that it writes what it encodes to, or reads what it decodes from.
+    pub(crate) stream: Option<String>,
     /// For `receives`, what it gives where that is not the payload.
     pub(crate) part: Option<Part>,
     /// The function that encodes or decodes the payload, if there is one.
@@ -50,11 +98,23 @@ pub struct CallModel {
     pub(crate) duck: bool,
 }
 
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Direction {
+    Up,
+    Down,
+}
+
 /// Something about a message that a reader may branch on.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Part {
     Topic,
+    RoutingKey,
+    Status,
+    Ok,
+    /// Nothing: it raises unless the status is a success.
+    Checked,
     Other,
 }
 
@@ -74,7 +134,15 @@ pub(crate) enum Builds {
     FileText,
     Encoded,
     Decoded,
-    /// A value that deployment may replace.
+    /// The same payload or message, as other bytes.
+    Recoded,
+    /// A protobuf object, whose attributes are the message's fields.
+    Parsed,
+    /// The fields of a dataclass, as a dict.
+    Fields,
+    /// An HTTP response with a JSON body.
+    Response,
+    /// A value that deployment may replace, and the variable `key` in which it would.
     Default,
     Copy,
     /// Some of the items of an iterable.
@@ -82,6 +150,12 @@ pub(crate) enum Builds {
     Partial,
     /// It calls its input with the arguments that follow.
     Call,
+    /// It calls its input with the list `args` and the dict `kwargs`.
+    Spawn,
+    /// It calls its input with each item of the argument that follows.
+    Map,
+    /// `groupby`.
+    Groups,
     /// `itemgetter`.
     Getter,
     /// A dict whose every value comes from a factory.
@@ -166,7 +240,7 @@ impl Libraries {
         self.insert(signature, model, true)
     }
 
-    fn insert(&mut self, signature: &str, model: CallModel, is_users: bool) -> Result<(), String> {
+    fn insert(&mut self, signature: &str, mut model: CallModel, is_users: bool) -> Result<(), String> {
         let (name, parameters) = match signature.trim().split_once('(') {
             Some((name, rest)) => {
                 (name.trim(), Some(rest.strip_suffix(')').ok_or("the signature's parenthesis is not closed")?))
@@ -178,18 +252,35 @@ impl Libraries {
         let (owner, method) =
             name.rsplit_once('.').ok_or("name the callee with its module, as in `acme.db.fetch(sql)`")?;
         if is_users {
-            model.validate(parameters.as_deref().unwrap_or_default())?;
+            let slots = self.calls.get(owner).map(|constructor| constructor.model.keeps.clone());
+            model.validate(parameters.as_deref().unwrap_or_default(), &slots.unwrap_or_default())?;
+            if !model.keeps.is_empty() && method.starts_with(char::is_uppercase) {
+                model.returns.get_or_insert_with(|| name.to_owned());
+            }
+        }
+        for (codec, builds) in [(&model.encodes, Builds::Encoded), (&model.decodes, Builds::Decoded)] {
+            if codec.is_some() {
+                (model.from, model.builds) = (codec.clone(), Some(builds));
+            }
+        }
+        if is_users && owner.rsplit('.').next().is_some_and(|class| class.starts_with(char::is_uppercase)) {
+            // A method's class makes the object that has it.
+            let made = CallModel { returns: Some(owner.to_owned()), ..CallModel::default() };
+            let constructor = Call { name: owner.into(), parameters: Some(Vec::new()), model: made, is_users: false };
+            self.calls.entry(owner.into()).or_insert(constructor);
         }
         self.by_method.entry(method.into()).or_default().push(name.into());
         self.types.insert(owner.into());
+        let is_everyday = model.kind.as_deref().and_then(Kind::named).is_some_and(Kind::is_everyday);
         // `run`, `copy` and their like are too common as words to say anything.
-        let is_telling = method.len() > 4 || model.sends.is_some();
+        let is_telling = method.len() > 4 || model.sends.is_some() && model.kind.is_none();
         if is_telling
+            && !is_everyday
             && (model.runs.is_some() || model.sends.is_some() || model.dialect.is_some() || !model.keeps.is_empty())
         {
             self.seam_methods.insert(method.into());
         }
-        if model.receives.is_some() && model.part.is_none() && parameters.is_none() {
+        if model.receives.is_some() && model.part.is_none() && (parameters.is_none() || model.once) && !is_everyday {
             self.payloads.insert(owner.into(), method.into());
         }
         if !is_users {
@@ -259,6 +350,7 @@ impl Libraries {
     /// Whether a function or method of this name may run SQL, send or receive, or make a client.
     pub(crate) fn is_at_seam(&self, method: &str) -> bool {
         self.seam_methods.contains(method)
+            || matches!(method, "xcom_push" | "xcom_pull" | "send_task" | "apply_async" | "delay")
     }
 
     pub(crate) fn is_package(&self, name: &str) -> bool {
@@ -275,15 +367,23 @@ pub(crate) fn is_called(parameter: &str, name: &str) -> bool {
 }
 
 impl CallModel {
-    fn validate(&self, parameters: &[Name]) -> Result<(), String> {
-        for (key, value) in [("runs", &self.runs), ("sends", &self.sends), ("to", &self.to), ("from", &self.from)] {
-            if let Some(value) =
-                value.as_deref().filter(|value| !parameters.iter().any(|parameter| is_called(parameter, value)))
-            {
+    /// A method may also name what its class's constructor keeps.
+    fn validate(&self, parameters: &[Name], slots: &BTreeMap<String, String>) -> Result<(), String> {
+        let is_known = |name: &str| slots.contains_key(name) || parameters.iter().any(|one| is_called(one, name));
+        let codecs = [("encodes", &self.encodes), ("decodes", &self.decodes)];
+        let named = [("runs", &self.runs), ("sends", &self.sends), ("to", &self.to), ("from", &self.from)];
+        for (key, value) in named.into_iter().chain(codecs) {
+            if let Some(value) = value.as_deref().filter(|value| !is_known(value)) {
                 return Err(format!("`{key}` names `{value}`, which is not a parameter in the signature"));
             }
         }
-        if self.sends.is_some() != self.to.is_some() || self.receives.is_some() && self.from.is_none() {
+        if let Some(kind) = self.kind.as_deref().filter(|kind| Kind::named(kind).is_none_or(|kind| kind == Kind::Table))
+        {
+            return Err(format!("`{kind}` is not a kind of seam that carries payloads, as `topic` and `queue` are"));
+        }
+        if (self.sends.is_some() || self.links.is_some()) != self.to.is_some()
+            || self.receives.is_some() && self.from.is_none()
+        {
             return Err("`sends` goes with `to`, and `receives` with `from`".to_owned());
         }
         if self.rows.as_deref().is_some_and(|rows| !matches!(rows, "return" | "return[]")) {

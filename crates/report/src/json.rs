@@ -84,6 +84,7 @@ struct WireRead<'e> {
     verdict: &'static str,
     reason: Option<String>,
     cause: Option<&'static str>,
+    help: Option<&'static str>,
     access: &'static str,
     ignored: Option<&'e str>,
 }
@@ -106,6 +107,7 @@ fn read<'e>(estate: &'e Estate, read: &'e Read) -> WireRead<'e> {
             .or(read.fault().map(|fault| fault.message.as_str()))
             .map(Hole::show),
         cause: read.doubt().map(|doubt| doubt.cause.name()),
+        help: read.doubt().map(|doubt| doubt.cause.advice()),
         access: match read.access {
             Access::Required => "required",
             Access::Optional => "optional",

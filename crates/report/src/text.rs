@@ -87,9 +87,12 @@ pub fn text(check: Check, list_unknown: bool) -> String {
     if !causes.is_empty() {
         out.push_str(if list_unknown { "Unknown reads:\n" } else { "Unknown reads (`--unknown` lists them):\n" });
         let width = summary.unknown.to_string().len();
-        causes
-            .iter()
-            .for_each(|(cause, count)| _ = writeln!(out, "  {count:>width$} {}: {}", cause.name(), cause.phrase()));
+        for (cause, count) in causes {
+            _ = writeln!(out, "  {count:>width$} {}: {}", cause.name(), cause.phrase());
+            if list_unknown {
+                _ = writeln!(out, "  {:width$} help: {}", "", cause.advice());
+            }
+        }
     }
     let asides = |asides: &[(usize, &str)]| {
         let asides: Vec<String> =

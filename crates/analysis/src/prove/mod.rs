@@ -8,6 +8,7 @@ mod baseline;
 mod columns;
 mod edits;
 mod keys;
+mod names;
 mod outcome;
 mod passes;
 mod plan;
@@ -75,7 +76,7 @@ impl Prover<'_> {
             let made = match seam.kind() {
                 _ if !estate.seams[*seam].is_closed() => Vec::new(),
                 Kind::Table => columns::plans(&baseline, seam),
-                Kind::Topic => keys::plans(&baseline, seam),
+                _ => keys::plans(&baseline, seam).into_iter().chain(names::plan(&baseline, seam)).collect(),
             };
             plans.insert(*seam, made);
         }

@@ -136,7 +136,7 @@ impl<'a> Aftermath<'a> {
             Some("the edited file does not parse")
         } else if !plan.arrives_in.iter().all(has_arrived) {
             Some("the edit did not arrive in the contract")
-        } else if !self.estate.seams[&plan.seam].is_closed() {
+        } else if !plan.arrives_in.is_empty() && !self.estate.seams[&plan.seam].is_closed() {
             Some("the edit opened the contract")
         } else {
             None
@@ -156,6 +156,10 @@ impl<'a> Aftermath<'a> {
             now.extend(self.estate.reads.iter().filter(is_here).filter(|other| other.field.is_none()));
         }
         let is_same = |other: &Read| other.seam == read.seam && other.field == read.field;
+        // At a place that serves several seams, another's verdict is no answer for this one.
+        if now.iter().any(|other| other.seam == read.seam) {
+            now.retain(|other| other.seam == read.seam);
+        }
         let was_broken = |other: &Read| self.baseline.by_place[&place].iter().any(|old| gist(old) == gist(other));
         let broken = now.iter().find_map(|other| Some((*other, other.fault().filter(|_| !was_broken(other))?)));
         let (outcome, said) = match (broken, now.iter().find(|other| is_same(other)).or(now.first())) {

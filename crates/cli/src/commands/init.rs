@@ -18,12 +18,7 @@ pub fn init(root: &Path, force: bool) -> Result<ExitCode, Failure> {
         return Err(Failure::new(format!("{} already exists; `--force` replaces it", path.display())));
     }
     let estate = &Survey::new(root, Config::default())?.estate;
-    // Written beside its place and then moved there, so that a full disk cannot cost the old file.
-    let draft = root.join(format!(".{FILE_NAME}.new"));
-    std::fs::write(&draft, render(estate)).and_then(|()| std::fs::rename(&draft, &path)).map_err(|error| {
-        _ = std::fs::remove_file(&draft);
-        Failure::io("write", &path, &error)
-    })?;
+    crate::replace(&path, &render(estate))?;
     let (components, databases) =
         (counted(estate.components.len(), "component"), counted(estate.databases.len(), "database"));
     print(&format!("Wrote {FILE_NAME}, with {components} and {databases}.\n")).map(|()| ExitCode::SUCCESS)

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod explain;
+pub mod export;
 pub mod init;
 pub mod prove;
 pub mod ratchet;

@@ -36,7 +36,9 @@ fn a_bad_file_gets_its_line_and_its_cause() {
         ("[rules]\n\nmissing-column = \"warn\"\n", 3, "did you mean `warning`?"),
         ("roots = [\"../nowhere\"]\n", 1, "is not a folder"),
         ("[calls]\n\"acme.db.fetch(sql)\" = { runs = \"query\" }\n", 2, "not a parameter"),
-        ("[seams.\"topic:orders\"]\nreaders = [\"billing\"]\n", 1, "cannot check declared contracts"),
+        ("[seams.orders]\nreaders = [\"billing\"]\n", 1, "is not the id of a seam"),
+        ("[seams.\"topic:orders\"]\ncontract = \"order.avsc\"\n", 2, "`order.avsc` cannot be read"),
+        ("[seams.\"table:public.orders\"]\ncontract = \"order.avsc\"\n", 2, "come from its DDL"),
     ] {
         with_config(config).check().assert_refused(&[&format!("seams.toml:{line}:"), cause]);
     }

@@ -5,14 +5,18 @@ mod base;
 mod cases;
 mod cli;
 mod configuration;
+mod contracts;
 mod estate;
+mod exports;
 mod generate;
 mod incremental;
 mod input;
 mod ladder;
 mod oracle;
+mod programs;
 mod proofs;
 mod ratchet;
+mod runtime;
 mod storage;
 #[cfg(unix)]
 mod terminal;
@@ -39,10 +43,13 @@ pub fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
 fn main() {
     let groups: Vec<Vec<Trial>> = vec![
         oracle::trials(),
+        runtime::trials(),
         incremental::trials(),
         cases::trials(),
         cli::trials(),
         configuration::trials(),
+        contracts::trials(),
+        exports::trials(),
         input::trials(),
         proofs::trials(),
         ladder::trials(),

@@ -4,14 +4,19 @@
 
 pub mod ambiguous_column;
 pub mod arity_mismatch;
+pub mod contract_drift;
 pub mod invalid_ignore;
 pub mod missing_column;
 pub mod missing_key;
 pub mod missing_table;
+pub mod missing_writer;
 pub mod optional_key;
 pub mod silent_miss;
+pub mod task_signature;
+pub mod undeclared_reader;
 pub mod unused_ignore;
 pub mod unwritten_column;
+pub mod vanished_reader;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -40,7 +45,7 @@ pub struct About {
 
 pub type Rule = &'static About;
 
-pub const ALL: [Rule; 10] = [
+pub const ALL: [Rule; 15] = [
     missing_column::RULE,
     missing_table::RULE,
     ambiguous_column::RULE,
@@ -49,6 +54,11 @@ pub const ALL: [Rule; 10] = [
     missing_key::RULE,
     optional_key::RULE,
     silent_miss::RULE,
+    task_signature::RULE,
+    missing_writer::RULE,
+    contract_drift::RULE,
+    undeclared_reader::RULE,
+    vanished_reader::RULE,
     invalid_ignore::RULE,
     unused_ignore::RULE,
 ];

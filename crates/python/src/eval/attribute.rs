@@ -68,7 +68,16 @@ impl<'a> Evaluator<'a> {
                 .module_member(location, name)
                 .unwrap_or_else(|| self.derive(0, &format!("{location}.{name}").into())),
             Value::External(_) if super::models::is_column_name(owner) => owner.clone(),
-            Value::External(module) => Value::External(format!("{module}.{name}").into()),
+            Value::External(request) if request == "flask.request" && name == "method" => {
+                self.served_method(span).unwrap_or_else(|| self.unknown())
+            }
+            Value::External(module) => {
+                let name: Name = format!("{module}.{name}").into();
+                match self.program.libraries().call(&name).filter(|call| call.parameters.is_none()) {
+                    Some(property) => self.apply(property, None, &Default::default(), span),
+                    None => Value::External(name),
+                }
+            }
             Value::Class(class) => self
                 .class_member(owner, name, span)
                 .unwrap_or_else(|| self.derive(0, &format!("{}.{name}", class.class.name).into())),
@@ -88,6 +97,15 @@ impl<'a> Evaluator<'a> {
             Value::Ref(_) if self.record(owner).is_some() => self.record_attribute(owner, name, span),
             Value::Ref(_) if self.contents(owner).is_some() => Value::Method(Rc::new((owner.clone(), name.clone()))),
             Value::Ref(_) | Value::Super(_) | Value::Unknown(_) => {
+                if let Some(message) = self.object(owner).and_then(|object| object.get(super::structs::PARSED).cloned())
+                {
+                    return self.attribute(&message, name, span);
+                }
+                if name == "__dict__"
+                    && let Some(fields) = self.attributes_of(owner, span)
+                {
+                    return fields;
+                }
                 let found = self.member(owner, name, span).or_else(|| self.library_attribute(owner, name, span));
                 found.unwrap_or_else(|| match owner {
                     Value::Unknown(id @ 1..) => self.derive(*id, name),
@@ -104,7 +122,13 @@ impl<'a> Evaluator<'a> {
             match owner {
                 Value::Class(class) => self.assign_in(class.frame, name, value.clone()),
                 Value::Ref(_) if self.record(owner).is_some() => self.put(owner, name, value.clone(), span),
-                _ => self.change_object(owner, |object| object.set(name, value.clone())),
+                _ => {
+                    if let Some(class) = self.object(owner).and_then(|object| object.class.clone()) {
+                        let at = Span { start: span.end.saturating_sub(name.len() as u32), ..span };
+                        self.assigned_at.entry((class.class.span, name.clone())).or_insert(at);
+                    }
+                    self.change_object(owner, |object| object.set(name, value.clone()))
+                }
             }
         }
     }

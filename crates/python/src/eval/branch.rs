@@ -75,8 +75,11 @@ impl<'a> Evaluator<'a> {
             .map(|(_, when, changes)| (when, changes))
             .collect();
         self.store.join(&staying);
-        if let [(when, _)] = staying.as_slice() {
-            self.context.path.extend(when);
+        match staying.as_slice() {
+            [(when, _)] => self.context.path.extend(when),
+            // With nothing but their own choices, the arms between them let everything through.
+            several if several.iter().any(|(when, _)| when.len() > 1) => self.go_on_from(several),
+            _ => {}
         }
         if staying.is_empty() { Flow::Leaves } else { Flow::Continues }
     }
@@ -90,8 +93,23 @@ impl<'a> Evaluator<'a> {
             Some(Value::Ref(cell)) => (1, hash(cell)),
             _ => (2, self.frame as u64),
         };
-        let decided =
-            Decided { known: self.truth(&value), decision: hash((test.key, subject)), negated: test.negated, value };
+        let decided = Decided {
+            known: self.truth(&value),
+            decision: hash((test.key, subject)) | 1,
+            negated: test.negated,
+            value,
+        };
+        let mut positive = &test.expr;
+        while let ExprKind::Not(inner) = &positive.kind {
+            positive = inner;
+        }
+        match (&positive.kind, subject) {
+            (ExprKind::Compare(_, _, right), _) if matches!(right.kind, ExprKind::None) => {
+                _ = self.fallbacks.insert(decided.decision, None)
+            }
+            (_, (0, id)) => _ = self.fallbacks.insert(decided.decision, Some(id as u32)),
+            _ => {}
+        }
         if self.context.inspected {
             self.probing.insert(decided.decision);
         }
@@ -138,7 +156,7 @@ impl<'a> Evaluator<'a> {
     /// A choice that means what `like` does, and conflicts with none.
     pub(super) fn fresh_choice(&mut self, like: Choice) -> Choice {
         self.unknowns += 1;
-        let choice = Choice { decision: hash((like.decision, self.unknowns)), ..like };
+        let choice = Choice { decision: hash((like.decision, self.unknowns)) & !1, ..like };
         if let Some(meaning) = self.meanings.get(&like).cloned() {
             self.meanings.insert(choice, meaning);
         }
@@ -185,13 +203,19 @@ impl<'a> Evaluator<'a> {
     pub(super) fn meaning(&self, value: &Value<'a>) -> Option<(SourceId, Meaning)> {
         let mut meanings = value.alternatives().filter_map(|(_, value)| match value {
             Value::Test(test) => Some((**test).clone()),
+            Value::Str(text) if !self.spliced.is_empty() => {
+                let part = text.spans().find_map(|span| self.spliced.get(&span)).filter(|_| text.has_holes())?;
+                Some((self.source_of(part)?, Meaning::Opaque))
+            }
             _ => self
                 .part_of(value)
                 .filter(|(_, path)| !path.is_empty())
                 .map(|(source, path)| (source, Meaning::Truthy(path))),
         });
         let (source, meaning) = meanings.next()?;
-        let others_are_false = value.alternatives().filter(|(_, value)| self.truth(value) != Some(false)).count() == 1;
+        let alike = 1 + meanings.filter(|other| other.0 == source && other.1 == meaning).count();
+        let others_are_false =
+            value.alternatives().filter(|(_, value)| self.truth(value) != Some(false)).count() == alike;
         Some((source, if others_are_false { meaning } else { Meaning::Opaque }))
     }
 
@@ -201,7 +225,8 @@ impl<'a> Evaluator<'a> {
         'a: 'v,
     {
         let source = |value: &Value<'a>| {
-            self.meaning(value).map(|(source, _)| source).or_else(|| self.part_of(value).map(|(source, _)| source))
+            let own = |value| self.meaning(value).map(|(source, _)| source).or_else(|| self.source_of(value));
+            own(value).or_else(|| self.list(value)?.items.iter().take(8).find_map(|item| self.source_of(item)))
         };
         match inputs.into_iter().filter_map(source).find(|source| self.is_message(*source)) {
             Some(source) => Value::Test(Rc::new((source, Meaning::Opaque))),
@@ -232,7 +257,15 @@ impl<'a> Evaluator<'a> {
             });
             (Flow::Continues, either(short))
         });
-        let meanings = [self.meaning(&decided.value), self.meaning(&second)];
+        // `os.getenv("TOPIC") or "orders"` is one more way to give a default.
+        if let Some(variable) = self.variable(&decided.value).filter(|_| !is_and && second.known_str().is_some()) {
+            return self.environment(&variable, second, right.span);
+        }
+        let mut meanings = [self.meaning(&decided.value), self.meaning(&second)];
+        if let (Some((source, _)), Value::Bool(truth), Value::Test(_)) = (&meanings[0], &second, &decided.value) {
+            let always = Meaning::All(Vec::new());
+            meanings[1] = Some((*source, if *truth { always } else { always.negated() }));
+        }
         let is_test = |value: &Value| matches!(value, Value::Test(_));
         match meanings.iter().flatten().next() {
             // `message.get("tags") or []` is still that part of the message.
@@ -258,11 +291,25 @@ impl<'a> Evaluator<'a> {
         at: Span,
     ) -> Value<'a> {
         let test = |source, meaning| Value::Test(Rc::new((source, meaning)));
-        if let (Comparison::In, Some(key), Some((source, path))) = (comparison, left.as_key(), self.part_of(right))
-            && self.record(right).is_none_or(|record| record.present().all(|entry| entry.key != key))
-        {
+        if let (Comparison::In, Some(key), Some((source, path))) = (comparison, left.as_key(), self.part_of(right)) {
+            let has = Meaning::Has([path.clone(), vec![Step::Key(key.clone())]].concat());
+            let records = right.alternatives().filter_map(|(_, value)| self.record(value));
+            let own: Vec<Presence> =
+                records.map(|record| record.entry(&key).map_or(Presence::Seen, |entry| entry.presence)).collect();
+            // The reader has added the key or removed it, at least on some branch.
+            match own[0] {
+                first @ (Presence::Always | Presence::Removed)
+                    if self.is_message(source) && own.iter().all(|other| *other == first) =>
+                {
+                    return Value::Bool(first == Presence::Always);
+                }
+                _ if own.iter().any(|own| *own != Presence::Seen) => {
+                    return test(source, Meaning::Probes(path, vec![key]));
+                }
+                _ => {}
+            }
             self.note_test(right, &key, left, at);
-            return test(source, Meaning::Has([path, vec![Step::Key(key)]].concat()));
+            return test(source, has);
         }
         self.context.inspected |= comparison == Comparison::In
             && self.list(right).is_some_and(|list| list.rest.as_ref().is_some_and(super::models::is_column_name));
@@ -272,6 +319,12 @@ impl<'a> Evaluator<'a> {
         {
             let has = keys.into_iter().map(|key| Meaning::Has([path.clone(), vec![Step::Key(key)]].concat()));
             return test(source, Meaning::All(has.collect()).negated());
+        }
+        if let Some(test) = self.compare_status(left, comparison, right) {
+            return test;
+        }
+        if let Some(test) = self.probe(left, right).filter(|_| comparison != Comparison::In) {
+            return test;
         }
         for (subject, other) in [(left, right), (right, left)] {
             let Some((source, meaning)) = self.meaning(subject) else { continue };
@@ -326,7 +379,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The items of a list or the keys of a dict, if all are constants.
-    fn members(&self, container: &Value<'a>) -> Option<Vec<Name>> {
+    pub(super) fn members(&self, container: &Value<'a>) -> Option<Vec<Name>> {
         if let Some(record) = self.record(container) {
             return record.is_exact().then(|| {
                 record

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use seamcheck_model::{Access, Span, Test};
+use seamcheck_model::{Access, Primitive, Span, Test};
 
 use super::Evaluator;
 use super::call::Arguments;
-use super::value::{Choice, List, Record, Value, any_of};
+use super::value::{Choice, List, Record, Value, any_of, is_encoded};
 use crate::ir::Comparison;
 
 impl<'a> Evaluator<'a> {
@@ -32,6 +32,17 @@ impl<'a> Evaluator<'a> {
                 let list = this.iterate(iterable, span);
                 this.new_list(list)
             }),
+            // As a set, a message is its keys, which is also what `keys()` makes of it.
+            ("set" | "frozenset", [message]) if self.is_message_part(message) => message.clone(),
+            ("dict.fromkeys", [keys, value @ ..]) => {
+                let value = value.first().cloned().unwrap_or(Value::None);
+                let pair = |this: &mut Self, key| this.new_list(List { items: vec![key, value.clone()], rest: None });
+                let pairs = self.map(keys, span, pair);
+                self.builtin("dict", &Arguments::of([pairs]), span)?
+            }
+            ("print", [line]) if let Some(file) = arguments.keyword("file").filter(|_| is_encoded(line)) => {
+                self.call_method(file, &"write".into(), Arguments::of([line.clone()]), span, None)
+            }
             ("sorted" | "reversed" | "set" | "frozenset" | "min" | "max", [iterable]) => {
                 let list = self.iterate(iterable, span);
                 let item = any_of(list.items.iter().chain(&list.rest).cloned());
@@ -42,8 +53,9 @@ impl<'a> Evaluator<'a> {
                 if matches!(name, "min" | "max") { item } else { self.list_of(item) }
             }
             ("next" | "anext", [iterator, ..]) => self.some_item(iterator, span),
-            ("enumerate", [iterable, ..]) => self
-                .map(iterable, span, |this, item| this.new_list(List { items: vec![Value::Number, item], rest: None })),
+            ("enumerate", [iterable, ..]) => self.map(iterable, span, |this, item| {
+                this.new_list(List { items: vec![Value::Number(Primitive::Number), item], rest: None })
+            }),
             ("zip", iterables) => self.zip(iterables, span),
             ("map", [function, iterable]) => {
                 self.map(iterable, span, |this, item| this.call(function, Arguments::of([item]), span))
@@ -90,21 +102,25 @@ impl<'a> Evaluator<'a> {
                 _ if this.object(value).is_some_and(|object| object.class.is_some()) => {
                     this.concatenate(&[(value.clone(), span)])
                 }
-                Value::Str(_) | Value::Int(_) | Value::Number => this.concatenate(&[(value.clone(), span)]),
-                _ => this.unknown_from([value]),
+                Value::Str(_) | Value::Int(_) | Value::Number(_) => this.concatenate(&[(value.clone(), span)]),
+                _ => {
+                    let text = this.unknown_from([value]);
+                    this.as_text(text)
+                }
             }),
             ("len", [value]) if self.is_row(value) => Value::Test(Rc::new((self.part_of(value)?.0, Test::Opaque))),
             ("len", [list @ Value::Ref(cell)]) if self.contents(list).is_some() => {
                 let may_have_changed = self.store.is_global(*cell);
                 self.each_list(list, span, |_, list| match list.items.len() {
                     length if list.rest.is_none() && (length > 0 || !may_have_changed) => Value::Int(length as i64),
-                    _ => Value::Number,
+                    _ => Value::Number(Primitive::Number),
                 })
             }
             ("len" | "int" | "float" | "round" | "abs" | "sum", [value, ..]) if self.meaning(value).is_none() => {
-                Value::Number
+                Value::Number(if matches!(name, "len" | "int" | "float") { Primitive::Number } else { Primitive::Any })
             }
-            ("range", _) => self.list_of(Value::Number),
+            ("vars", [value]) => self.attributes_of(value, span)?,
+            ("range", _) => self.list_of(Value::Number(Primitive::Number)),
             ("bool", [value]) => {
                 let negated = self.negate(value);
                 self.negate(&negated)
@@ -119,9 +135,14 @@ impl<'a> Evaluator<'a> {
                     self.field(owner, name, if default.is_empty() { Access::Required } else { Access::Optional }, span)
                 }
                 Some(name) => self.attribute(owner, &name.into(), span),
-                None => self.unknown_from([name]),
+                None => self
+                    .member_by_message(owner, name, default.first(), span)
+                    .unwrap_or_else(|| self.unknown_from([name])),
             },
             ("setattr", [owner, name, value]) => {
+                if name.known_str().is_none() {
+                    self.admit_extras(owner);
+                }
                 name.known_str()
                     .into_iter()
                     .for_each(|name| self.set_attribute(owner, &name.into(), value.clone(), span));

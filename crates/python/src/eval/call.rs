@@ -7,11 +7,10 @@ use seamcheck_model::facts::Symbol;
 use seamcheck_model::{Name, Span};
 
 use super::branch::Flow;
+use super::frameworks::OVERRIDE;
 use super::store::{Changes, Mark};
-use super::value::{
-    Closure, Entry, FrameId, Keywords, List, Presence, Record, Value, When, any_of, compatible, either,
-};
-use super::{ALLOWANCE, Evaluator, FUEL, MOST_DEPTH};
+use super::value::{Closure, Entry, FrameId, Keywords, List, Record, Value, When, any_of, compatible, either};
+use super::{ALLOWANCE, Evaluator, FUEL, HANDLER_ALLOWANCE, MOST_DEPTH};
 use crate::ir::{Argument, Expr, ExprKind, ParameterKind};
 
 #[derive(Clone, Debug, Default)]
@@ -21,6 +20,8 @@ pub(super) struct Arguments<'a> {
     /// What a `*` or `**` of unknown length spreads. With any, a parameter that is not given is not its default.
     pub spread: Vec<Value<'a>>,
     pub open: bool,
+    /// A message that `**` spreads. Whatever takes it by its parameters' names reads those keys.
+    pub mapping: Option<Value<'a>>,
 }
 
 impl<'a> Arguments<'a> {
@@ -32,8 +33,24 @@ impl<'a> Arguments<'a> {
         self.keywords.iter().find(|(keyword, ..)| keyword == name).map(|(.., value)| value)
     }
 
+    /// The keywords that were given to a task's `.override(…)`, and the rest.
+    fn without_overrides(mut self) -> (Self, Self) {
+        let overrides = self.keywords.extract_if(.., |(name, ..)| name.starts_with(OVERRIDE));
+        (
+            Arguments {
+                keywords: overrides.map(|(name, at, value)| (name[OVERRIDE.len()..].into(), at, value)).collect(),
+                ..Arguments::default()
+            },
+            self,
+        )
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Value<'a>> {
-        self.positional.iter().chain(self.keywords.iter().map(|(.., value)| value)).chain(&self.spread)
+        self.positional
+            .iter()
+            .chain(self.keywords.iter().map(|(.., value)| value))
+            .chain(&self.spread)
+            .chain(&self.mapping)
     }
 }
 
@@ -57,6 +74,8 @@ pub(super) struct Activation<'a> {
     pub path: usize,
     /// The step count past which it enters only callees that are handed something of a seam.
     limit: usize,
+    /// It is an `__init__`. The methods that it calls set up the instance, which is often the estate's settings.
+    pub initialises: bool,
     exits: Vec<(When, Changes<'a>, Value<'a>)>,
     /// The SQL that it was handed, with how many executions and blind spots there had been by then.
     pub sql: Option<(Value<'a>, usize, usize)>,
@@ -73,6 +92,7 @@ impl Activation<'_> {
             unknowns,
             path,
             limit: usize::MAX,
+            initialises: false,
             exits: Vec::new(),
             sql: None,
             yields: Vec::new(),
@@ -82,7 +102,7 @@ impl Activation<'_> {
 }
 
 fn is_dull(value: &Value) -> bool {
-    value.alternatives().all(|(_, value)| matches!(value, Value::Unknown(_) | Value::None | Value::Number))
+    value.alternatives().all(|(_, value)| matches!(value, Value::Unknown(_) | Value::None | Value::Number(_)))
 }
 
 impl<'a> Evaluator<'a> {
@@ -99,7 +119,7 @@ impl<'a> Evaluator<'a> {
             positional: items,
             open: rest.is_some(),
             spread: rest.into_iter().collect(),
-            keywords: Vec::new(),
+            ..Arguments::default()
         };
         for argument in arguments {
             match argument {
@@ -117,7 +137,11 @@ impl<'a> Evaluator<'a> {
                             .map(|entry| (entry.key.clone(), entry.span, entry.value.clone())),
                     );
                     if !record.is_some_and(|record| record.is_exact()) {
-                        self.note_spread(&value, spread.span);
+                        if self.is_message_part(&value) && evaluated.mapping.is_none() {
+                            evaluated.mapping = Some(value);
+                        } else {
+                            self.note_spread(&value, spread.span);
+                        }
                         evaluated.open = true;
                     }
                 }
@@ -127,6 +151,14 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn call_expr(&mut self, callee: &'a Expr, arguments: &'a [Argument], span: Span) -> Value<'a> {
+        let result = self.evaluate_call(callee, arguments, span);
+        if self.last_unseen.take().is_some_and(|unseen| unseen.end == span.end) {
+            self.doubt_pushes(arguments, span);
+        }
+        result
+    }
+
+    fn evaluate_call(&mut self, callee: &'a Expr, arguments: &'a [Argument], span: Span) -> Value<'a> {
         if let ExprKind::Attribute(receiver, name, at) = &callee.kind {
             let (value, arguments) = (self.expr(receiver), self.arguments(arguments));
             // A chain of calls starts lines above the one that matters.
@@ -158,11 +190,21 @@ impl<'a> Evaluator<'a> {
             let value = either(chosen.into_iter().cloned());
             return self.each(&value, apply);
         }
+        // One message runs one handler, so the early ones must not use up the budget of the rest.
+        let is_table = !self.context.dispatching
+            && chosen.iter().any(|(when, _)| when.iter().any(|choice| self.meanings.contains_key(choice)));
+        let (steps, limit) = (self.context.steps, self.activation().limit);
         let (mut arms, mut results) = (Vec::new(), Vec::new());
         for (when, alternative) in chosen {
+            if is_table {
+                (self.context.steps, self.context.dispatching, self.activation().limit) = (0, true, HANDLER_ALLOWANCE);
+            }
             let (result, _, changes) = self.arm(when, |this| apply(this, alternative));
             arms.push((when.clone(), changes));
             results.push((when.clone(), result));
+        }
+        if is_table {
+            (self.context.steps, self.context.dispatching, self.activation().limit) = (steps, false, limit);
         }
         self.store.join(&arms);
         either(results)
@@ -171,10 +213,17 @@ impl<'a> Evaluator<'a> {
     pub(super) fn call(&mut self, callee: &Value<'a>, arguments: Arguments<'a>, span: Span) -> Value<'a> {
         match callee {
             Value::Either(_) => self.dispatch(callee, |this, callee| this.call(callee, arguments.clone(), span)),
-            Value::Function(closure) => match self.decorated(closure) {
-                Value::Unset => self.enter(closure, arguments, span),
-                wrapper => self.call(&wrapper, arguments, span),
-            },
+            Value::Function(closure) => {
+                let (overrides, arguments) = arguments.without_overrides();
+                match (self.call_in_workflow(closure, &overrides, &arguments, span), self.decorated(closure)) {
+                    (Some(result), _) => result,
+                    (None, Value::Unset) => self.enter(closure, arguments, span),
+                    (None, wrapper) => self.call(&wrapper, arguments, span),
+                }
+            }
+            Value::Class(_) | Value::External(_) if let Some(made) = self.workflow_call(callee, &arguments, span) => {
+                made
+            }
             Value::Bound(bound) => {
                 let (callee, positional, keywords) = &**bound;
                 let mut arguments = arguments;
@@ -191,6 +240,10 @@ impl<'a> Evaluator<'a> {
             }
             _ => match self.class_member(callee, &"__call__".into(), span) {
                 Some(method) => self.call(&method, arguments, span),
+                None if let Some(call) = self.typed_member(callee, "__call__") => {
+                    self.apply(call, Some(callee), &arguments, span)
+                }
+                None if let Some(sent) = self.send_task(callee, "delay", &arguments, span) => sent,
                 None => self.call_unseen(&arguments, span, "a function that cannot be told"),
             },
         }
@@ -205,13 +258,21 @@ impl<'a> Evaluator<'a> {
         span: Span,
         hint: Option<&Name>,
     ) -> Value<'a> {
+        let key = arguments.positional.first().filter(|_| name == "get");
+        let receiver = &key.map_or_else(|| receiver.clone(), |key| self.with_own_key(receiver, key));
         match receiver {
             Value::Either(_) => self
                 .dispatch(receiver, |this, receiver| this.call_method(receiver, name, arguments.clone(), span, hint)),
             Value::Str(text) => self.string_method(text, name, &arguments, span),
-            Value::Encoded(_) | Value::Raw(_) if matches!(name.as_str(), "encode" | "decode" | "strip" | "rstrip") => {
+            Value::Encoded(_) | Value::Raw(_)
+                if matches!(name.as_str(), "encode" | "decode" | "strip" | "rstrip" | "read" | "readline") =>
+            {
                 receiver.clone()
             }
+            Value::Raw(_) if matches!(name.as_str(), "splitlines" | "split" | "iter_lines" | "readlines") => {
+                self.list_of(receiver.clone())
+            }
+            Value::Ref(_) if let Some(test) = self.probe_by_method(receiver, name, &arguments) => test,
             Value::Ref(_) if self.record(receiver).is_some() => self.record_method(receiver, name, &arguments, span),
             Value::Ref(_) if self.contents(receiver).is_some() => self.list_method(receiver, name, &arguments, span),
             Value::Ref(_) | Value::Super(_) => match self.member(receiver, name, span) {
@@ -222,11 +283,17 @@ impl<'a> Evaluator<'a> {
                 Some(member) => self.call(&member, arguments, span),
                 None => self.library_method(receiver, name, arguments, span, hint),
             },
+            Value::Class(_)
+                if self.class_member(receiver, name, span).is_none()
+                    && let Some(made) = self.struct_method(receiver, name, &arguments, span) =>
+            {
+                made
+            }
             Value::Module(_) | Value::Class(_) | Value::External(_) => {
                 let member = self.attribute(receiver, name, span);
                 self.call(&member, arguments, span)
             }
-            Value::Test(_) => {
+            Value::Test(_) if !name.starts_with("xcom_") => {
                 self.call_unseen(&arguments, span, name);
                 self.unknown_from([receiver])
             }
@@ -235,7 +302,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The wrapper that the estate's own decorators put around a function. Those of libraries are taken to keep it.
-    fn decorated(&mut self, closure: &Rc<Closure<'a>>) -> Value<'a> {
+    pub(super) fn decorated(&mut self, closure: &Rc<Closure<'a>>) -> Value<'a> {
         if closure.function.decorators.is_empty() {
             return Value::Unset;
         }
@@ -249,7 +316,9 @@ impl<'a> Evaluator<'a> {
         self.decorating += 1;
         for decorator in closure.function.decorators.iter().rev().filter(|_| self.decorating < 3).collect::<Vec<_>>() {
             let result = self.quietly(|this| match this.expr(decorator) {
-                function @ Value::Function(_) => this.call(&function, Arguments::of([wrapped.clone()]), decorator.span),
+                function @ (Value::Function(_) | Value::Bound(_)) => {
+                    this.call(&function, Arguments::of([wrapped.clone()]), decorator.span)
+                }
                 _ => Value::Unset,
             });
             if matches!(result, Value::Function(_)) {
@@ -262,11 +331,26 @@ impl<'a> Evaluator<'a> {
         closure.decorated.get_or_init(|| if wrapped.same(&bare) { Value::Unset } else { wrapped }).clone()
     }
 
+    /// Walks into a function that a framework runs on its own, and which therefore has a budget of its own.
+    pub(super) fn enter_task(&mut self, closure: &Rc<Closure<'a>>, arguments: Arguments<'a>, site: Span) -> Value<'a> {
+        self.walk_into(closure, arguments, site, true)
+    }
+
     /// Walks into a function, if the limits allow.
     pub(super) fn enter(&mut self, closure: &Rc<Closure<'a>>, arguments: Arguments<'a>, site: Span) -> Value<'a> {
+        self.walk_into(closure, arguments, site, false)
+    }
+
+    fn walk_into(
+        &mut self,
+        closure: &Rc<Closure<'a>>,
+        arguments: Arguments<'a>,
+        site: Span,
+        is_task: bool,
+    ) -> Value<'a> {
         let function = closure.function;
         let is_plain = closure.class_frame.is_none() && self.frames[closure.frame].parent.is_none();
-        let given_nothing = is_plain && arguments.all().all(is_dull);
+        let given_nothing = is_plain && !self.context.workflow.is_in_dag() && arguments.all().all(is_dull);
         if given_nothing && self.inert.contains(&function.span) {
             return self.unknown();
         }
@@ -277,8 +361,11 @@ impl<'a> Evaluator<'a> {
         }
         let (steps, is_hot) = (self.context.steps, arguments.all().any(|argument| self.is_hot(argument, 0)));
         let is_at_seam = function.methods_called.iter().any(|method| self.program.libraries().is_at_seam(method));
+        let is_wanted =
+            is_task || self.activation().initialises && closure.class_frame.is_some() && self.stack.len() < 4;
         let left = self.activation().limit.saturating_sub(steps);
-        if self.stack.len() > MOST_DEPTH || steps > FUEL || left == 0 && !is_hot && !is_at_seam {
+        if self.stack.len() > MOST_DEPTH || steps > FUEL || left == 0 && !is_hot && !is_at_seam && !is_wanted {
+            self.doubt_workflow(site);
             return self.call_unseen(&arguments, site, &function.name);
         }
         let is_fixed = function
@@ -289,15 +376,29 @@ impl<'a> Evaluator<'a> {
         self.note_arguments(&arguments, function.parameters.len().checked_sub(given).filter(|_| is_fixed), site);
         let (mark, events, path) = (self.store.mark(), self.events, self.context.path.len());
         // Half is kept back, so that an early call does not starve the ones after it.
-        let limit = steps + if is_hot || is_at_seam { ALLOWANCE } else { ALLOWANCE.min(left / 2) };
+        let limit = steps
+            + if is_task {
+                FUEL
+            } else if is_hot || is_at_seam {
+                ALLOWANCE
+            } else if self.context.dispatching {
+                HANDLER_ALLOWANCE.min(left) / 2
+            } else {
+                ALLOWANCE.min(left / 2)
+            };
         let sql = arguments
             .all()
             .find(|argument| is_hot && self.is_sql(argument))
             .map(|sql| (sql.clone(), self.facts.executions.len(), self.facts.blind_spots.len()));
-        self.stack.push(Activation { limit, sql, ..Activation::new(function.span, site, mark, self.unknowns, path) });
+        self.stack.push(Activation {
+            limit,
+            sql,
+            initialises: function.name == "__init__",
+            ..Activation::new(function.span, site, mark, self.unknowns, path)
+        });
         let outer = self.bind(closure, arguments);
         if self.block(&function.body) == Flow::Continues {
-            self.leave_function(Value::None);
+            self.leave_function(Value::None, site);
         }
         self.frame = outer;
         self.context.path.truncate(path);
@@ -306,11 +407,8 @@ impl<'a> Evaluator<'a> {
         let (changes, results): (Vec<_>, Vec<_>) =
             exits.into_iter().map(|(when, changes, result)| ((when.clone(), changes), (when, result))).unzip();
         self.store.join(&changes);
-        // What every way out has in common holds for the caller: the other ways raised.
-        let shared = changes.first().into_iter().flat_map(|(first, _)| first).filter(|choice| {
-            self.meanings.contains_key(choice) && changes.iter().all(|(when, _)| when.contains(choice))
-        });
-        self.context.path.extend(shared.copied().collect::<When>());
+        // What the ways out say about a message holds for the caller: the other ways raised.
+        self.go_on_from(&changes);
         let result = match any_of(yields) {
             _ if !function.is_generator => either(results),
             yielded if function.is_decorated(&["contextmanager", "asynccontextmanager"]) => yielded,
@@ -327,7 +425,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Whether a value is, or closely holds, something that has been or is about to be at a seam.
-    fn is_hot(&self, value: &Value<'a>, depth: usize) -> bool {
+    pub(super) fn is_hot(&self, value: &Value<'a>, depth: usize) -> bool {
         let inner = |value: &Value<'a>| depth < 3 && self.is_hot(value, depth + 1);
         match value {
             Value::Raw(_) | Value::Encoded(_) | Value::Query(_) | Value::ColumnOf(_) => true,
@@ -337,10 +435,10 @@ impl<'a> Evaluator<'a> {
             Value::Either(alternatives) => alternatives.iter().take(4).any(|(_, value)| self.is_hot(value, depth)),
             Value::List(list) => list.items.iter().take(4).chain(&list.rest).any(inner),
             Value::Record(record) => record.base.is_some() || record.present().take(8).any(|entry| inner(&entry.value)),
-            Value::Object(object) => {
-                object.library_type.is_some()
-                    && object.attributes.iter().any(|(_, value)| matches!(value, Value::Query(_) | Value::Raw(_)))
-            }
+            Value::Object(object) => object.attributes.iter().any(|(_, value)| {
+                object.library_type.is_some() && matches!(value, Value::Query(_) | Value::Raw(_))
+                    || self.is_message_part(value)
+            }),
             _ => false,
         }
     }
@@ -351,9 +449,9 @@ impl<'a> Evaluator<'a> {
         self.unknown()
     }
 
-    pub(super) fn leave_function(&mut self, result: Value<'a>) {
+    pub(super) fn leave_function(&mut self, result: Value<'a>, span: Span) {
         if self.stack.len() == 1 {
-            return;
+            return self.serve_result(&result, span);
         }
         let (result, (mark, path)) = (self.snapshot(&result), (self.activation().mark, self.activation().path));
         let changes = self.store.changes(mark).into_iter().map(|(cell, value)| (cell, self.snapshot(&value))).collect();
@@ -369,7 +467,7 @@ impl<'a> Evaluator<'a> {
 
     /// Makes the function's frame the current one, and gives back the caller's.
     pub(super) fn bind(&mut self, closure: &Rc<Closure<'a>>, arguments: Arguments<'a>) -> FrameId {
-        let Arguments { positional, mut keywords, spread, open } = arguments;
+        let Arguments { positional, mut keywords, spread, open, mapping } = arguments;
         let outer = self.push_frame(Some(closure.frame), closure.function.span.file);
         self.frames[self.frame].method = closure.class_frame.zip(positional.first().cloned());
         let mut positional = positional.into_iter();
@@ -380,13 +478,11 @@ impl<'a> Evaluator<'a> {
                     Some(self.new_list(List { items: positional.by_ref().collect(), rest }))
                 }
                 ParameterKind::Keywords => {
-                    let entries = keywords
-                        .drain(..)
-                        .map(|(key, span, value)| Entry { key, span, written: span, value, presence: Presence::Always })
-                        .collect();
+                    let entries = keywords.drain(..).map(|(key, span, value)| Entry::new(key, span, value)).collect();
                     Some(self.new_record(Record {
                         entries,
-                        open: open.then_some(closure.function.span),
+                        open: (open && mapping.is_none()).then_some(closure.function.span),
+                        base: mapping.as_ref().and_then(|message| self.part_of(message)),
                         ..Record::new(closure.function.span)
                     }))
                 }
@@ -399,6 +495,14 @@ impl<'a> Evaluator<'a> {
             };
             let value = match (given, &parameter.default) {
                 (Some(value), _) => value,
+                (None, None) if let Some(message) = &mapping => {
+                    let key = Value::text(seamcheck_model::Text::new(&parameter.name, parameter.span));
+                    self.field(message, &key, seamcheck_model::Access::Required, parameter.span)
+                }
+                (None, Some(_)) if let Some(message) = &mapping => {
+                    let key = Value::text(seamcheck_model::Text::new(&parameter.name, parameter.span));
+                    self.field(message, &key, seamcheck_model::Access::Guarded, parameter.span)
+                }
                 (None, Some(default)) if !open => {
                     let own = std::mem::replace(&mut self.frame, closure.class_frame.unwrap_or(closure.frame));
                     let value = self.quietly(|this| this.expr(default));

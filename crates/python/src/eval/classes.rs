@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use seamcheck_model::{Name, Span};
+use seamcheck_model::{Name, Primitive, Span};
 
 use super::call::Arguments;
 use super::value::{Choice, ClassValue, Closure, Object, Value, either};
 use super::{Evaluator, MOST_DEPTH};
-use crate::ir::{Expr, ExprKind, Stmt};
+use crate::ir::{Annotation, ExprKind, Stmt};
 
 impl<'a> Evaluator<'a> {
     /// The class and then its ancestors, nearest first.
@@ -123,15 +123,20 @@ impl<'a> Evaluator<'a> {
             return self.call_external(&"builtins.dict".into(), arguments, span);
         }
         if derives_from(&lineage, "Enum") {
-            return arguments.positional.first().cloned().unwrap_or(Value::Unset);
+            let value = arguments.positional.first().cloned().unwrap_or(Value::Unset);
+            self.narrow_to_members(class, &value);
+            return value;
         }
         let instance = self.bare_instance(class);
         if let Some(initialiser) = self.class_member(&instance, &"__init__".into(), span) {
             self.call(&initialiser, arguments, span);
             return instance;
         }
+        if let Some(instance) = self.validated(class, &arguments, span, 0) {
+            return instance;
+        }
         let fields: Vec<Name> =
-            self.own_classes(class).iter().rev().flat_map(|class| class.class.fields.iter().cloned()).collect();
+            self.layout(class).into_iter().flat_map(|layout| layout.fields).map(|field| field.name.clone()).collect();
         if fields.is_empty() || self.library_base(class).is_some() {
             self.initialise_base(&instance, arguments, span);
             return instance;
@@ -176,6 +181,10 @@ impl<'a> Evaluator<'a> {
     /// An instance at some point of its life, of which only the class is known. `is_self` is for its own methods.
     pub(super) fn some_instance(&mut self, class: &Rc<ClassValue<'a>>, is_self: bool) -> Value<'a> {
         let (instance, span) = (self.bare_instance(class), class.class.span);
+        // Its callers may have given it more attributes, unless it is declared by its fields.
+        if class.class.fields.is_empty() || self.program.has_subclass(&class.class.name) {
+            self.admit_extras(&instance);
+        }
         if !self.run_method(&instance, &"__init__".into(), false, span) {
             self.quietly(|this| {
                 this.initialise_base(&instance, Arguments { open: true, ..Arguments::default() }, span)
@@ -251,21 +260,37 @@ impl<'a> Evaluator<'a> {
     }
 
     /// An unknown value becomes an instance of the class that it is annotated with.
-    pub(super) fn annotated(&mut self, value: Value<'a>, annotation: Option<&'a Expr>) -> Value<'a> {
+    pub(super) fn annotated(&mut self, value: Value<'a>, annotation: Option<&'a Annotation>) -> Value<'a> {
         let (Value::Unknown(_), Some(annotation)) = (&value, annotation) else { return value };
         // In a class body, an annotation alone gives the attribute no value.
         let (depth, is_field) = (self.stack.len(), self.frames[self.frame].class.is_some());
         if is_field || depth > MOST_DEPTH / 2 || self.instantiating > 2 {
             return value;
         }
-        match self.quietly(|this| this.expr(annotation)) {
+        let span = annotation.class.span;
+        if let Some(item) = &annotation.item
+            && let Value::Class(class) = self.in_frame(self.frame, item)
+            && let Some(item) = self.some_struct(&class, 1)
+        {
+            return self.list_of(item);
+        }
+        match self.in_frame(self.frame, &annotation.class) {
+            Value::Class(class)
+                if !annotation.is_union
+                    && let Some(instance) = self.some_struct(&class, 0) =>
+            {
+                instance
+            }
             Value::Class(class) if class.class.fields.is_empty() && self.is_plain_class(&class) => {
                 self.instance_of(&class)
             }
-            Value::External(name) if matches!(name.as_str(), "builtins.int" | "builtins.float") => Value::Number,
-            Value::External(name) if self.program.libraries().type_of(&name).is_some() => self.quietly(|this| {
-                this.call_external(&name, Arguments { open: true, ..Arguments::default() }, annotation.span)
-            }),
+            Value::External(name) if matches!(name.as_str(), "builtins.int" | "builtins.float") => {
+                Value::Number(if annotation.is_union { Primitive::Any } else { Primitive::Number })
+            }
+            Value::External(name) if name == "builtins.str" && !annotation.is_union => self.as_text(value),
+            Value::External(name) if self.program.libraries().type_of(&name).is_some() => {
+                self.quietly(|this| this.call_external(&name, Arguments { open: true, ..Arguments::default() }, span))
+            }
             _ => value,
         }
     }

@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use seamcheck_model::{Access, Name, Span, Step, Test, Text};
+use seamcheck_model::{Access, Name, Span, Step, Text};
 
 use super::Evaluator;
-use super::branch::hash;
-use super::value::{Choice, Entry, List, Presence, Record, Value, any_of, either};
+use super::value::{Entry, List, Presence, Record, Value, any_of, either};
 use crate::ir::{Expr, ExprKind};
 
 /// Longer displays are data, and their later items are taken to be like the first ones.
@@ -155,9 +154,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn put(&mut self, dict: &Value<'a>, key: &Name, value: Value<'a>, span: Span) {
-        self.change_record(dict, |record| {
-            record.put(Entry { key: key.clone(), span, written: span, value, presence: Presence::Always })
-        });
+        self.change_record(dict, |record| record.put(Entry::new(key.clone(), span, value)));
     }
 
     pub(super) fn set_item(&mut self, container: &Value<'a>, key: &Value<'a>, value: Value<'a>, span: Span) {
@@ -165,8 +162,7 @@ impl<'a> Evaluator<'a> {
             let at = if let Value::Str(text) = key { text.first_span().unwrap_or(span) } else { span };
             match (self.record(container), key.as_key()) {
                 (Some(record), Some(key)) if record.entries.len() < MOST_ITEMS => {
-                    let entry =
-                        Entry { key, span: at, written: span, value: value.clone(), presence: Presence::Always };
+                    let entry = Entry { written: span, ..Entry::new(key, at, value.clone()) };
                     self.change_record(container, |record| record.put(entry));
                 }
                 // `{name: value for name, value in row.items()}` has the row's columns.
@@ -213,7 +209,8 @@ impl<'a> Evaluator<'a> {
                         (Presence::Sometimes, Some((presence @ Presence::Always, old))) => {
                             record.put(Entry { presence, value: any_of([old, entry.value.clone()]), ..entry.clone() })
                         }
-                        (Presence::Removed | Presence::Seen, known) if known.is_some() || is_second_base => {}
+                        (Presence::Removed | Presence::MaybeRemoved | Presence::Seen, known)
+                            if known.is_some() || is_second_base => {}
                         _ => record.put(entry.clone()),
                     }
                 }
@@ -236,7 +233,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn item(&mut self, container: &Value<'a>, key: &Value<'a>, span: Span) -> Value<'a> {
-        self.dispatch(container, |this, container| {
+        self.dispatch(&self.with_own_key(container, key), |this, container| {
             if this.record(container).is_some() {
                 return this.field(container, key, Access::Required, span);
             }
@@ -246,6 +243,24 @@ impl<'a> Evaluator<'a> {
                 });
             }
             match container {
+                // `list[Order]`, as a value, is a list of that class.
+                Value::External(name)
+                    if matches!(key, Value::Class(_)) && matches!(name.as_str(), "builtins.list" | "typing.List") =>
+                {
+                    this.list_of(key.clone())
+                }
+                Value::Class(_) if this.meaning(key).is_some() => this.unknown_from([key]),
+                Value::External(name)
+                    if name.ends_with(".environ")
+                        && let Some(name) = key.known_str() =>
+                {
+                    this.environment(name, Value::Unset, span)
+                }
+                Value::External(name)
+                    if let Some(call) = this.program.libraries().call(&format!("{name}.__getitem__")) =>
+                {
+                    this.apply(call, None, &Default::default(), span)
+                }
                 Value::External(_) | Value::Class(_)
                     if super::models::is_column_name(container) || key.as_key().is_none() =>
                 {
@@ -255,8 +270,10 @@ impl<'a> Evaluator<'a> {
                 Value::Ref(_) if matches!(key, Value::Int(_)) && this.has_query(container) => {
                     this.some_item(container, span)
                 }
+                Value::Unknown(_) | Value::External(_) if let Some(name) = this.setting(key) => this.derive(0, &name),
                 _ => this
                     .special(container, &["__getitem__"], vec![key.clone()], span)
+                    .or_else(|| this.library_item(container, key, span))
                     .unwrap_or_else(|| this.unknown_from([container, key])),
             }
         })
@@ -268,34 +285,23 @@ impl<'a> Evaluator<'a> {
         self.each(key, |this, key| {
             let name = key.as_key();
             match name.as_ref().and_then(|name| record.entry(name)) {
-                Some(entry) if entry.presence != Presence::Seen => this.on_this_path(entry.value.clone()),
+                Some(entry)
+                    if matches!(entry.presence, Presence::Removed | Presence::MaybeRemoved)
+                        && access == Access::Required
+                        && this.is_message_part(dict) =>
+                {
+                    this.note_removed(dict, &entry.key, span)
+                }
+                Some(entry) if !matches!(entry.presence, Presence::Seen | Presence::MaybeRemoved) => {
+                    this.on_this_path(entry.value.clone())
+                }
                 _ if record.base.is_some() => this.read_field(dict, key, access, span),
                 _ if name.is_some() => {
                     record.rest.clone().or_else(|| record.open.map(|_| this.unknown())).unwrap_or(Value::Unset)
                 }
-                _ => this.any_value(&record, key),
+                _ => this.any_value(dict, key, Value::Unset),
             }
         })
-    }
-
-    /// The value under a key that is not known. Two dicts that are indexed by one key agree on the choice.
-    pub(super) fn any_value(&mut self, record: &Record<'a>, key: &Value<'a>) -> Value<'a> {
-        let part = self.part_of(key);
-        let decision = match key {
-            Value::Unknown(id @ 1..) => hash(("key", id)),
-            _ => self.fresh_choice(Choice { decision: 0, outcome: 0 }).decision,
-        };
-        let mut values = Vec::new();
-        for entry in record.present() {
-            let choice = Choice { decision, outcome: hash(&entry.key) };
-            let meaning = part.clone().map(|(source, path)| (source, Test::OneOf(path, vec![entry.key.clone()])));
-            if let Some(meaning) = meaning.or_else(|| self.meaning(key).map(|(source, _)| (source, Test::Opaque))) {
-                self.meanings.insert(choice, meaning);
-            }
-            values.push((vec![choice], entry.value.clone()));
-        }
-        let rest = record.rest.clone().or_else(|| record.open.map(|_| self.unknown()));
-        either(values.into_iter().chain(rest.map(|rest| (Vec::new(), rest))))
     }
 
     pub(super) fn slice(&mut self, container: &Value<'a>, bounds: &[Value<'a>; 2], span: Span) -> Value<'a> {
@@ -345,6 +351,7 @@ impl<'a> Evaluator<'a> {
         }
         let rest = match (iterable, self.record(iterable)) {
             (Value::Either(_), _) => self.dispatch(iterable, |this, iterable| this.iterate(iterable, span).any_item()),
+            (Value::Raw(_), _) => iterable.clone(),
             _ if self.contents(iterable).is_some() => self.each_list(iterable, span, |_, list| list.any_item()),
             (_, Some(record)) if record.base.is_some() => self.message_part(iterable, Step::Item, span),
             (_, Some(record)) => return self.entries(&record, |_, key, _| key),

@@ -6,6 +6,8 @@ use super::value::Value;
 use seamcheck_model::facts::{BlindSpot, RowUse};
 use seamcheck_model::{Cause, Doubt, Span};
 
+const DECODERS: [&str; 5] = ["decode", "decrypt", "deserialize", "loads", "unsign"];
+
 impl<'a> Evaluator<'a> {
     pub(super) fn note_escape(&mut self, value: &Value<'a>, span: Span, why: &str) {
         self.note_handed(value, span, why, Cause::Escaped);
@@ -62,7 +64,10 @@ impl<'a> Evaluator<'a> {
                     pending.extend(self.contents(&value));
                     let library_type = self.object(&value).and_then(|object| object.library_type.clone());
                     if let Some(payload) = library_type.and_then(|name| self.program.libraries().payload_of(&name)) {
-                        pending.push(self.attribute(&value, payload, span));
+                        pending.push(match self.attribute(&value, payload, span) {
+                            method @ Value::Method(_) => self.call(&method, Arguments::default(), span),
+                            payload => payload,
+                        });
                     }
                     self.forget_query(&value);
                     // Constants are handed around all the time, and are not there to be changed.
@@ -76,8 +81,18 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn call_unseen(&mut self, arguments: &Arguments<'a>, span: Span, name: &str) -> Value<'a> {
+        self.last_unseen = Some(span);
         let to = if name.contains(' ') { name.to_owned() } else { format!("`{name}`") };
         for argument in arguments.all() {
+            // Whatever comes out of it is read, and nothing would show that those reads are lost.
+            if let Some((source, _)) = self
+                .part_of(argument)
+                .filter(|(source, path)| self.is_message(*source) && !path.is_empty() && DECODERS.contains(&name))
+            {
+                let why = format!("{to} is not followed; if it only decodes, say so with `decodes` under [calls]");
+                self.note_message(source, Vec::new(), Err(Doubt::new(Cause::Escaped, why)), span);
+                continue;
+            }
             self.escape(argument, span, &to);
             if self.is_sql(argument) {
                 // It is each caller's query that goes unchecked, however many share the wrapper.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use seamcheck_model::Span;
+use seamcheck_model::{Primitive, Span};
 
 use super::branch::Flow;
 use super::stmt::MOST_UNROLLED;
@@ -24,13 +24,19 @@ impl<'a> Evaluator<'a> {
             ExprKind::None => Value::None,
             ExprKind::Bool(truth) => Value::Bool(*truth),
             ExprKind::Int(number) => Value::Int(*number),
-            ExprKind::Number => Value::Number,
+            ExprKind::Number => Value::Number(Primitive::Number),
             ExprKind::Str(text) => Value::Str(text.clone()),
             ExprKind::Format(parts) => {
                 let parts: Vec<_> = parts.iter().map(|part| (self.expr(part), part.span)).collect();
                 self.concatenate(&parts)
             }
             ExprKind::Name(name) => self.lookup(name, expr.span),
+            ExprKind::Attribute(owner, name, _)
+                if name == "name"
+                    && let Some(name) = self.enum_name(owner) =>
+            {
+                name
+            }
             ExprKind::Attribute(owner, name, at) => {
                 let owner = self.expr(owner);
                 self.attribute(&owner, name, *at)
@@ -79,6 +85,7 @@ impl<'a> Evaluator<'a> {
                         None => self.update(&dict, &item, value.span),
                     }
                 }
+                self.note_schedule(&dict, expr.span);
                 dict
             }
             ExprKind::Comprehension(comprehension) => self.comprehension(comprehension, expr.span),
@@ -91,6 +98,9 @@ impl<'a> Evaluator<'a> {
                 }
                 let value = self.snapshot(&value);
                 let value = self.as_filtered(&value);
+                if self.stack.len() == 1 {
+                    self.serve_yield(&value, expr.span);
+                }
                 self.activation().yields.push(value);
                 Value::Unset
             }
@@ -134,17 +144,13 @@ impl<'a> Evaluator<'a> {
         spans: [Span; 2],
     ) -> Value<'a> {
         let is_text = |value: &Value| value.alternatives().any(|(_, value)| matches!(value, Value::Str(_)));
-        let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Number);
+        let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Number(_));
         match operator {
             Operator::Add if is_text(left) || is_text(right) => {
-                // `json.dumps(event) + "\n"` is still that payload.
-                let encoded = [left, right].into_iter().find(|value| matches!(value, Value::Encoded(_)));
-                let is_blank = |value: &Value| value.known_str().is_some_and(|text| text.trim().is_empty());
-                encoded
-                    .filter(|_| is_blank(left) || is_blank(right))
-                    .cloned()
-                    .unwrap_or_else(|| self.concatenate(&[(left.clone(), spans[0]), (right.clone(), spans[1])]))
+                self.concatenate(&[(left.clone(), spans[0]), (right.clone(), spans[1])])
             }
+            Operator::Other if let Some(test) = self.probe(left, right) => test,
+            Operator::Or if let Some(chain) = self.chain_tasks(&[left.clone(), right.clone()]) => chain,
             Operator::Add if self.contents(left).is_some() || self.contents(right).is_some() => {
                 let sum = self.new_list(List::default());
                 self.extend(&sum, left, spans[0]);
@@ -165,7 +171,9 @@ impl<'a> Evaluator<'a> {
             Operator::Divide if is_text(left) || is_text(right) => {
                 self.join_path(&[left.clone(), right.clone()], spans[1])
             }
-            Operator::Or if self.record(left).is_some() || self.record(right).is_some() => {
+            Operator::Or
+                if left.alternatives().chain(right.alternatives()).any(|(_, one)| self.record(one).is_some()) =>
+            {
                 let union = self.new_record(Record::new(spans[0]));
                 self.update(&union, left, spans[0]);
                 self.update(&union, right, spans[1]);
@@ -173,12 +181,12 @@ impl<'a> Evaluator<'a> {
             }
             _ => match (left, operator, right) {
                 (Value::Int(left), Operator::Add, Value::Int(right)) => {
-                    left.checked_add(*right).map_or(Value::Number, Value::Int)
+                    left.checked_add(*right).map_or(Value::Number(Primitive::Number), Value::Int)
                 }
                 _ if operator != Operator::Multiply && is_number(right) && self.meaning(left).is_none()
                     || is_number(left) && is_number(right) =>
                 {
-                    Value::Number
+                    Value::Number(Primitive::Any)
                 }
                 _ => self.unknown_from([left, right]),
             },

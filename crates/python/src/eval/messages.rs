@@ -1,52 +1,60 @@
 //! Sending a payload, and receiving a message.
 
 use super::Evaluator;
-use super::value::{Entry, Presence, Record, SourceId, Value, compatible};
+use super::channels::Naming;
+use super::value::{Record, SourceId, Value};
 use crate::library::Part;
-use seamcheck_model::facts::{Send, TOPIC_KEY};
-use seamcheck_model::{Cause, Doubt, Key, Kind, Listing, Name, SeamId, Shape, Span, Step, Test};
+use seamcheck_model::facts::{OK_KEY, ROUTING_KEY, STATUS_KEY, Send, TOPIC_KEY};
+use seamcheck_model::{SeamId, Shape, Span, Step, Test};
 use std::rc::Rc;
 
 use super::seams::Source;
 
 const MESSAGE: &str = "<message>";
+/// The slot in which a buffer keeps what was written to it.
+pub(super) const CONTENT: &str = "content";
 
 impl<'a> Evaluator<'a> {
-    fn topics(&mut self, topics: &Value<'a>, call: Span, verb: &str) -> Vec<SeamId> {
-        let mut seams = Vec::new();
-        let names = self.each(topics, |this, topics| {
-            if this.contents(topics).is_some() { this.some_item(topics, call) } else { topics.clone() }
-        });
-        for (_, name) in names.alternatives().filter(|(_, name)| !name.is_absent()) {
-            match name {
-                Value::Str(text) if text.as_str().chars().any(char::is_alphanumeric) => {
-                    seams.push(SeamId::new(Kind::Topic, text.as_str(), None))
-                }
-                _ => self.blind_spot(name, call, &format!("the topic that this call {verb} cannot be worked out")),
+    /// `open` says that arguments were spread into the call, and `adds_up` is as [`Send::adds_up`].
+    pub(super) fn send(
+        &mut self,
+        naming: &Naming<'a>,
+        to: &Value<'a>,
+        payload: &Value<'a>,
+        (open, adds_up): (bool, bool),
+        call: Span,
+    ) {
+        self.route(call);
+        self.each(to, |this, to| {
+            if this.is_buffer(to) {
+                let content = Value::Encoded(Rc::new(this.shape(payload, call, 0)));
+                this.change_object(to, |buffer| buffer.set(CONTENT, content));
+                return Value::Unset;
             }
-        }
-        if names.is_absent() {
-            self.blind_spot(&names, call, &format!("the topic that this call {verb} cannot be worked out"));
-        }
-        seams
-    }
-
-    pub(super) fn send(&mut self, topic: &Value<'a>, payload: &Value<'a>, open: bool, call: Span) {
-        let route = self.route(call);
-        self.each(topic, |this, topic| {
-            let payload = this.on_this_path(payload.clone());
+            let (seams, payload) = (this.channels(naming, to, call, "sends to"), this.on_this_path(payload.clone()));
             // A tombstone has no keys to lack: its readers test for it.
-            let shape = (open || !payload.is_absent()).then(|| this.shape(&payload, call, 0));
-            for seam in this.topics(topic, call, "sends to") {
-                this.facts.sends.extend(shape.clone().filter(|_| !this.context.quiet).map(|shape| Send {
-                    route,
-                    span: call,
-                    seam,
-                    shape,
-                }));
+            if !seams.is_empty() && (open || !payload.is_absent()) {
+                let shape = this.shape(&payload, call, 0);
+                seams.into_iter().for_each(|seam| this.note_send(seam, shape.clone(), adds_up, call));
             }
             Value::Unset
         });
+    }
+
+    pub(super) fn send_to(&mut self, seam: &SeamId, payload: &Value<'a>, span: Span) {
+        if !matches!(payload, Value::None) {
+            let shape = self.shape(payload, span, 1);
+            self.note_send(seam.clone(), shape, false, span);
+        }
+    }
+
+    pub(super) fn note_send(&mut self, seam: SeamId, shape: Shape, adds_up: bool, span: Span) {
+        let route = self.route(span);
+        self.facts.sends.extend((!self.context.quiet).then_some(Send { route, span, seam, shape, adds_up }));
+    }
+
+    pub(super) fn is_message_part(&self, value: &Value<'a>) -> bool {
+        self.record(value).and_then(|record| record.base.clone()).is_some_and(|(source, _)| self.is_message(source))
     }
 
     /// What `make` gave when it was first asked of this object.
@@ -65,101 +73,84 @@ impl<'a> Evaluator<'a> {
     }
 
     /// A message from `topics`, not yet decoded.
-    pub(super) fn receive(&mut self, topics: &Value<'a>, envelope: Option<&Value<'a>>, call: Span) -> Value<'a> {
+    pub(super) fn receive(
+        &mut self,
+        naming: &Naming<'a>,
+        topics: &Value<'a>,
+        envelope: Option<&Value<'a>>,
+        call: Span,
+    ) -> Value<'a> {
+        if let Some(raw) = self.already_received(topics, call) {
+            return raw;
+        }
         self.remembered(envelope, MESSAGE, |this| {
-            let (route, seams) = (this.route(call), this.topics(topics, call, "reads from"));
-            if seams.is_empty() || this.context.quiet {
-                return this.unknown();
-            }
-            this.sources.push(Source {
-                route,
-                path: this.context.path.clone(),
-                queries: Vec::new(),
-                seams,
-                passed: Vec::new(),
-            });
-            Value::Raw(this.sources.len() - 1)
+            let seams = this.channels(naming, topics, call, "reads from");
+            this.receive_from(seams, call)
         })
+    }
+
+    pub(super) fn receive_from(&mut self, seams: Vec<SeamId>, call: Span) -> Value<'a> {
+        let Some(route) = (!seams.is_empty()).then(|| self.route(call)).filter(|_| !self.context.quiet) else {
+            return self.unknown();
+        };
+        let path = self.context.path.clone();
+        self.sources.push(Source { route, path, queries: Vec::new(), seams, passed: Vec::new(), by_attribute: false });
+        Value::Raw(self.sources.len() - 1)
+    }
+
+    pub(super) fn is_buffer(&self, value: &Value<'a>) -> bool {
+        self.object(value).is_some_and(|object| object.library_type.as_deref() == Some("io.Buffer"))
+    }
+
+    /// The message that a buffer or a list of lines holds.
+    fn already_received(&mut self, holder: &Value<'a>, span: Span) -> Option<Value<'a>> {
+        let inner = match holder {
+            _ if self.is_buffer(holder) => self.object(holder)?.get(CONTENT)?.clone(),
+            _ if self.contents(holder).is_some() => self.some_item(holder, span),
+            _ => holder.clone(),
+        };
+        matches!(inner, Value::Raw(_)).then_some(inner)
     }
 
     /// A message's topic, key or headers, on which its reader may branch.
     pub(super) fn about(&mut self, raw: &Value<'a>, part: Part, span: Span) -> Value<'a> {
-        match (raw, part) {
-            (Value::Raw(source), Part::Topic) => self
-                .new_record(Record { base: Some((*source, vec![Step::Key(TOPIC_KEY.into())])), ..Record::new(span) }),
-            (Value::Raw(source), Part::Other) => Value::Test(Rc::new((*source, Test::Opaque))),
-            _ => self.unknown(),
-        }
+        let Value::Raw(source) = *raw else { return self.unknown() };
+        let key = match part {
+            Part::Topic => TOPIC_KEY,
+            Part::RoutingKey => ROUTING_KEY,
+            Part::Status => STATUS_KEY,
+            Part::Ok => OK_KEY,
+            Part::Other => return Value::Test(Rc::new((source, Test::Opaque))),
+            Part::Checked => {
+                self.assume(source, Test::Truthy(vec![Step::Key(OK_KEY.into())]));
+                return self.unknown();
+            }
+        };
+        self.new_record(Record { base: Some((source, vec![Step::Key(key.into())])), ..Record::new(span) })
     }
 
     pub(super) fn decode(&mut self, encoded: &Value<'a>, span: Span) -> Value<'a> {
         match encoded {
+            Value::Either(_) => {
+                self.each(encoded, |this, one| if one.is_absent() { Value::Unset } else { this.decode(one, span) })
+            }
             Value::Raw(source) => self.new_record(Record { base: Some((*source, Vec::new())), ..Record::new(span) }),
+            // JSON inside a string inside JSON is followed as if it were nested.
+            _ if self.is_message_part(encoded) => encoded.clone(),
             _ => self.unknown_from([encoded]),
         }
     }
 
-    /// A value as its reader will see it.
-    pub(super) fn shape(&mut self, value: &Value<'a>, span: Span, depth: usize) -> Shape {
-        let unknown = |why: &str| Shape::Unknown(Doubt::new(Cause::Open, why).at(span));
-        self.context.steps += 1;
-        if depth > 8 || self.context.steps > 2 * super::FUEL {
-            return unknown("the writer's payload is too deep or too large to follow");
+    /// A message whose fields are read as attributes. `owner` is the object that it is parsed into.
+    pub(super) fn parse_into(&mut self, owner: Option<&Value<'a>>, raw: &Value<'a>, span: Span) -> Value<'a> {
+        if let Value::Raw(source) = raw {
+            self.sources[*source].by_attribute = true;
         }
-        if let Some(record) = self.record(value) {
-            return self.record_shape(&record, span, depth);
-        }
-        match value {
-            Value::Encoded(shape) if depth == 0 => (**shape).clone(),
-            Value::Either(alternatives) => {
-                let possible: Vec<_> = alternatives
-                    .iter()
-                    .filter(|(when, value)| compatible(when, &self.context.path) && (depth > 0 || !value.is_absent()))
-                    .collect();
-                Shape::Either(possible.into_iter().map(|(_, value)| self.shape(value, span, depth)).collect())
-            }
-            Value::Ref(_) if self.contents(value).is_some() => {
-                let item = self.some_item(value, span);
-                Shape::List(Box::new(self.shape(&item, span, depth + 1)))
-            }
-            Value::None if depth > 0 => Shape::Null,
-            Value::Str(_) | Value::Int(_) | Value::Bool(_) | Value::Number if depth > 0 => {
-                Shape::Scalar(value.as_key().filter(|_| !self.is_replaceable(value)))
-            }
-            _ => unknown("what the writer sends here cannot be worked out"),
-        }
-    }
-
-    fn record_shape(&mut self, record: &Record<'a>, span: Span, depth: usize) -> Shape {
-        let key = |entry: &Entry<'a>| Key {
-            always: entry.presence == Presence::Always,
-            listing: (!entry.written.contains(entry.span)).then_some(Listing::Key(entry.written)),
-            ..Key::new(entry.key.clone(), entry.span, self.shape(&entry.value, span, depth + 1))
-        };
-        let keys: Vec<Key> = record.present().map(key).collect();
-        let removed: Vec<Name> = record
-            .entries
-            .iter()
-            .filter(|entry| entry.presence == Presence::Removed)
-            .map(|entry| entry.key.clone())
-            .collect();
-        let mut open =
-            record.open.map(|at| Doubt::new(Cause::Open, "the writer may add keys that cannot be told").at(at));
-        let source = record.base.as_ref().map(|(source, _)| &self.sources[*source]);
-        if source.is_some_and(|source| !source.seams.is_empty()) {
-            open = Some(Doubt::new(Cause::Open, "the writer passes on a message that it received").at(span));
-        }
-        let with = |row| Shape::Record {
-            span: record.span,
-            keys: keys.clone(),
-            open: open.clone(),
-            row,
-            removed: removed.clone(),
-        };
-        match source.map(|source| source.queries.as_slice()) {
-            Some(queries @ [_, ..]) => Shape::Either(queries.iter().map(|(_, query)| with(Some(*query))).collect()),
-            _ => with(None),
-        }
+        let message = self.decode(raw, span);
+        owner
+            .into_iter()
+            .for_each(|owner| self.change_object(owner, |object| object.set(super::structs::PARSED, message.clone())));
+        message
     }
 
     /// A value that is put by for later. The messages in it remember the tests that they got past to be here.

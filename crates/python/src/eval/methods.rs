@@ -2,7 +2,7 @@
 
 use super::Evaluator;
 use super::call::Arguments;
-use super::value::{Entry, List, Presence, Value, any_of};
+use super::value::{Entry, List, Presence, Value, any_of, compatible, either};
 use seamcheck_model::{Access, Name, Span};
 
 impl<'a> Evaluator<'a> {
@@ -48,6 +48,22 @@ impl<'a> Evaluator<'a> {
         Value::None
     }
 
+    /// Of several versions of a message, those to which the reader has added a key, if there are any. A key that it
+    /// adds on some branch is its own business, whether it changes the message or makes another.
+    pub(super) fn with_own_key(&self, versions: &Value<'a>, key: &Value<'a>) -> Value<'a> {
+        let (Value::Either(alternatives), Some(key)) = (versions, key.known_str()) else { return versions.clone() };
+        let is_own = |value: &Value<'a>| {
+            self.is_message_part(value)
+                && self.record(value).is_some_and(|record| record.present().any(|entry| entry.key == key))
+        };
+        let own: Vec<_> = alternatives
+            .iter()
+            .filter(|(when, value)| compatible(when, &self.context.path) && is_own(value))
+            .cloned()
+            .collect();
+        if own.is_empty() { versions.clone() } else { either(own) }
+    }
+
     pub(super) fn record_method(
         &mut self,
         dict: &Value<'a>,
@@ -57,6 +73,9 @@ impl<'a> Evaluator<'a> {
     ) -> Value<'a> {
         let Some(record) = self.record(dict) else { return Value::Unset };
         match (name.as_str(), arguments.positional.as_slice()) {
+            ("get", [key, default @ ..]) if record.base.is_none() && self.meaning(key).is_some() => {
+                self.any_value(dict, key, default.first().cloned().unwrap_or(Value::None))
+            }
             ("get" | "pop" | "setdefault", [key, default @ ..]) => {
                 let default = default.first().or(arguments.keyword("default"));
                 let access = match name.as_str() {
@@ -76,7 +95,7 @@ impl<'a> Evaluator<'a> {
                 let value = any_of([found, fallback]);
                 match (name.as_str(), key.as_key()) {
                     ("pop", Some(key)) => self.change_record(dict, |record| {
-                        record.put(Entry { key, span, written: span, value: Value::Unset, presence: Presence::Removed })
+                        record.put(Entry { presence: Presence::Removed, ..Entry::new(key, span, Value::Unset) })
                     }),
                     ("pop", None) => self.open_up(dict, span),
                     ("setdefault", _) => self.set_item(dict, key, value.clone(), span),
@@ -87,13 +106,23 @@ impl<'a> Evaluator<'a> {
             ("update", others) => {
                 others.iter().for_each(|other| self.update(dict, other, span));
                 arguments.keywords.iter().for_each(|(key, span, value)| self.put(dict, key, value.clone(), *span));
-                if arguments.open {
-                    self.open_up(dict, span);
+                match &arguments.mapping {
+                    Some(message) => self.update(dict, message, span),
+                    None if arguments.open => self.open_up(dict, span),
+                    None => {}
                 }
                 Value::None
             }
             ("copy" | "_asdict" | "as_dict" | "asDict" | "_tuple" | "tuple", _) => self.shallow_copy(dict),
             ("keys", _) => dict.clone(),
+            ("decode" | "encode", _) if self.is_message_part(dict) => dict.clone(),
+            ("SerializeToString", _) => Value::Encoded(std::rc::Rc::new(self.shape(dict, span, 0))),
+            ("ParseFromString" | "MergeFromString", [raw]) => {
+                let message = self.parse_into(None, raw, span);
+                let parsed = self.record(&message).map(|parsed| (*parsed).clone());
+                self.change_record(dict, |record| *record = parsed.unwrap_or_else(|| record.clone()));
+                self.unknown()
+            }
             ("values" | "items", _) => {
                 if record.base.is_some() && self.part_of(dict).is_some_and(|(source, _)| self.is_message(source)) {
                     self.note_escape(dict, span, "its keys are walked over, so which of them matter cannot be told");

@@ -3,22 +3,32 @@
 
 mod attribute;
 mod branch;
+mod builds;
 mod builtins;
 mod call;
+mod channels;
 mod classes;
 mod containers;
 mod copies;
 mod escapes;
 mod expr;
+mod frameworks;
+mod guards;
+mod handlers;
+mod layout;
 mod messages;
 mod methods;
 mod models;
 mod queries;
 mod scope;
 mod seams;
+mod settings;
+mod shapes;
 mod stmt;
 mod store;
 mod strings;
+mod structs;
+mod transports;
 mod value;
 
 use std::rc::Rc;
@@ -44,6 +54,12 @@ pub trait Program: Surroundings {
     /// The estate's only class with a method of this name, if just one has it.
     fn only_class_with(&self, method: &str) -> Option<(FileId, Name)>;
 
+    /// Whether some class of the estate derives from one of this name.
+    fn has_subclass(&self, class: &str) -> bool;
+
+    /// The modules of settings that define a constant, each with the class in it that does.
+    fn definitions(&self, constant: &str) -> &[(FileId, Option<Name>)];
+
     fn libraries(&self) -> &Libraries;
 }
 
@@ -54,6 +70,8 @@ const FUEL: usize = 40_000;
 /// A call that is handed no SQL, row or message is walked only for what it returns or sets up. This many steps are
 /// spent on the like of it beneath it, which keeps the work in proportion to the size of the estate.
 const ALLOWANCE: usize = 1000;
+/// The same for each function in a table of handlers, whose result is often the next message.
+const HANDLER_ALLOWANCE: usize = 8000;
 
 pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
     let mut evaluator = Evaluator {
@@ -76,6 +94,7 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         derived: FxHashMap::default(),
         owners: FxHashMap::default(),
         sources: Vec::new(),
+        parts: FxHashMap::default(),
         meanings: FxHashMap::default(),
         about_text: FxHashSet::default(),
         probing: FxHashSet::default(),
@@ -83,6 +102,13 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         instances: FxHashMap::default(),
         texts_read: 0,
         replaceable: FxHashSet::default(),
+        texts: FxHashSet::default(),
+        spliced: FxHashMap::default(),
+        assigned_at: FxHashMap::default(),
+        taken: 0,
+        last_unseen: None,
+        fallbacks: FxHashMap::default(),
+        has_registered: false,
         inert: FxHashSet::default(),
         undoing: FxHashSet::default(),
         events: 0,
@@ -98,7 +124,7 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
 
 /// What holds at the point being evaluated. It starts afresh for each entry and for each imported module.
 #[derive(Default)]
-struct Context {
+struct Context<'a> {
     /// The choices that lead here.
     path: When,
     /// The exceptions that an enclosing `try` handles by name.
@@ -108,6 +134,10 @@ struct Context {
     /// The code has asked the database which columns there are.
     inspected: bool,
     steps: usize,
+    /// A table of handlers is being gone through, each with a budget of its own.
+    dispatching: bool,
+    serving: frameworks::Serving<'a>,
+    workflow: frameworks::Workflow,
 }
 
 /// Something defined in the file, which has yet to be evaluated as an entry.
@@ -125,7 +155,7 @@ struct Evaluator<'a> {
     frame: FrameId,
     modules: FxHashMap<FileId, FrameId>,
     stack: Vec<Activation<'a>>,
-    context: Context,
+    context: Context<'a>,
     pending: Vec<Pending<'a>>,
     entered: FxHashSet<Symbol>,
     import_depth: usize,
@@ -140,6 +170,8 @@ struct Evaluator<'a> {
     /// The reverse of `derived`.
     owners: FxHashMap<u32, (u32, Name)>,
     sources: Vec<Source>,
+    /// The part of a message under each key that has been read.
+    parts: FxHashMap<(Cell, Name), Cell>,
     /// What a choice says about a row or a message.
     meanings: FxHashMap<Choice, (SourceId, Test)>,
     /// Decisions that looked at a known string, and so may go with the choice of a table's name.
@@ -153,6 +185,20 @@ struct Evaluator<'a> {
     texts_read: usize,
     /// The places of strings that are only defaults. They name things, but they decide no branch.
     replaceable: FxHashSet<Span>,
+    /// Unknown values that are sure to be strings.
+    texts: FxHashSet<u32>,
+    /// For each hole that a message has filled in a string, what went into it.
+    spliced: FxHashMap<Span, Value<'a>>,
+    /// Where each attribute of a class's instances is first given a value.
+    assigned_at: FxHashMap<(Symbol, Name), Span>,
+    /// Counts the calls that take from a queue between threads.
+    taken: usize,
+    /// The place of the last call to code that cannot be seen.
+    last_unseen: Option<Span>,
+    /// The decisions that may put a fallback in the place of an unknown value.
+    fallbacks: FxHashMap<u64, Option<u32>>,
+    /// The decorators that may register handlers have been run.
+    has_registered: bool,
     /// Functions that, given nothing of interest, do and return nothing of interest.
     inert: FxHashSet<Symbol>,
     /// Functions whose name says that they undo a migration.
@@ -166,6 +212,11 @@ impl<'a> Evaluator<'a> {
     fn unknown(&mut self) -> Value<'a> {
         self.unknowns += 1;
         Value::Unknown(self.unknowns)
+    }
+
+    fn as_text(&mut self, value: Value<'a>) -> Value<'a> {
+        self.texts.extend(if let Value::Unknown(id @ 1..) = value { Some(id) } else { None });
+        value
     }
 
     /// The route to a call at a seam, noting that each function on the way has now been seen with a caller.
@@ -240,15 +291,24 @@ impl<'a> Evaluator<'a> {
 
     /// Evaluates a function with nothing known about its arguments, and then the functions that it defines.
     fn entry(&mut self, closure: &Rc<Closure<'a>>, receiver: Option<Value<'a>>) {
-        let mark = self.store.mark();
-        self.as_entry(closure.function.span, |this| {
-            let arguments = this.some_arguments(closure, receiver);
-            let outer = this.bind(closure, arguments);
-            this.block(&closure.function.body);
-            this.frame = outer;
-        });
-        self.run_pending();
-        self.store.undo(mark);
+        // A route with several methods is evaluated once for each.
+        for turn in 0.. {
+            let mark = self.store.mark();
+            let has_more = self.as_entry(closure.function.span, |this| {
+                let mut arguments = this.some_arguments(closure, receiver.clone());
+                let has_more = this.serve(closure, &mut arguments, turn);
+                let outer = this.bind(closure, arguments);
+                this.block(&closure.function.body);
+                this.frame = outer;
+                has_more
+            });
+            self.run_pending();
+            self.store.undo(mark);
+            if !has_more {
+                break;
+            }
+        }
+        self.run_as_task(closure);
     }
 
     /// Arguments for a function whose callers are not known. An annotation gives a class, and a string's default

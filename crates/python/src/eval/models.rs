@@ -2,28 +2,25 @@
 
 use std::rc::Rc;
 
-use seamcheck_model::{Cause, Hole, Name, Span, Text};
+use seamcheck_model::{Cause, Name, Span, Text};
 
 use super::Evaluator;
 use super::call::Arguments;
 use super::queries::{DIALECT, QUERY};
+use super::transports::Site;
 use super::value::{List, Object, Record, Value};
 use crate::library::{Builds, Call, is_called};
 
 /// What `itemgetter` makes, which takes its keys and then a container.
 pub(super) const GETTER: &str = "builtins.<itemgetter>";
-const COLUMN_NAME: &str = "<column name>";
+pub(super) const SITE: &str = "<site>";
+pub(super) const COLUMN_NAME: &str = "<column name>";
 /// The type whose methods are tried on any receiver.
 const ANY: &str = "*";
 
 /// An item of `cursor.description`, or any part of one.
 pub(super) fn is_column_name(value: &Value) -> bool {
     matches!(value, Value::External(name) if name == COLUMN_NAME)
-}
-
-fn composed<'a>(mut text: Text) -> Value<'a> {
-    text.composed = true;
-    Value::text(text)
 }
 
 impl<'a> Evaluator<'a> {
@@ -34,6 +31,15 @@ impl<'a> Evaluator<'a> {
         if let Some(result) = name.strip_prefix("builtins.").and_then(|builtin| self.builtin(builtin, &arguments, span))
         {
             return result;
+        }
+        // A class that protoc generated. What is not set has its default, so no key is known to be lacking.
+        if name
+            .rsplit_once('.')
+            .is_some_and(|(module, class)| module.ends_with("_pb2") && class.starts_with(char::is_uppercase))
+            && let Some(message) = self.builtin("dict", &arguments, span)
+        {
+            self.open_up(&message, span);
+            return message;
         }
         // `db.execute(…)`, where `db` is imported from somewhere that is not known.
         match name.rsplit_once('.').filter(|(owner, _)| *owner != "builtins") {
@@ -67,7 +73,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn typed_member(&self, receiver: &Value<'a>, name: &str) -> Option<&'a Call> {
+    pub(super) fn typed_member(&self, receiver: &Value<'a>, name: &str) -> Option<&'a Call> {
         self.program.libraries().member(self.object(receiver)?.library_type.as_ref()?, name)
     }
 
@@ -91,6 +97,17 @@ impl<'a> Evaluator<'a> {
         {
             return self.call(&stored, arguments, span);
         }
+        if let Some(result) = self.framework_method(receiver, name, &arguments, span) {
+            return result;
+        }
+        if let ("put" | "put_nowait", Some(queue), Some(item)) = (name.as_str(), hint, arguments.positional.first())
+            && self.typed_member(receiver, "task_done").is_some()
+            && self.holds_message(item)
+            && self.hand_off(receiver, queue, item, span)
+        {
+            return Value::None;
+        }
+        self.taken += usize::from(name.starts_with("get") && self.typed_member(receiver, "task_done").is_some());
         let libraries = self.program.libraries();
         let is_rewritten = || name.starts_with("execute") && !self.context.quiet && self.holder_of_sql().is_some();
         let carries_sql = arguments.all().any(|argument| self.is_sql(argument)) || is_rewritten();
@@ -117,6 +134,7 @@ impl<'a> Evaluator<'a> {
             call.model.duck && carries_sql
                 || is_named(call)
                     && (call.model.sends.is_some()
+                        || call.model.kind.is_some()
                         || call.model.forwards
                         || name.starts_with("execute")
                         || name.starts_with("fetch") && call.model.runs.is_some() && name != "fetch")
@@ -128,6 +146,30 @@ impl<'a> Evaluator<'a> {
         // It may run a query of its own, after which the last one says nothing about the rows.
         self.forget_query(receiver);
         self.call_unseen(&arguments, span, name)
+    }
+
+    fn framework_method(
+        &mut self,
+        receiver: &Value<'a>,
+        name: &str,
+        arguments: &Arguments<'a>,
+        span: Span,
+    ) -> Option<Value<'a>> {
+        let key = arguments.positional.first().filter(|_| name == "get");
+        let setting = key.and_then(|key| self.setting(key)).filter(|_| matches!(receiver, Value::Unknown(_)));
+        key.and_then(|key| self.library_item(receiver, key, span))
+            .or_else(|| setting.map(|name| self.derive(0, &name)))
+            .or_else(|| self.struct_method(receiver, name, arguments, span))
+            .or_else(|| self.send_task(receiver, name, arguments, span))
+            .or_else(|| self.mount(receiver, name, arguments, span))
+            .or_else(|| self.xcom_method(name, arguments, span))
+            .or_else(|| self.task_method(receiver, name, arguments, span))
+    }
+
+    /// A key of a library's response, which its model spells `[Key]`.
+    pub(super) fn library_item(&mut self, owner: &Value<'a>, key: &Value<'a>, span: Span) -> Option<Value<'a>> {
+        self.object(owner)?.library_type.as_ref()?;
+        self.library_attribute(owner, &format!("[{}]", key.known_str()?).into(), span)
     }
 
     /// An instance of the estate's only class that has this method.
@@ -158,7 +200,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The argument for a parameter of the model, or else what the receiver keeps under that name.
-    fn input(&mut self, call: &Call, name: &str, receiver: Option<&Value<'a>>, arguments: &Arguments<'a>) -> Value<'a> {
+    pub(super) fn input(
+        &mut self,
+        call: &Call,
+        name: &str,
+        receiver: Option<&Value<'a>>,
+        arguments: &Arguments<'a>,
+    ) -> Value<'a> {
         let parameters = call.parameters.as_deref().unwrap_or_default();
         let Some(index) = parameters.iter().position(|parameter| is_called(parameter, name)) else {
             return if name == "self" {
@@ -188,7 +236,22 @@ impl<'a> Evaluator<'a> {
         arguments: &Arguments<'a>,
         span: Span,
     ) -> Value<'a> {
-        let model = &call.model;
+        let result = self.carry_out(call, receiver, arguments, span);
+        if call.model.forwards {
+            let to = format!("`{}`", call.name.rsplit('.').next().unwrap_or(""));
+            arguments.all().for_each(|argument| self.hand_over(argument, span, &to, Cause::Forwarded));
+        }
+        result
+    }
+
+    fn carry_out(
+        &mut self,
+        call: &'a Call,
+        receiver: Option<&Value<'a>>,
+        arguments: &Arguments<'a>,
+        span: Span,
+    ) -> Value<'a> {
+        let (model, site) = (&call.model, Site { call, receiver, arguments, span });
         let input = |this: &mut Self, name: &Option<String>| {
             name.as_ref().map_or(Value::Unset, |name| this.input(call, name, receiver, arguments))
         };
@@ -206,7 +269,16 @@ impl<'a> Evaluator<'a> {
         let mut kept: Vec<(&str, Value)> = model
             .keeps
             .iter()
-            .map(|(slot, name)| (slot.as_str(), self.input(call, name, receiver, arguments)))
+            .map(|(slot, name)| {
+                (
+                    slot.as_str(),
+                    if name.contains('|') {
+                        self.given(site, Some(name))
+                    } else {
+                        self.input(call, name, receiver, arguments)
+                    },
+                )
+            })
             .collect();
         kept.extend(model.dialect.as_ref().map(|dialect| (DIALECT, Value::text(Text::new(dialect, span)))));
         kept.retain(|(_, value)| !value.is_absent() && self.truth(value) != Some(false));
@@ -241,47 +313,36 @@ impl<'a> Evaluator<'a> {
             state.set(QUERY, query.clone());
             client.iter().for_each(|client| self.change_object(client, |object| object.set(QUERY, query.clone())));
         }
-        if model.forwards {
-            let to = format!("`{}`", call.name.rsplit('.').next().unwrap_or(""));
-            arguments.all().for_each(|argument| self.hand_over(argument, span, &to, Cause::Forwarded));
-        }
         if model.alters {
             self.note_altered(arguments, span);
         }
-        if model.sends.is_some() {
-            let (payload, topic, encoder) =
-                (input(self, &model.sends), input(self, &model.to), input(self, &model.through));
-            let payload = if encoder.is_absent() || payload.is_absent() {
-                payload
-            } else {
-                self.call(&encoder, Arguments::of([payload]), span)
-            };
-            self.send(&topic, &payload, arguments.open, span);
-        }
+        self.transport(site, &mut state);
         let (made, target) = match (&model.rows, &model.receives, model.builds) {
             (Some(target), ..) => (self.row(&state, span), target.as_str()),
-            (_, Some(target), _) => {
-                let (topics, decoder) = (input(self, &model.from), input(self, &model.through));
-                // A property gives the same message each time, and a method the next one.
-                let envelope = receiver.filter(|_| call.parameters.is_none());
-                let message = match (self.receive(&topics, envelope, span), model.part) {
-                    (raw, Some(part)) => self.about(&raw, part, span),
-                    (raw, None) if model.through.is_none() => self.decode(&raw, span),
-                    (raw, None) if decoder.is_absent() => raw,
-                    (raw, None) => {
-                        self.remembered(envelope, "<decoded>", |this| this.call(&decoder, Arguments::of([raw]), span))
-                    }
-                };
-                (message, target.as_str())
-            }
+            (_, Some(target), _) => (self.received(site), target.as_str()),
             (.., Some(builds)) => {
-                let from = input(self, &model.from);
-                (self.build(builds, &from, receiver, arguments, span), "return")
+                let (from, stream) = (input(self, &model.from), input(self, &model.stream));
+                let is_read = builds == Builds::Decoded && !stream.is_absent();
+                let from = if is_read {
+                    self.call_method(&stream, &"read".into(), Arguments::default(), span, None)
+                } else {
+                    from
+                };
+                let built = self.build(builds, &from, site);
+                if !is_read && !stream.is_absent() {
+                    self.call_method(&stream, &"write".into(), Arguments::of([built.clone()]), span, None);
+                }
+                (built, "return")
             }
             _ => match model.returns.as_deref() {
                 Some(returned) => {
                     let name = returned.trim_end_matches(['[', ']', '{', '}']);
                     let made = if name.contains('.') {
+                        // Where it is made is what tells one router from another.
+                        if name == super::frameworks::ROUTER {
+                            let site = format!("{}:{}", self.program.path(span.file), span.start);
+                            state.set(SITE, Value::text(Text::new(&site, span)));
+                        }
                         self.new_object(Object { library_type: Some(name.into()), ..state })
                     } else {
                         self.input(call, name, receiver, arguments)
@@ -320,102 +381,20 @@ impl<'a> Evaluator<'a> {
         self.concatenate(&parts)
     }
 
-    /// Puts a value in a list for each `[]`, and in a dict for each `{}`.
+    /// Puts a value in a list for each `[]`, in a dict for each `{}`, last in a pair for `()` and in a triple for `<>`.
     fn wrapped(&mut self, mut value: Value<'a>, wrapping: &str, span: Span) -> Value<'a> {
         for bracket in wrapping.chars() {
             match bracket {
+                '(' | '<' => {
+                    let others = (0..if bracket == '(' { 1 } else { 2 }).map(|_| self.unknown());
+                    let items = others.chain([value]).collect();
+                    value = self.new_list(List { items, rest: None })
+                }
                 '[' => value = self.list_of(value),
                 '{' => value = self.new_record(Record { open: Some(span), rest: Some(value), ..Record::new(span) }),
                 _ => {}
             }
         }
         value
-    }
-
-    fn build(
-        &mut self,
-        builds: Builds,
-        from: &Value<'a>,
-        receiver: Option<&Value<'a>>,
-        arguments: &Arguments<'a>,
-        span: Span,
-    ) -> Value<'a> {
-        let text = |text: &str| Value::text(Text::new(text, span));
-        match builds {
-            Builds::Identifier => {
-                let parts =
-                    if self.contents(from).is_some() { self.join(&text("\".\""), from, span) } else { from.clone() };
-                self.concatenate(&[composed(Text::new("\"", span)), parts, text("\"")].map(|part| (part, span)))
-            }
-            Builds::Literal => composed(Text::hole(Hole::Value, span)),
-            Builds::Composed => {
-                let sql = if self.contents(from).is_some() { self.join(&text(" "), from, span) } else { from.clone() };
-                self.each(
-                    &sql,
-                    |_, sql| if let Value::Str(text) = sql { composed((**text).clone()) } else { sql.clone() },
-                )
-            }
-            Builds::Call => {
-                let position = arguments
-                    .positional
-                    .iter()
-                    .position(|argument| argument.same(from))
-                    .map_or(0, |position| position + 1);
-                self.call(
-                    from,
-                    Arguments { positional: arguments.positional[position..].to_vec(), ..arguments.clone() },
-                    span,
-                )
-            }
-            Builds::Getter => Value::Bound(Rc::new((Value::External(GETTER.into()), vec![from.clone()], Vec::new()))),
-            Builds::DefaultDict => {
-                let rest = Some(self.call(from, Arguments::default(), span));
-                self.new_record(Record { open: Some(span), rest, ..Record::new(span) })
-            }
-            Builds::Folder => Value::text(Text::hole(Hole::Any, span)),
-            Builds::Path => {
-                let List { items, rest } = self.iterate(from, span);
-                let parts: Vec<Value> = receiver
-                    .filter(|receiver| matches!(receiver, Value::Str(_)))
-                    .cloned()
-                    .into_iter()
-                    .chain(items)
-                    .chain(rest)
-                    .collect();
-                self.join_path(&parts, span)
-            }
-            Builds::Parent => self.parent_path(from, span),
-            Builds::FileText => self.each(from, |this, path| this.sql_file(path).unwrap_or_else(|| this.unknown())),
-            Builds::Encoded => self.each(from, |this, payload| Value::Encoded(Rc::new(this.shape(payload, span, 0)))),
-            Builds::Decoded => self.each(from, |this, encoded| this.decode(encoded, span)),
-            Builds::Default => {
-                self.each(from, |this, default| this.as_replaceable(default.clone()).unwrap_or_else(|| this.unknown()))
-            }
-            Builds::Copy => self.copy(from, &|_, _| true),
-            Builds::Items => {
-                let iterables = self.some_item(from, span);
-                let item = self.some_item(&iterables, span);
-                self.list_of(item)
-            }
-            Builds::Partial => Value::Bound(Rc::new((
-                from.clone(),
-                arguments.positional.iter().skip(1).cloned().collect(),
-                arguments.keywords.clone(),
-            ))),
-            Builds::ColumnNames => self.list_of(Value::External(COLUMN_NAME.into())),
-        }
-    }
-
-    /// The text of the SQL file at a path. What comes before its last hole is some folder.
-    pub(super) fn sql_file(&mut self, path: &Value<'a>) -> Option<Value<'a>> {
-        let Value::Str(text) = path else { return None };
-        let known = match text.as_str().rsplit_once(Hole::is_hole) {
-            Some((_, tail)) => tail.strip_prefix('/')?,
-            None => text.as_str(),
-        };
-        // The path is relative to where it was written, which is not where a helper opens it.
-        let from = text.spans().last().map_or(self.file, |span| span.file);
-        let here = self.frames[self.frame].file;
-        self.program.sql_file(known, from).or_else(|| self.program.sql_file(known, here)).map(Value::text)
     }
 }

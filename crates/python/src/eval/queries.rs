@@ -162,6 +162,7 @@ impl<'a> Evaluator<'a> {
             queries,
             seams: Vec::new(),
             passed: Vec::new(),
+            by_attribute: false,
         });
         let row = self.new_record(Record { base: Some((self.sources.len() - 1, Vec::new())), ..Record::new(span) });
         let is_plain = |factory: &Value<'a>| match factory {

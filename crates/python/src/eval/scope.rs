@@ -8,7 +8,7 @@ use seamcheck_model::{FileId, Name, Span, Text};
 use super::Evaluator;
 use super::store::Cell;
 use super::value::{ClassValue, FrameId, Value, compatible, either};
-use crate::ir::Import;
+use crate::ir::{Function, Import, Stmt};
 
 /// Modules importing modules at their top level, beyond which a module is taken as empty.
 const MOST_NESTED_IMPORTS: usize = 200;
@@ -60,11 +60,11 @@ impl<'a> Evaluator<'a> {
                 this.context.quiet = file != this.file;
                 this.block(&module.body);
             });
+            let made = if module.rebound.is_empty() { Vec::new() } else { self.made_later(file, &module.rebound) };
             for name in &module.rebound {
-                let value = either([
-                    (self.perhaps(), self.lookup_in(frame, name).unwrap_or(Value::Unset)),
-                    (Vec::new(), self.unknown()),
-                ]);
+                let first = (self.perhaps(), self.lookup_in(frame, name).unwrap_or(Value::Unset));
+                let later = made.iter().filter(|(own, _)| own == name).map(|(_, value)| (Vec::new(), value.clone()));
+                let value = either([first, (Vec::new(), self.unknown())].into_iter().chain(later));
                 self.assign(name, value);
             }
             self.frames[frame].loading = false;
@@ -73,6 +73,34 @@ impl<'a> Evaluator<'a> {
         self.store.make_global(mark, first_cell);
         self.frame = outer;
         frame
+    }
+
+    /// The clients and instances that a module's functions put in its globals, as `init()` does with a producer.
+    fn made_later(&mut self, file: FileId, names: &[Name]) -> Vec<(Name, Value<'a>)> {
+        let (frame, mut made) = (self.frame, Vec::new());
+        let has_globals =
+            |function: &Function| function.body.iter().any(|statement| matches!(statement, Stmt::Outer(_)));
+        for function in self.functions_of(file, has_globals) {
+            self.as_entry(Span::new(file, 0..0), |this| {
+                this.context.quiet = true;
+                this.arm(&[], |this| {
+                    for name in names {
+                        let unknown = this.unknown();
+                        this.assign_in(frame, name, unknown);
+                    }
+                    let arguments = this.some_arguments(&function, None);
+                    this.enter(&function, arguments, function.function.span);
+                    for name in names {
+                        let value = this.lookup_in(frame, name).unwrap_or(Value::Unset);
+                        let objects = value
+                            .alternatives()
+                            .filter(|(_, one)| matches!(one, Value::Ref(_)) && this.object(one).is_some());
+                        made.extend(objects.map(|(_, object)| (name.clone(), object.clone())));
+                    }
+                })
+            });
+        }
+        made
     }
 
     pub(super) fn assign(&mut self, name: &Name, value: Value<'a>) {

@@ -14,6 +14,13 @@ use crate::ir::{Expr, ExprKind};
 const ROW_MEMBERS: [&str; 12] =
     ["keys", "values", "items", "get", "count", "index", "t", "tuple", "copy", "pop", "update", "cursor_description"];
 
+/// Tests before this many are summed up as one that is not modelled.
+const MOST_TESTS: usize = 128;
+
+/// To handle one of these is to allow for a field that is not there.
+const ROW_ERRORS: [&str; 4] = ["KeyError", "LookupError", "NoSuchColumnError", "AttributeError"];
+const MESSAGE_ERRORS: [&str; 3] = ["KeyError", "LookupError", "ValidationError"];
+
 #[derive(Clone)]
 pub(super) struct Source {
     pub route: Route,
@@ -25,6 +32,8 @@ pub(super) struct Source {
     pub seams: Vec<SeamId>,
     /// The tests that it got past before it was put by in a list or yielded.
     pub passed: Vec<Test>,
+    /// A message whose fields are attributes, as protobuf's are.
+    pub by_attribute: bool,
 }
 
 impl<'a> Evaluator<'a> {
@@ -54,16 +63,15 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// What the choices that lead here say about a source.
+    /// What the choices that lead here say about a source, the latest first.
     pub(super) fn tests(&self, source: SourceId) -> Vec<Test> {
-        self.context
-            .path
-            .iter()
-            .filter_map(|choice| self.meanings.get(choice))
-            .filter(|(about, _)| *about == source)
-            .map(|(_, test)| test.clone())
-            .chain(self.sources[source].passed.iter().cloned())
-            .collect()
+        let meanings = self.context.path.iter().rev().filter_map(|choice| self.meanings.get(choice));
+        let own = meanings.filter(|(about, _)| *about == source).map(|(_, test)| test);
+        let mut tests: Vec<Test> = own.chain(&self.sources[source].passed).take(MOST_TESTS + 1).cloned().collect();
+        if let Some(earlier) = tests.get_mut(MOST_TESTS) {
+            *earlier = Test::Probes(Vec::new(), Vec::new());
+        }
+        tests
     }
 
     fn handles(&self, errors: &[&str]) -> bool {
@@ -114,7 +122,7 @@ impl<'a> Evaluator<'a> {
         };
         let tests = self.tests(source);
         match (key, key.known_str()) {
-            (Value::Int(_) | Value::Number, _) if is_message => self.message_part(dict, Step::Item, span),
+            (Value::Int(_) | Value::Number(_), _) if is_message => self.message_part(dict, Step::Item, span),
             (Value::Int(index), _) => {
                 if record.open.is_none() && !self.handles(&["IndexError", "LookupError"]) && !tests.iter().any(probes) {
                     self.note_row(
@@ -129,10 +137,7 @@ impl<'a> Evaluator<'a> {
                 let path = [path, vec![Step::Key(name.into())]].concat();
                 let is_guarded = record.open.is_some()
                     || access == Access::Required
-                        && self.handles(
-                            &["KeyError", "LookupError", "NoSuchColumnError", "AttributeError"]
-                                [..if is_message { 2 } else { 4 }],
-                        )
+                        && self.handles(if is_message { &MESSAGE_ERRORS } else { &ROW_ERRORS })
                     || tests.iter().any(|test| test.guards(&path) || !is_message && probes(test));
                 let access = if is_guarded { Access::Guarded } else { access };
                 if is_message {
@@ -158,6 +163,15 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// A read of a key that the reader itself has removed, on some branch or on all.
+    pub(super) fn note_removed(&mut self, dict: &Value<'a>, key: &Name, span: Span) -> Value<'a> {
+        if let Some((source, _)) = self.part_of(dict) {
+            let doubt = Doubt::new(Cause::Conditional, format!("the reader itself may have removed `{key}` by here"));
+            self.note_message(source, Vec::new(), Err(doubt), span);
+        }
+        self.unknown_from([dict])
+    }
+
     /// `key in message` depends on the key, though it cannot fail.
     pub(super) fn note_test(&mut self, dict: &Value<'a>, key: &Name, written: &Value<'a>, span: Span) {
         let Some((source, path)) = self.part_of(dict) else { return };
@@ -180,12 +194,21 @@ impl<'a> Evaluator<'a> {
             return self.unknown();
         };
         let key = if let Step::Key(key) = &step { key.clone() } else { "[]".into() };
-        if let Some(seen) = record.entry(&key) {
+        if let Some(seen) = record.entry(&key).filter(|seen| !seen.value.is_absent()) {
             return seen.value.clone();
         }
-        let value = self.new_record(Record { base: Some((source, [path, vec![step]].concat())), ..Record::new(span) });
+        let Value::Ref(whole) = *dict else { return self.unknown() };
+        // It has been there as long as the whole has, so every branch gets the same one.
+        let part = *self.parts.entry((whole, key.clone())).or_insert_with(|| {
+            let part = Record { base: Some((source, [path, vec![step]].concat())), ..Record::new(span) };
+            self.store.allocate_beside(whole, Value::Record(Rc::new(part)))
+        });
+        let value = Value::Ref(part);
         self.change_record(dict, |record| {
-            record.put(Entry { key, span, written: span, value: value.clone(), presence: Presence::Seen })
+            record.put(Entry {
+                presence: record.entry(&key).map_or(Presence::Seen, |known| known.presence),
+                ..Entry::new(key, span, value.clone())
+            })
         });
         value
     }
@@ -196,6 +219,13 @@ impl<'a> Evaluator<'a> {
             name if self.is_row(dict) && !name.starts_with('_') && !ROW_MEMBERS.contains(&name) => {
                 self.field(dict, &Value::text(seamcheck_model::Text::new(name, span)), Access::Required, span)
             }
+            name if name.starts_with(char::is_lowercase)
+                && self.part_of(dict).is_some_and(|(source, _)| self.sources[source].by_attribute) =>
+            {
+                self.field(dict, &Value::text(seamcheck_model::Text::new(name, span)), Access::Required, span)
+            }
+            // An enum's member stands for its value.
+            "value" if self.is_message_part(dict) => dict.clone(),
             // `row.count` is the column or the method, depending on the driver.
             "count" | "index" => self.unknown(),
             _ => Value::Method(Rc::new((dict.clone(), name.clone()))),
@@ -245,7 +275,7 @@ impl<'a> Evaluator<'a> {
 /// Whether a test looks at which columns a row has, as code does that serves several schemas.
 fn probes(test: &Test) -> bool {
     match test {
-        Test::Has(_) | Test::Opaque => true,
+        Test::Has(_) | Test::Probes(..) | Test::Opaque => true,
         Test::Not(inner) => probes(inner),
         Test::All(tests) => tests.iter().any(|test| *test != Test::Opaque && probes(test)),
         Test::Truthy(_) | Test::OneOf(..) => false,

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use seamcheck_model::{Hole, Name, Span, Text};
+use seamcheck_model::{Hole, Name, Primitive, Span, Text};
 
 use super::branch::Flow;
 use super::call::{Arguments, Loop};
@@ -32,14 +32,15 @@ impl<'a> Evaluator<'a> {
             Stmt::Expr(expr) => drop(self.expr(expr)),
             Stmt::Assign { targets, value, annotation } => {
                 let value = self.expr(value);
-                let value = self.annotated(value, annotation.as_ref());
+                let value = self.annotated(value, annotation.as_deref());
                 targets.iter().for_each(|target| self.store_in(target, value.clone()));
             }
             Stmt::Augment { target, operator, value } => self.augment(target, *operator, value),
             Stmt::Delete(targets) => targets.iter().for_each(|target| self.delete(target)),
             Stmt::Return(value) => {
+                let span = value.as_ref().map_or(self.activation().symbol, |value| value.span);
                 let value = value.as_ref().map_or(Value::None, |value| self.expr(value));
-                self.leave_function(value);
+                self.leave_function(value, span);
                 return Flow::Leaves;
             }
             Stmt::Raise(error) => {
@@ -115,9 +116,23 @@ impl<'a> Evaluator<'a> {
         let value = Rc::new(ClassValue { class, frame: self.frame, ancestors: OnceCell::new() });
         self.frames[self.frame].class = Some(value.clone());
         self.block(&class.body);
+        self.name_members(class);
         self.frame = outer;
         self.defer(class.span, || Pending::Class(value.clone()));
         self.assign(&class.name, Value::Class(value));
+    }
+
+    /// In a `StrEnum`, `auto()` is the member's name.
+    fn name_members(&mut self, class: &'a Class) {
+        let is_text = class.bases.iter().filter_map(Expr::last_name).any(|base| base == "StrEnum");
+        for member in class.body.iter().filter(|_| is_text) {
+            if let Stmt::Assign { targets, value, .. } = member
+                && let (Some(name), Some("auto")) =
+                    (targets.first().and_then(Expr::last_name), value.last_name().map(Name::as_str))
+            {
+                self.assign(name, Value::text(Text::new(&name.to_lowercase(), targets[0].span)));
+            }
+        }
     }
 
     /// A statement that does not parse may have done anything with the variables that it names.
@@ -161,7 +176,7 @@ impl<'a> Evaluator<'a> {
         let (old, new) = (self.expr(target), self.expr(value));
         let in_place = match operator {
             Operator::Add => self.contents(&old).is_some().then_some("extend"),
-            Operator::Or => self.record(&old).map(|_| "update"),
+            Operator::Or => old.alternatives().all(|(_, old)| self.record(old).is_some()).then_some("update"),
             _ => None,
         };
         match in_place {
@@ -185,7 +200,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn with(&mut self, items: &'a [(Expr, Option<Expr>)], body: &'a [Stmt]) -> Flow {
-        let handled = self.context.handled.len();
+        let (handled, workflow) = (self.context.handled.len(), self.context.workflow.clone());
         for (manager, target) in items {
             if let (ExprKind::Call(_, arguments), Some("suppress")) =
                 (&manager.kind, manager.last_name().map(Name::as_str))
@@ -196,6 +211,7 @@ impl<'a> Evaluator<'a> {
                 self.context.handled.extend(names.cloned());
             }
             let value = self.expr(manager);
+            self.enter_workflow(&value);
             let entered = self.each(&value, |this, value| {
                 this.special(value, &["__enter__", "__aenter__"], Vec::new(), manager.span)
                     .unwrap_or_else(|| value.clone())
@@ -204,6 +220,7 @@ impl<'a> Evaluator<'a> {
         }
         let flow = self.block(body);
         self.context.handled.truncate(handled);
+        self.context.workflow = workflow;
         flow
     }
 
@@ -229,13 +246,16 @@ impl<'a> Evaluator<'a> {
         }
         let outcome = self.fresh_choice(Choice { decision: 0, outcome: 0 });
         let (mut reached, executions) = (Changes::new(), self.facts.executions.len());
+        let (message_reads, mut tried_message) = (self.facts.message_reads.len(), false);
         let mut arms = vec![self.arm(&[], |this| {
             let mark = this.store.mark();
             let flow = this.block(body);
-            reached = this.store.changes(mark);
+            (reached, tried_message) = (this.store.changes(mark), this.facts.message_reads.len() > message_reads);
             this.context.handled.truncate(handled);
             if flow == Flow::Continues { this.block(otherwise) } else { flow }
         })];
+        // A handler for a key that is not there is the way for another shape of message.
+        let is_fallback = |handler: &Handler| tried_message && handler.catches.iter().any(|error| error == "KeyError");
         let is_one_query = body.len() == 1 && self.facts.executions.len() > executions;
         for (index, handler) in handlers.iter().enumerate() {
             // One query, tried to see whether the schema has what it names. The handler is for a schema that has not.
@@ -253,7 +273,10 @@ impl<'a> Evaluator<'a> {
                     let error = this.unknown();
                     this.assign(name, error);
                 }
-                this.block(&handler.body)
+                this.context.handled.extend(is_fallback(handler).then(|| "KeyError".into()));
+                let flow = this.block(&handler.body);
+                this.context.handled.truncate(handled);
+                flow
             }));
         }
         if arms.iter().filter(|(flow, ..)| *flow == Flow::Continues).count() > 1 {
@@ -307,7 +330,7 @@ impl<'a> Evaluator<'a> {
     fn forget_counters(&mut self, assigned: &[Name]) {
         for cell in assigned.iter().filter_map(|name| self.local(name)).collect::<Vec<_>>() {
             match self.store.get(cell) {
-                Value::Int(_) => self.store.set(cell, Value::Number),
+                Value::Int(_) => self.store.set(cell, Value::Number(Primitive::Any)),
                 list if self.contents(list).is_some() => {
                     self.append(&list.clone(), List { items: Vec::new(), rest: Some(Value::Unset) })
                 }
@@ -348,6 +371,7 @@ impl<'a> Evaluator<'a> {
             let finished = ends.is_empty();
             // The same text is another decision in the next round.
             let exits: Vec<(When, Changes)> = ends.into_iter().chain(breaks).collect();
+            self.go_on_from(&exits);
             let round = self.fresh_choice(Choice { decision: 0, outcome: 0 });
             let exits: Vec<_> = exits
                 .into_iter()

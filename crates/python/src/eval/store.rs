@@ -42,6 +42,10 @@ impl<'a> Store<'a> {
         Cell(self.cells.len() as u32 - 1)
     }
 
+    pub fn allocate_beside(&mut self, other: Cell, value: Value<'a>) -> Cell {
+        self.allocate_since(self.cells[other.0 as usize].1, value)
+    }
+
     pub fn get(&self, cell: Cell) -> &Value<'a> {
         &self.cells[cell.0 as usize].0
     }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use seamcheck_model::{Access, Hole, Name, Span, Text};
+use seamcheck_model::{Access, Hole, Name, Primitive, Span, Text};
 
 use super::Evaluator;
 use super::call::Arguments;
-use super::value::{List, Value, When, both, compatible, either};
+use super::value::{List, Value, When, both, compatible, either, is_encoded};
 
 /// A string that doubles in a loop must stop somewhere.
 const MOST_BYTES: usize = 4 << 20;
@@ -20,14 +20,22 @@ impl<'a> Evaluator<'a> {
         Arc::new(match value {
             Value::Str(text) => return text.clone(),
             Value::Int(number) => Text::new(&number.to_string(), span),
-            Value::Number | Value::Bool(_) | Value::Encoded(_) => Text::hole(Hole::Value, span),
+            Value::Number(_) | Value::Bool(_) | Value::Encoded(_) => Text::hole(Hole::Value, span),
             _ => Text::hole(Hole::Any, span),
         })
     }
 
     pub(super) fn concatenate(&mut self, parts: &[Part<'a>]) -> Value<'a> {
+        // `json.dumps(event) + "\n"` is still that payload.
+        let mut solid = parts.iter().filter(|(part, _)| part.known_str().is_none_or(|text| !text.trim().is_empty()));
+        if let (Some((only, _)), None) = (solid.next(), solid.next())
+            && is_encoded(only)
+        {
+            return only.clone();
+        }
         let mut builds: Vec<(When, Text)> = vec![(When::new(), Text::default())];
         for (part, span) in parts {
+            self.note_spliced(part, *span);
             let part = &self.special(part, &["__str__"], Vec::new(), *span).unwrap_or_else(|| part.clone());
             let possible: Vec<_> =
                 part.alternatives().filter(|(when, _)| compatible(when, &self.context.path)).collect();
@@ -128,8 +136,10 @@ impl<'a> Evaluator<'a> {
             next += usize::from(name.is_empty());
             let mut value = match (position, mapping) {
                 (Some(position), _) => arguments.positional.get(position).cloned(),
-                (None, Some(mapping)) => Some(this.item(mapping, &Value::text(Text::new(name, span)), span)),
-                (None, None) => arguments.keyword(name).cloned(),
+                (None, Some(mapping)) if arguments.keyword(name).is_none() => {
+                    Some(this.item(mapping, &Value::text(Text::new(name, span)), span))
+                }
+                (None, _) => arguments.keyword(name).cloned(),
             };
             while let (Some(owner), Some(rest)) = (&value, steps.get(1..)) {
                 let (step, after) = rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len()));
@@ -144,13 +154,21 @@ impl<'a> Evaluator<'a> {
             }
             if template.composed {
                 let quoted = |_: &mut Self, value: &Value<'a>| {
-                    if matches!(value, Value::Str(text) if !text.composed) { Value::Number } else { value.clone() }
+                    if matches!(value, Value::Str(text) if !text.composed) {
+                        Value::Number(Primitive::Any)
+                    } else {
+                        value.clone()
+                    }
                 };
                 value = value.map(|value| this.each(&value, quoted));
             }
             Some((
                 inner.len() + 2,
-                if matches!(conversion, "" | "!s" | ":s") { value.unwrap_or(Value::Unset) } else { Value::Number },
+                if matches!(conversion, "" | "!s" | ":s") {
+                    value.unwrap_or(Value::Unset)
+                } else {
+                    Value::Number(Primitive::Any)
+                },
             ))
         })
     }
@@ -178,6 +196,11 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn join(&mut self, separator: &Value<'a>, iterable: &Value<'a>, span: Span) -> Value<'a> {
         self.each_list(iterable, span, |this, list| {
+            // JSON Lines.
+            let lines = list.any_item();
+            if is_encoded(&lines) {
+                return lines;
+            }
             // Each way in which a repeated item can look appears once, and a hole stands for any more of them.
             let like = list
                 .rest
@@ -222,7 +245,7 @@ impl<'a> Evaluator<'a> {
         let first = arguments.positional.first();
         let known = first.and_then(Value::known_str);
         match (name.as_str(), arguments.positional.as_slice()) {
-            ("format", _) => self.brace_format(text, arguments, None),
+            ("format", _) => self.brace_format(text, arguments, arguments.mapping.as_ref()),
             ("format_map", [mapping]) => self.brace_format(text, arguments, Some(mapping)),
             ("substitute" | "safe_substitute", _) => self.dollar_format(text, arguments),
             ("join", [items]) => self.join(&own, items, span),
@@ -260,12 +283,15 @@ impl<'a> Evaluator<'a> {
                 Some((text, part)) => {
                     Value::Bool(if name == "startswith" { text.starts_with(part) } else { text.ends_with(part) })
                 }
-                None => self.unknown(),
+                None => self.unknown_from([&own].into_iter().chain(first)),
             },
-            ("find", [_]) => text
-                .known()
-                .zip(known)
-                .map_or(Value::Number, |(text, part)| Value::Int(text.find(part).map_or(-1, |at| at as i64))),
+            ("find", [_]) => text.known().zip(known).map_or(Value::Number(Primitive::Number), |(text, part)| {
+                Value::Int(text.find(part).map_or(-1, |at| at as i64))
+            }),
+            ("glob", [pattern]) => {
+                let path = self.join_path(&[own, pattern.clone()], span);
+                self.list_of(path)
+            }
             ("with_name", [name]) => {
                 let folder = self.parent_path(&own, span);
                 self.join_path(&[folder, name.clone()], span)
@@ -276,7 +302,7 @@ impl<'a> Evaluator<'a> {
             }
             _ => match self.program.libraries().member("str", name) {
                 Some(call) => self.apply(call, Some(&own), arguments, span),
-                None => self.unknown(),
+                None => self.unknown_from([&own]),
             },
         }
     }

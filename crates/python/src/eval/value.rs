@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::QueryId;
-use seamcheck_model::{Name, Shape, Span, Step, Test, Text};
+use seamcheck_model::{Name, Primitive, Shape, Span, Step, Test, Text};
 
 use super::store::Cell;
 use crate::ir::{Class, Function, Import};
@@ -16,6 +16,13 @@ use crate::ir::{Class, Function, Import};
 pub(super) struct Choice {
     pub decision: u64,
     pub outcome: u64,
+}
+
+impl Choice {
+    /// Whether its decision is a test, whose outcomes are 0 and 1. Other decisions have any number.
+    pub fn is_of_test(&self) -> bool {
+        self.decision & 1 == 1
+    }
 }
 
 /// The choices under which an alternative is the value.
@@ -43,7 +50,8 @@ pub(super) enum Value<'a> {
     None,
     Bool(bool),
     Int(i64),
-    Number,
+    /// One value in SQL. Only a literal or a conversion is sure to be a number in a payload too.
+    Number(Primitive),
     Str(Arc<Text>),
     /// A mutable thing. The cell holds a `List`, a `Record`, an `Object`, or alternatives of a `List`.
     Ref(Cell),
@@ -89,6 +97,8 @@ pub(super) enum Presence {
     Always,
     Sometimes,
     Removed,
+    /// A key of the message that only some branches have removed.
+    MaybeRemoved,
     /// Not the program's own key but a part of the message, kept so that changes to that part are remembered.
     Seen,
 }
@@ -102,6 +112,15 @@ pub(super) struct Entry<'a> {
     pub written: Span,
     pub value: Value<'a>,
     pub presence: Presence,
+    /// For a key that is there sometimes, each way in which it gets there. An empty one cannot be told.
+    /// With none, it may be among the unknown keys of the branches that do not add it.
+    pub ways: Vec<When>,
+}
+
+impl<'a> Entry<'a> {
+    pub fn new(key: Name, span: Span, value: Value<'a>) -> Self {
+        Entry { key, span, written: span, value, presence: Presence::Always, ways: Vec::new() }
+    }
 }
 
 /// A dict, a row or a part of a message.
@@ -188,6 +207,8 @@ pub(super) struct ClassValue<'a> {
 /// Past this many ways to build a string or a list, only enough are kept to include every piece.
 const MOST_BUILDS: usize = 12;
 pub(super) const MOST_ALTERNATIVES: usize = 96;
+/// Past this many choices between the dicts and lists that a value may be, most of them become one unknown.
+const MOST_CHOICES: usize = 2048;
 
 impl<'a> Value<'a> {
     pub fn text(text: Text) -> Value<'a> {
@@ -226,7 +247,8 @@ impl<'a> Value<'a> {
 
     pub fn same(&self, other: &Value<'a>) -> bool {
         match (self, other) {
-            (Value::Unset, Value::Unset) | (Value::None, Value::None) | (Value::Number, Value::Number) => true,
+            (Value::Unset, Value::Unset) | (Value::None, Value::None) => true,
+            (Value::Number(a), Value::Number(b)) => a == b,
             (Value::Unknown(a), Value::Unknown(b)) => a == b,
             (Value::Bool(a), Value::Bool(b)) => a == b,
             (Value::Int(a), Value::Int(b)) => a == b,
@@ -271,8 +293,11 @@ pub(super) fn either<'a>(branches: impl IntoIterator<Item = (When, Value<'a>)>) 
         }
         for (inner, value) in branch.alternatives().filter(|(inner, _)| compatible(&outer, inner)) {
             let when = both(inner, &outer);
-            match kept.iter_mut().find(|(_, known)| {
-                known.same(value) || matches!((known, value), (Value::Unknown(_), Value::Unknown(_)))
+            // A handler that two branches pick stays two, so that each keeps what it says about the message.
+            let is_handler = matches!(value, Value::Function(_) | Value::Class(_)) && !when.is_empty();
+            match kept.iter_mut().find(|(other, known)| {
+                known.same(value) && (!is_handler || compatible(other, &when))
+                    || matches!((known, value), (Value::Unknown(_), Value::Unknown(_)))
             }) {
                 Some((known, _)) => known.retain(|choice| when.contains(choice)),
                 None => kept.push((when, value.clone())),
@@ -281,6 +306,16 @@ pub(super) fn either<'a>(branches: impl IntoIterator<Item = (When, Value<'a>)>) 
     }
     if kept.len() > MOST_BUILDS && kept.iter().any(|(_, value)| matches!(value, Value::Str(_) | Value::List(_))) {
         kept = covering(kept);
+    }
+    let weight = |(when, value): &(When, Value)| if matches!(value, Value::Ref(_)) { when.len() } else { 0 };
+    if kept.iter().map(weight).sum::<usize>() > MOST_CHOICES {
+        let mut total = 0;
+        kept.sort_by_key(weight);
+        kept.retain(|alternative| {
+            total += weight(alternative);
+            total <= MOST_CHOICES / 8 && !matches!(alternative.1, Value::Unknown(_))
+        });
+        kept.push((When::new(), Value::Unknown(0)));
     }
     if kept.len() > MOST_ALTERNATIVES {
         kept.truncate(MOST_ALTERNATIVES - 1);
@@ -291,6 +326,10 @@ pub(super) fn either<'a>(branches: impl IntoIterator<Item = (When, Value<'a>)>) 
         1 => kept.remove(0).1,
         _ => Value::Either(kept.into()),
     }
+}
+
+pub(super) fn is_encoded(value: &Value) -> bool {
+    !value.is_absent() && value.alternatives().all(|(_, value)| matches!(value, Value::Encoded(_)))
 }
 
 /// Any of `values`, with nothing known about which.
@@ -367,7 +406,7 @@ fn merge_attribute<'a>(objects: &[(&When, &Object<'a>)], name: &str) -> Value<'a
     merge(objects.iter().filter_map(|(when, object)| Some(((*when).clone(), object.get(name)?.clone()))).collect())
 }
 
-fn merge_records<'a>(records: &[(&When, &Record<'a>)]) -> Record<'a> {
+fn merge_records<'a, 'r>(records: &[(&When, &'r Record<'a>)]) -> Record<'a> {
     let rests: Vec<Value> = records.iter().filter_map(|(_, record)| record.rest.clone()).collect();
     let mut merged = Record {
         open: records.iter().find_map(|(_, record)| record.open),
@@ -375,24 +414,55 @@ fn merge_records<'a>(records: &[(&When, &Record<'a>)]) -> Record<'a> {
         base: records.iter().find_map(|(_, record)| record.base.clone()),
         ..Record::new(records[0].1.span)
     };
-    for entry in records.iter().flat_map(|(_, record)| &record.entries) {
-        if merged.entry(&entry.key).is_some() {
-            continue;
-        }
-        let versions = records.iter().map(|(when, record)| (*when, record.entry(&entry.key)));
+    let by_key = |record: &&'r Record<'a>| record.entries.iter().map(|entry| (&entry.key, entry)).collect();
+    let indexed: Vec<(_, FxHashMap<_, _>)> = records.iter().map(|(when, record)| (*when, by_key(record))).collect();
+    let mut seen = FxHashSet::default();
+    for entry in records.iter().flat_map(|(_, record)| &record.entries).filter(|entry| seen.insert(&entry.key)) {
+        let versions = indexed.iter().map(|(when, entries)| (*when, entries.get(&entry.key).copied()));
         let count = |presence: Presence| {
             versions.clone().filter(|(_, version)| version.is_some_and(|version| version.presence == presence)).count()
         };
         let presence = match (count(Presence::Always), count(Presence::Sometimes)) {
             (always, _) if always == records.len() => Presence::Always,
             (0, 0) if count(Presence::Removed) == records.len() => Presence::Removed,
+            (0, 0) if merged.base.is_some() && count(Presence::Removed) + count(Presence::MaybeRemoved) > 0 => {
+                Presence::MaybeRemoved
+            }
             (0, 0) if count(Presence::Seen) > 0 => Presence::Seen,
             (0, 0) => continue,
             _ => Presence::Sometimes,
         };
+        let ways = versions.clone().filter(|_| presence == Presence::Sometimes).flat_map(|(when, version)| {
+            // A choice that no other branch has made either way only shows that the other way left the function.
+            let is_telling = |choice: &&Choice| records.iter().any(|(other, _)| !compatible(other, &[**choice]));
+            let when: &When = &when.iter().filter(is_telling).copied().collect();
+            match version.map(|version| (version.presence, &version.ways)) {
+                Some((Presence::Always, _)) => vec![when.clone()],
+                Some((Presence::Sometimes, ways)) => {
+                    let joined =
+                        |way: &When| if way.is_empty() || when.is_empty() { When::new() } else { both(when, way) };
+                    ways.iter().map(joined).collect()
+                }
+                _ => Vec::new(),
+            }
+        });
+        let mut ways: Vec<When> = ways.collect();
+        if versions
+            .clone()
+            .all(|(_, version)| version.is_some_and(|one| one.presence == presence && one.ways == entry.ways))
+        {
+            ways.clone_from(&entry.ways);
+        } else if versions.clone().zip(records).any(|((_, version), (_, record))| match version {
+            Some(version) => version.presence == Presence::Sometimes && version.ways.is_empty(),
+            None => record.open.is_some(),
+        }) {
+            ways.clear();
+        } else if ways.len() > MOST_BUILDS {
+            ways = vec![When::new()];
+        }
         let value =
             merge(versions.filter_map(|(when, version)| Some((when.clone(), version?.value.clone()))).collect());
-        merged.entries.push(Entry { value, presence, ..entry.clone() });
+        merged.entries.push(Entry { value, presence, ways, ..entry.clone() });
     }
     merged
 }

@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use seamcheck_model::{Name, Span, Text};
+use seamcheck_model::{Span, Text};
 use tree_sitter::Node;
 
 use super::{Lowering, NESTING_LIMIT, children, strings};
@@ -76,21 +76,6 @@ impl Lowering<'_> {
         }
     }
 
-    /// The class that an annotation names, through `Optional[…]`, `… | None`, quotes and type arguments.
-    pub(super) fn annotation(&mut self, node: Node) -> Expr {
-        let text = self.text(node).trim_matches(['"', '\'']);
-        let text = text
-            .split_once("Optional[")
-            .or_else(|| text.split_once("Annotated["))
-            .map_or(text, |(_, inner)| inner)
-            .trim_matches(['"', '\'']);
-        let dotted = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').next().unwrap_or("");
-        let span = self.span(node);
-        let mut parts = dotted.split('.').map(Name::new);
-        let first = Expr { kind: ExprKind::Name(parts.next().unwrap_or_default()), span };
-        parts.fold(first, |owner, name| Expr { kind: ExprKind::Attribute(Box::new(owner), name, span), span })
-    }
-
     pub(super) fn test(&mut self, node: Option<Node>, parent: Node) -> Test {
         let expr = node.map_or(self.unknown(parent), |node| self.expr(node));
         let (mut positive, mut negated) = (&expr, false);
@@ -128,7 +113,7 @@ impl Lowering<'_> {
     fn kind(&mut self, node: Node) -> ExprKind {
         match node.kind() {
             "identifier" | "keyword_identifier" | "as_pattern_target" => ExprKind::Name(self.text(node).into()),
-            "dotted_name" => self.annotation(node).kind,
+            "dotted_name" => self.annotation(node).class.kind,
             "attribute" => {
                 let name = node.child_by_field_name("attribute");
                 ExprKind::Attribute(self.boxed(node, "object"), self.name(name), self.span(name.unwrap_or(node)))
@@ -228,6 +213,12 @@ impl Lowering<'_> {
         let nodes = list
             .map(|list| if list.kind() == "argument_list" { children(list) } else { vec![list] })
             .unwrap_or_default();
+        if let ExprKind::Attribute(queue, method, _) = &callee.kind
+            && matches!(method.as_str(), "get" | "get_nowait")
+            && nodes.first().is_none_or(|first| matches!(first.kind(), "keyword_argument" | "true" | "false"))
+        {
+            self.taken.extend(queue.last_name().cloned());
+        }
         let argument = |argument: Node| match argument.kind() {
             "keyword_argument" => {
                 let name = argument.child_by_field_name("name");

@@ -1,5 +1,6 @@
 //! Lowers tree-sitter's tree to the IR: statements here, and expressions in `expr`.
 
+mod annotation;
 mod expr;
 mod pattern;
 mod recover;
@@ -33,6 +34,7 @@ pub fn parse(file: FileId, source: &str) -> Module {
         yields: false,
         assigned: Vec::new(),
         called: Vec::new(),
+        taken: Vec::new(),
         unsettled: Vec::new(),
         replaced: Vec::new(),
         symbols: Vec::new(),
@@ -46,8 +48,10 @@ pub fn parse(file: FileId, source: &str) -> Module {
         } else {
             body = lowering.block(Some(root))
         }
+        lowering.module.constants.extend(constants(&body).map(|name| (name, None)));
         for statement in &body {
             let Stmt::Class(class) = statement else { continue };
+            lowering.module.constants.extend(constants(&class.body).map(|name| (name, Some(class.name.clone()))));
             let methods = class.body.iter().filter_map(|member| {
                 if let Stmt::Function(method) = member { Some(method.name.clone()) } else { None }
             });
@@ -57,6 +61,11 @@ pub fn parse(file: FileId, source: &str) -> Module {
         lowering.module.symbols = lowering.symbols.into();
     }
     lowering.module
+}
+
+fn constants(block: &[Stmt]) -> impl Iterator<Item = Name> {
+    let targets = block.iter().flat_map(|one| if let Stmt::Assign { targets, .. } = one { &targets[..] } else { &[] });
+    targets.filter_map(Expr::last_name).filter(|name| !name.contains(char::is_lowercase)).cloned()
 }
 
 struct Lowering<'s> {
@@ -70,6 +79,8 @@ struct Lowering<'s> {
     assigned: Vec<Name>,
     /// The methods called so far in it.
     called: Vec<Name>,
+    /// The queues taken from so far in it.
+    taken: Vec<Name>,
     /// The attributes of `self` changed so far in the method being lowered.
     unsettled: Vec<Name>,
     /// The lines that did not parse, and for which the tree has a stand-in.
@@ -252,7 +263,8 @@ impl<'s> Lowering<'s> {
     fn simple(&mut self, node: Node, out: &mut Vec<Stmt>) {
         match node.kind() {
             "assignment" => {
-                let annotation = node.child_by_field_name("type").map(|annotation| self.annotation(annotation));
+                let annotation =
+                    node.child_by_field_name("type").map(|annotation| Box::new(self.annotation(annotation)));
                 let (mut targets, mut value) = (Vec::new(), Some(node));
                 while let Some(assignment) = value.filter(|value| value.kind() == "assignment") {
                     targets.extend(assignment.child_by_field_name("left").map(|target| self.target(target)));
@@ -338,11 +350,12 @@ impl<'s> Lowering<'s> {
             return Stmt::Function(Box::new(Function { decorators, ..function }));
         }
         let bases = node.child_by_field_name("superclasses").map(children).unwrap_or_default();
-        let bases = bases
-            .into_iter()
-            .filter(|base| base.kind() != "keyword_argument")
-            .map(|base| self.annotation(base))
-            .collect();
+        let (options, bases): (Vec<Node>, _) = bases.into_iter().partition(|base| base.kind() == "keyword_argument");
+        let bases: Vec<Expr> = bases.into_iter().map(|base| self.annotation(base).class).collect();
+        self.module.bases.extend(bases.iter().filter_map(Expr::last_name).cloned());
+        let options =
+            options.into_iter().map(|one| (self.name(one.child_by_field_name("name")), self.field(one, "value")));
+        let options = options.collect();
         let (mut body, mut unsettled, outer) = (Vec::new(), Vec::new(), std::mem::take(&mut self.unsettled));
         for member in node.child_by_field_name("body").map(children).unwrap_or_default() {
             self.statement(member, &mut body);
@@ -360,7 +373,7 @@ impl<'s> Lowering<'s> {
             if let Stmt::Assign { targets, annotation: Some(_), .. } = member { targets.first() } else { None }
         });
         let fields = annotated.filter_map(Expr::last_name).cloned().collect();
-        Stmt::Class(Box::new(Class { name, span, bases, body, fields, unsettled }))
+        Stmt::Class(Box::new(Class { name, span, bases, options, body, fields, unsettled }))
     }
 
     /// A `def` or a `lambda`.
@@ -382,18 +395,36 @@ impl<'s> Lowering<'s> {
             if !name.is_empty() {
                 let default = parameter.child_by_field_name("value").map(|default| self.expr(default));
                 let annotation = parameter.child_by_field_name("type").map(|annotation| self.annotation(annotation));
-                parameters.push(Parameter { name: name.into(), kind: own_kind, default, annotation });
+                parameters.push(Parameter {
+                    name: name.into(),
+                    span: self.span(parameter),
+                    kind: own_kind,
+                    default,
+                    annotation,
+                });
             }
         }
         let outer = (std::mem::take(&mut self.yields), std::mem::take(&mut self.assigned));
-        let outer_calls = std::mem::take(&mut self.called);
+        let (outer_calls, outer_queues) = (std::mem::take(&mut self.called), std::mem::take(&mut self.taken));
         let body = body(self);
         let is_generator = self.yields;
         (self.yields, self.assigned) = outer;
         let mut methods_called = std::mem::replace(&mut self.called, outer_calls);
         methods_called.sort_unstable();
         methods_called.dedup();
-        Function { name, span, parameters, decorators: Vec::new(), body, is_generator, methods_called }
+        let takes_from = std::mem::replace(&mut self.taken, outer_queues);
+        let returns = node.child_by_field_name("return_type").map(|annotation| self.annotation(annotation));
+        Function {
+            name,
+            span,
+            parameters,
+            decorators: Vec::new(),
+            body,
+            is_generator,
+            returns,
+            methods_called,
+            takes_from,
+        }
     }
 
     fn import(&mut self, node: Node, out: &mut Vec<Stmt>) {

@@ -1,13 +1,32 @@
 //! Lowers `match` to the chain of `if` that it amounts to.
 
-use seamcheck_model::Name;
+use seamcheck_model::{Name, Span};
 use tree_sitter::Node;
 
 use super::{Lowering, children};
 use crate::ir::{Comparison, Expr, ExprKind, Stmt, Test};
 
-/// The steps from the subject to the part that a pattern is about: for each, the key's node.
+/// The steps from the subject to the part that a pattern is about: for each, the key's node or a list pattern.
 type Keys<'t> = Vec<Node<'t>>;
+
+fn test(expr: Expr) -> Test {
+    Test { key: u64::from(expr.span.start) << 32 | u64::from(expr.span.end), negated: false, expr }
+}
+
+/// With `and` (`true`) or with `or`.
+fn joined(conditions: Vec<Expr>, is_and: bool, whole: Span) -> Expr {
+    let both = |a: Expr, b: Expr| Expr {
+        span: Span { end: b.span.end + 1, ..a.span },
+        kind: ExprKind::Logical(Box::new(test(a)), is_and, Box::new(b)),
+    };
+    conditions.into_iter().reduce(both).unwrap_or(Expr { kind: ExprKind::Bool(true), span: whole })
+}
+
+/// Whether the patterns inside this one are about the subject itself, or about its items.
+fn is_transparent(node: Node, text: &str) -> bool {
+    node.kind() == "list_pattern"
+        || ["int(", "str(", "float(", "bool(", "list(", "dict("].iter().any(|name| text.starts_with(name))
+}
 
 impl Lowering<'_> {
     pub(super) fn match_statement(&mut self, node: Node, out: &mut Vec<Stmt>) {
@@ -33,20 +52,7 @@ impl Lowering<'_> {
                 then.push(Stmt::Expr(self.other(guard)));
             }
             then.extend(self.field_block(case, "consequence"));
-            let test = |expr: Expr| Test {
-                key: u64::from(expr.span.start) << 32 | u64::from(expr.span.end),
-                negated: false,
-                expr,
-            };
-            let both = |a: Expr, b: Expr| Expr {
-                span: seamcheck_model::Span { end: b.span.end + 1, ..a.span },
-                kind: ExprKind::Logical(Box::new(test(a)), true, Box::new(b)),
-            };
-            let condition = conditions
-                .into_iter()
-                .reduce(both)
-                .unwrap_or(Expr { kind: ExprKind::Bool(true), span: self.span(case) });
-            arms.push((test(condition), then));
+            arms.push((test(joined(conditions, true, self.span(case))), then));
         }
         out.extend(
             arms.into_iter().rev().fold(Vec::new(), |otherwise, (test, then)| vec![Stmt::If { test, then, otherwise }]),
@@ -57,8 +63,15 @@ impl Lowering<'_> {
     fn part(&mut self, subject: &Name, keys: &Keys, at: Node) -> Expr {
         let span = self.span(at);
         let whole = Expr { kind: ExprKind::Name(subject.clone()), span };
-        keys.iter()
-            .fold(whole, |outer, key| Expr { kind: ExprKind::Index(Box::new(outer), Box::new(self.expr(*key))), span })
+        keys.iter().fold(whole, |outer, key| {
+            let key =
+                if key.kind() == "list_pattern" { Expr { kind: ExprKind::Number, span } } else { self.expr(*key) };
+            Expr { kind: ExprKind::Index(Box::new(outer), Box::new(key)), span }
+        })
+    }
+
+    fn capture(&mut self, name: Node, subject: &Name, keys: &Keys) -> Stmt {
+        Stmt::Assign { targets: vec![self.target(name)], value: self.part(subject, keys, name), annotation: None }
     }
 
     fn pattern<'t>(
@@ -87,11 +100,32 @@ impl Lowering<'_> {
                     Expr { kind: ExprKind::Sequence(parts.iter().map(|choice| self.expr(*choice)).collect()), span };
                 compare(self.part(subject, keys, node), Comparison::In, choices);
             }
-            "dotted_name" => captures.push(Stmt::Assign {
-                targets: vec![self.target(node)],
-                value: self.part(subject, keys, node),
-                annotation: None,
-            }),
+            "union_pattern" if parts.iter().all(|part| part.kind() == "dict_pattern") => {
+                let mut arms = Vec::new();
+                for part in parts {
+                    let mut own = Vec::new();
+                    self.pattern(part, subject, keys, &mut own, &mut Vec::new());
+                    arms.push(joined(own, true, self.span(part)));
+                    // Which of them gave a capture its value is not known.
+                    self.opaque_pattern(part, &[part], subject, keys, &mut Vec::new(), captures);
+                }
+                conditions.push(joined(arms, false, span));
+            }
+            "as_pattern" if let [inner, alias] = parts[..] => {
+                self.pattern(inner, subject, keys, conditions, captures);
+                captures.push(self.capture(alias, subject, keys));
+            }
+            // `int(total)` and `[first, *_]`: whether they match is not modelled, but what they capture is.
+            "class_pattern" | "list_pattern" if is_transparent(node, self.text(node)) => {
+                conditions.push(Expr { kind: ExprKind::Other(vec![self.part(subject, keys, node)]), span });
+                let keys =
+                    [keys.as_slice(), if node.kind() == "list_pattern" { std::slice::from_ref(&node) } else { &[] }]
+                        .concat();
+                for part in parts.into_iter().filter(|part| part.kind() == "case_pattern") {
+                    self.pattern(part, subject, &keys, conditions, captures);
+                }
+            }
+            "dotted_name" => captures.push(self.capture(node, subject, keys)),
             "dict_pattern" => {
                 let values: Vec<Node> = node.children_by_field_name("value", &mut node.walk()).collect();
                 let named: Vec<Node> =
@@ -105,6 +139,8 @@ impl Lowering<'_> {
                     conditions.push(Expr { kind: has, span: self.span(key) });
                     self.pattern(value, subject, &[keys.as_slice(), &[key]].concat(), conditions, captures);
                 }
+                let rest = parts.iter().filter(|part| part.kind() == "splat_pattern").flat_map(|rest| children(*rest));
+                captures.extend(rest.map(|rest| self.capture(rest, subject, keys)).collect::<Vec<_>>());
             }
             _ => self.opaque_pattern(node, &parts, subject, keys, conditions, captures),
         }

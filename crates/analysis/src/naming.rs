@@ -1,0 +1,107 @@
+//! Which seam a name in the source means, once the whole estate is known.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use seamcheck_model::wiring::{Mount, REQUEST};
+use seamcheck_model::{Kind, Name, SeamId};
+
+use crate::Analysis;
+
+/// In the name of an HTTP seam, between the method and the path.
+pub(crate) const ANY_HOST: &str = " {}/";
+/// Routers inside routers deeper than this are a cycle.
+const MOST_MOUNTS: usize = 8;
+
+pub(crate) struct Names<'a> {
+    aliases: &'a BTreeMap<SeamId, SeamId>,
+    /// For each router, the first place at which it is mounted.
+    mounts: BTreeMap<&'a str, &'a Mount>,
+    pub routes: BTreeSet<SeamId>,
+}
+
+fn http(name: &str) -> SeamId {
+    SeamId::new(Kind::Http, name, None)
+}
+
+impl<'a> Names<'a> {
+    pub fn new(analysis: &'a Analysis) -> Names<'a> {
+        let mut names = Names { aliases: &analysis.settings.aliases, mounts: BTreeMap::new(), routes: BTreeSet::new() };
+        for mount in analysis.facts().flat_map(|facts| &facts.wiring.mounts) {
+            names.mounts.entry(&mount.router).or_insert(mount);
+        }
+        names.routes =
+            analysis.facts().flat_map(|facts| &facts.wiring.routes).map(|route| names.mounted(route)).collect();
+        names
+    }
+
+    pub fn seam(&self, named: &SeamId) -> SeamId {
+        let aliased = |seam: &SeamId| self.aliases.get(seam).unwrap_or(seam).clone();
+        if named.kind() != Kind::Http {
+            return aliased(named);
+        }
+        let (name, side) = named.name().strip_suffix(REQUEST).map_or((named.name(), ""), |name| (name, REQUEST));
+        let response = SeamId::new(Kind::Http, name, named.database().map(Name::new));
+        let route = if named.database().is_some() { self.mounted(&response) } else { self.fitting(aliased(&response)) };
+        http(&format!("{}{side}", aliased(&route).name()))
+    }
+
+    /// A route, beneath the prefixes of the routers that it is in.
+    fn mounted(&self, route: &SeamId) -> SeamId {
+        let (method, path) = route.name().split_once(' ').unwrap_or_default();
+        let first = route.database().and_then(|router| self.mounts.get(router));
+        let mounts = std::iter::successors(first, |mount| self.mounts.get(mount.parent.as_deref()?)).take(MOST_MOUNTS);
+        let beneath = |path: String, mount: &&Mount| {
+            format!("{}{}", mount.prefix, path.strip_prefix(&*mount.dropped).unwrap_or(&path))
+        };
+        let path = mounts.fold(path.to_owned(), beneath);
+        http(&format!("{method} {}", if path.is_empty() { "/" } else { &path }))
+    }
+
+    /// The route that serves a client's path: of those that fit, the one with the fewest parameters.
+    fn fitting(&self, asked: SeamId) -> SeamId {
+        let name = asked.name().replacen(ANY_HOST, " /", 1);
+        let fits = |route: &&SeamId| {
+            let (own, asked) = (route.name().split('/'), name.split('/'));
+            let is_specific = route.name().split('/').skip(1).any(|segment| segment != "{}");
+            is_specific
+                && own.clone().count() == asked.clone().count()
+                && own.zip(asked).all(|(own, asked)| own == asked || own == "{}")
+        };
+        match self.routes.iter().filter(fits).min_by_key(|route| route.name().matches("{}").count()) {
+            Some(route) if name != asked.name() => at_any_host(route),
+            Some(route) => route.clone(),
+            None => asked,
+        }
+    }
+}
+
+pub(crate) fn at_any_host(route: &SeamId) -> SeamId {
+    http(&route.name().replacen(" /", ANY_HOST, 1))
+}
+
+/// Whether a reader's pattern, in which `*` is any text, takes in a seam.
+pub(crate) fn takes_in(pattern: &SeamId, seam: &SeamId) -> bool {
+    SeamId::new(pattern.kind(), &pattern.name().replace('*', "{}"), None).could_be(seam)
+}
+
+/// Whether what is sent to `seam` goes down a link from `bound`. In a routing key, `*` is one word and `#` any number.
+pub(crate) fn is_bound(bound: &SeamId, seam: &SeamId) -> bool {
+    let (Some((exchange, pattern)), Some((own, key))) = (bound.name().split_once('/'), seam.name().split_once('/'))
+    else {
+        return bound.could_be(seam);
+    };
+    if !pattern.contains(['*', '#']) {
+        return bound.could_be(seam);
+    }
+    let words: Vec<&str> = key.split('.').collect();
+    // For each number of words, whether the pattern so far can have used up that many.
+    let mut used: Vec<bool> = (0..=words.len()).map(|count| count == 0).collect();
+    for part in pattern.split('.') {
+        let after = |count: usize| match part {
+            "#" => used[..=count].contains(&true),
+            _ => count > 0 && used[count - 1] && (part == "*" || part == words[count - 1]),
+        };
+        used = (0..=words.len()).map(after).collect();
+    }
+    bound.kind() == seam.kind() && exchange == own && used[words.len()]
+}

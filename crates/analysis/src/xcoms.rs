@@ -1,0 +1,59 @@
+//! Judges whether the task and the XCom that a pull names are there.
+
+use rustc_hash::FxHashSet;
+use seamcheck_model::facts::Route;
+use seamcheck_model::rules::missing_writer;
+use seamcheck_model::wiring::{DagTask, Pull, xcom};
+use seamcheck_model::{Cause, Doubt, Hole, Read, Verdict};
+
+use crate::Analysis;
+use crate::merge::Candidate;
+
+pub(crate) fn judge(analysis: &Analysis, covered: &FxHashSet<Route>) -> Vec<Candidate> {
+    let wirings = || analysis.facts().map(|facts| &facts.wiring);
+    let pushes: Vec<_> = wirings().flat_map(|wiring| &wiring.pushes).collect();
+    let loose: Vec<_> =
+        wirings().flat_map(|wiring| &wiring.loose_pushes).filter(|(route, _)| !covered.contains(route)).collect();
+    let all_tasks: Vec<&DagTask> = wirings().flat_map(|wiring| &wiring.dag_tasks).collect();
+    let verdict = |pull: &Pull| {
+        let seam = xcom(&pull.dag, &pull.task, &pull.key);
+        let unknown = |detail: &str| Verdict::Unknown(Doubt::new(Cause::Open, detail));
+        if pull.task == "*" {
+            let pushed = pushes.iter().find(|(pushed, _)| crate::naming::takes_in(&seam, pushed));
+            return pushed.map_or_else(
+                || unknown("the pull names no task, and none is known to push it"),
+                |(_, named)| Verdict::Holds(*named),
+            );
+        }
+        let tasks = || all_tasks.iter().filter(|task| task.dag == pull.dag);
+        let fitting: Vec<_> = tasks().filter(|task| Hole::could_be(&task.id, &pull.task)).collect();
+        match (pushes.iter().find(|(pushed, _)| *pushed == seam), fitting.iter().find(|task| task.id == pull.task)) {
+            (Some((_, named)), _) => Verdict::Holds(*named),
+            _ if fitting.is_empty() => {
+                let ids: Vec<&str> = tasks().map(|task| task.id.as_str()).filter(|id| !Hole::is_in(id)).collect();
+                missing_writer::task(&Hole::show(&pull.dag), &pull.task, &ids).into()
+            }
+            (_, None) => unknown("not all of the DAG's tasks can be told"),
+            _ if fitting.iter().any(|task| task.id == pull.task && !task.is_followed) => {
+                unknown("what this task's operator pushes is not known")
+            }
+            _ if pushes.iter().any(|(pushed, _)| pushed.could_be(&seam))
+                || loose.iter().any(|(_, key)| Hole::could_be(key, &pull.key)) =>
+            {
+                unknown("code that is not tied to a task, or that builds its keys, may push it")
+            }
+            (_, Some(task)) => {
+                let prefix = xcom(&pull.dag, &pull.task, "");
+                let keys: Vec<&str> =
+                    pushes.iter().filter_map(|(pushed, _)| pushed.name().strip_prefix(prefix.name())).collect();
+                missing_writer::key(&pull.task, &pull.key, task.span, &keys).into()
+            }
+        }
+    };
+    let candidate = |pull: &Pull| {
+        let read =
+            Read::new(pull.span, Some(xcom(&pull.dag, &pull.task, &pull.key)), Some(pull.key.clone()), verdict(pull));
+        Candidate { read, certain: true, route: Some(pull.route) }
+    };
+    wirings().flat_map(|wiring| &wiring.pulls).map(candidate).collect()
+}

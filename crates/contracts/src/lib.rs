@@ -1,0 +1,52 @@
+//! Contracts that are declared in a file, and the wiring in deployment templates. Does no IO.
+//!
+//! Every field keeps the place that names it, for messages and for mutants. The crates for JSON Schema and Avro
+//! validate data and keep no places, so those schemas are read from a tree that has them.
+
+mod avro;
+pub mod export;
+mod json_schema;
+mod odcs;
+mod protobuf;
+mod sam;
+mod tree;
+
+pub use json_schema::references;
+pub use sam::{Deployment, is_template};
+use seamcheck_model::contract::Type;
+use seamcheck_model::{FileId, Problem, Sources, Span};
+
+/// Types nested deeper than this, as recursive ones are, may hold anything.
+const MOST_DEPTH: usize = 8;
+/// So may those after this many, which only definitions that multiply each other reach.
+const MOST_TYPES: usize = 20_000;
+
+pub(crate) fn problem(span: Span, message: impl Into<String>) -> Problem {
+    Problem { span, message: message.into(), internal: false }
+}
+
+/// Counts the types that have been built, and says whether there may be another at this depth.
+#[derive(Default)]
+pub(crate) struct Budget(std::cell::Cell<usize>);
+
+impl Budget {
+    fn allows(&self, depth: usize) -> bool {
+        self.0.set(self.0.get() + 1);
+        depth <= MOST_DEPTH && self.0.get() <= MOST_TYPES
+    }
+}
+
+/// The format goes by the extension. `part` is what follows `#`: a message, a definition or a schema in the file.
+pub fn parse(sources: &Sources, file: FileId, part: Option<&str>) -> Result<Type, Problem> {
+    let (path, text) = (sources.path(file), sources.text(file));
+    match path.rsplit('.').next().unwrap_or("").to_ascii_lowercase().as_str() {
+        "proto" => protobuf::parse(file, text, part),
+        "avsc" => avro::parse(&*tree::json(file, text)?),
+        "json" => json_schema::parse(sources, tree::json(file, text)?, part),
+        "yaml" | "yml" => match tree::yaml(file, text)? {
+            root if root.text("kind") == Some("DataContract") => odcs::parse(&root, part),
+            root => json_schema::parse(sources, root, part),
+        },
+        _ => Err(problem(Span::new(file, 0..0), "a contract is a .json, .avsc, .proto or .yaml file")),
+    }
+}

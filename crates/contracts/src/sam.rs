@@ -1,0 +1,140 @@
+//! AWS SAM templates: the queues and topics that each function is handed or told of, and what subscribes to what.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use seamcheck_model::wiring::{Link, Passage};
+use seamcheck_model::{FileId, Kind, Name, Problem, SeamId, paths};
+
+use crate::tree::{self, Node};
+
+/// Each type of resource that a seam is named by, and the property with its name.
+const RESOURCES: [(&str, &str); 4] = [
+    ("AWS::SQS::Queue", "QueueName"),
+    ("AWS::SNS::Topic", "TopicName"),
+    ("AWS::Kinesis::Stream", "Name"),
+    ("AWS::S3::Bucket", "BucketName"),
+];
+/// For each type of event: the kind of its seam, and the property that refers to it.
+const EVENTS: [(&str, Kind, &str); 3] =
+    [("SQS", Kind::Queue, "Queue"), ("SNS", Kind::Topic, "Topic"), ("Kinesis", Kind::Topic, "Stream")];
+
+#[derive(Clone, Debug, PartialEq)]
+struct Function {
+    /// These two are from the estate's root.
+    folder: String,
+    module: String,
+    handler: Name,
+    triggers: Vec<SeamId>,
+    /// Those that name a seam.
+    variables: BTreeMap<Name, Name>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Deployment {
+    functions: Vec<Function>,
+    pub links: Vec<Link>,
+}
+
+pub fn is_template(path: &str) -> bool {
+    matches!(paths::file_name(path).rsplit_once('.'), Some((stem, "yaml" | "yml")) if stem == "template" || stem.ends_with(".template"))
+}
+
+struct Template<'t> {
+    folder: &'t str,
+    resources: &'t Node,
+}
+
+impl Deployment {
+    pub fn add(&mut self, file: FileId, path: &str, text: &str) -> Result<(), Problem> {
+        if !text.contains("AWS::") {
+            return Ok(());
+        }
+        let root = tree::yaml(file, text)?;
+        let Some(resources) = root.get("Resources") else { return Ok(()) };
+        let (template, shared) = (
+            Template { folder: paths::parent(path), resources },
+            root.get("Globals").and_then(|all| all.get("Function")),
+        );
+        for (id, properties) in resources.entries().filter_map(|(id, resource)| Some((id, resource.get("Properties")?)))
+        {
+            self.functions.extend(template.function(properties, shared));
+            let inline = properties.list("Subscription").iter().map(|subscription| (Some(id), subscription));
+            let subscriptions = inline.chain([(properties.get("TopicArn"), properties)]);
+            self.links.extend(subscriptions.filter_map(|(topic, subscription)| template.link(topic?, subscription)));
+        }
+        Ok(())
+    }
+
+    pub fn triggers(&self, module: &str, handler: &str) -> Vec<SeamId> {
+        let own = self.functions.iter().filter(|function| function.module == module && function.handler == handler);
+        own.flat_map(|function| function.triggers.iter().cloned()).collect()
+    }
+
+    /// The value that the functions whose handler is in this module agree on, or else those that it is deployed with.
+    pub fn variable(&self, module: &str, name: &str) -> Option<Name> {
+        let is_handler = self.functions.iter().any(|function| function.module == module);
+        let runs = |function: &&Function| {
+            if is_handler { function.module == module } else { paths::is_within(module, &function.folder) }
+        };
+        let mut values = self.functions.iter().filter(runs).filter_map(|function| function.variables.get(name));
+        values.next().filter(|first| values.all(|other| other == *first)).cloned()
+    }
+}
+
+impl Template<'_> {
+    fn function(&self, properties: &Node, shared: Option<&Rc<Node>>) -> Option<Function> {
+        let setting = |key: &str| properties.text(key).or_else(|| shared?.text(key));
+        let (module, handler) = setting("Handler")?.rsplit_once('.')?;
+        let folder = paths::join(self.folder, setting("CodeUri").unwrap_or(""));
+        let events = properties.get("Events").into_iter().flat_map(|events| events.entries());
+        let trigger = |(_, event): (_, &Rc<Node>)| {
+            let (_, kind, property) = EVENTS.into_iter().find(|(name, ..)| event.text("Type") == Some(name))?;
+            // Only some of the messages get past a filter.
+            let properties = event
+                .get("Properties")
+                .filter(|own| own.get("FilterPolicy").or(own.get("FilterCriteria")).is_none())?;
+            Some(SeamId::new(kind, &self.name(properties.get(property)?)?, None))
+        };
+        let environments = shared.map(|shared| &**shared).into_iter().chain([properties]);
+        let variables =
+            environments.filter_map(|owner| owner.get("Environment")?.get("Variables")).flat_map(|all| all.entries());
+        Some(Function {
+            module: paths::join(&folder, &format!("{}.py", module.replace('.', "/"))),
+            folder,
+            handler: handler.into(),
+            triggers: events.filter_map(trigger).collect(),
+            variables: variables
+                .filter_map(|(name, value)| Some((name.scalar.as_deref()?.into(), self.name(value)?)))
+                .collect(),
+        })
+    }
+
+    fn link(&self, topic: &Node, subscription: &Node) -> Option<Link> {
+        let queue = subscription.get("Endpoint").filter(|_| subscription.text("Protocol") == Some("sqs"))?;
+        let is_raw = subscription.text("RawMessageDelivery").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+        Some(Link {
+            span: queue.span,
+            from: SeamId::new(Kind::Topic, &self.name(topic)?, None),
+            to: SeamId::new(Kind::Queue, &self.name(queue)?, None),
+            passage: Passage::notification(is_raw, subscription.get("FilterPolicy").is_some()),
+        })
+    }
+
+    /// From an ARN or a URL, or from `!Ref Resource` and `!GetAtt Resource.Arn` in any of their spellings. A resource
+    /// that AWS names, or whose name has a parameter, goes by its id in the template.
+    fn name(&self, reference: &Node) -> Option<Name> {
+        let reference = reference.get("Fn::GetAtt").or(reference.get("Ref")).map_or(reference, |inner| inner);
+        let text = reference.items().first().map_or(reference, |first| first).scalar.as_deref()?;
+        let id = text.split('.').next()?;
+        let Some(resource) = self.resources.get(id) else {
+            let is_address = text.starts_with("arn:") || text.starts_with("https://sqs.");
+            return text.rsplit([':', '/']).next().filter(|name| is_address && !name.contains('$')).map(Name::new);
+        };
+        let (.., property) = RESOURCES.into_iter().find(|(name, ..)| resource.text("Type") == Some(name))?;
+        let given =
+            resource.get("Properties").and_then(|properties| properties.get(property)).filter(|name| !name.is_tagged);
+        let own = || paths::segments(self.folder).chain([id]).collect::<Vec<_>>().join(".").into();
+        Some(given.and_then(|name| name.scalar.as_deref()).map_or_else(own, Name::new))
+    }
+}

@@ -1,0 +1,93 @@
+//! JSON and YAML as one tree, in which every node has its place. An alias shares its node, so none can multiply it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use saphyr_parser::{Event, Parser};
+use seamcheck_model::{FileId, Problem, Span};
+
+use crate::problem;
+
+const MOST_NESTING: usize = 200;
+
+pub(crate) struct Node {
+    pub span: Span,
+    /// `None` for a list or a map.
+    pub scalar: Option<String>,
+    /// It has a tag, as CloudFormation's `!Ref` is, so its text is not its value.
+    pub is_tagged: bool,
+    is_map: bool,
+    /// A map has its keys and values in turn.
+    children: Vec<Rc<Node>>,
+}
+
+impl Node {
+    pub fn is_map(&self) -> bool {
+        self.is_map
+    }
+
+    pub fn items(&self) -> &[Rc<Node>] {
+        if self.is_map { &[] } else { &self.children }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&Rc<Node>, &Rc<Node>)> {
+        self.children.chunks_exact(2).filter(|_| self.is_map).map(|pair| (&pair[0], &pair[1]))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Rc<Node>> {
+        self.entries().find(|(known, _)| known.scalar.as_deref() == Some(key)).map(|(_, value)| value)
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.get(key)?.scalar.as_deref()
+    }
+
+    /// The items of a list under `key`.
+    pub fn list(&self, key: &str) -> &[Rc<Node>] {
+        self.get(key).map_or(&[], |list| list.items())
+    }
+}
+
+/// JSON is YAML, but YAML would accept much that no reader of the file will.
+pub(crate) fn json(file: FileId, text: &str) -> Result<Rc<Node>, Problem> {
+    serde_json::from_str::<serde_json::Value>(text).map_err(|error| {
+        let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let at = text.floor_char_boundary(line + error.column().saturating_sub(1));
+        problem(Span::new(file, at..at), format!("this is not JSON: {error}"))
+    })?;
+    yaml(file, &text.replace('\t', " "))
+}
+
+/// The first document.
+pub(crate) fn yaml(file: FileId, text: &str) -> Result<Rc<Node>, Problem> {
+    // The parser counts characters.
+    let offsets: Vec<usize> = text.char_indices().map(|(at, _)| at).collect();
+    let byte = |index: usize| offsets.get(index).copied().unwrap_or(text.len());
+    let (mut open, mut anchors): (Vec<(Node, usize)>, BTreeMap<usize, Rc<Node>>) = Default::default();
+    for event in Parser::new_from_str(text) {
+        let (event, place) = event.map_err(|error| {
+            let at = byte(error.marker().index());
+            problem(Span::new(file, at..at), format!("this is not YAML: {}", error.info()))
+        })?;
+        let span = Span::new(file, byte(place.start.index())..byte(place.end.index()));
+        let is_tagged = matches!(event, Event::Scalar(_, _, _, Some(_)));
+        let node = |scalar, is_map| Node { span, scalar, is_tagged, is_map, children: Vec::new() };
+        let (done, anchor) = match event {
+            _ if open.len() > MOST_NESTING => return Err(problem(span, "this is nested too deeply")),
+            Event::Scalar(value, _, anchor, _) => (Rc::new(node(Some(value.into_owned()), false)), anchor),
+            Event::Alias(anchor) => (anchors.get(&anchor).cloned().unwrap_or_else(|| Rc::new(node(None, false))), 0),
+            Event::SequenceStart(anchor, ..) | Event::MappingStart(anchor, ..) => {
+                open.push((node(None, matches!(event, Event::MappingStart(..))), anchor));
+                continue;
+            }
+            Event::SequenceEnd | Event::MappingEnd if let Some((node, anchor)) = open.pop() => (Rc::new(node), anchor),
+            _ => continue,
+        };
+        anchors.insert(anchor, done.clone());
+        match open.last_mut() {
+            Some((parent, _)) => parent.children.push(done),
+            None => return Ok(done),
+        }
+    }
+    Err(problem(Span::new(file, 0..0), "this file is empty"))
+}

@@ -1,0 +1,2 @@
+CREATE TABLE loyalty.balances (points integer);
+SELECT id, more FROM wide;
