@@ -55,7 +55,22 @@ pub(crate) fn json(file: FileId, text: &str) -> Result<Rc<Node>, Problem> {
         let at = text.floor_char_boundary(line + error.column().saturating_sub(1));
         problem(Span::new(file, at..at), format!("this is not JSON: {error}"))
     })?;
-    yaml(file, &text.replace('\t', " "))
+    yaml(file, &without_surrogates(text).replace('\t', " "))
+}
+
+/// YAML has no surrogate pairs. A string with one is spelled out, and padded so that every place stays where it is.
+fn without_surrogates(json: &str) -> String {
+    let (mut out, mut rest) = (String::new(), json);
+    while let Some(start) = rest.find('"') {
+        let mut strings = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<String>();
+        let Some(Ok(value)) = strings.next() else { break };
+        let (spelled, after) = rest[start..].split_at(strings.byte_offset());
+        let plain = || serde_json::Value::from(value.as_str()).to_string();
+        let new = if value.chars().any(|c| c.len_utf16() > 1) { plain() } else { spelled.to_owned() };
+        out.extend([&rest[..start], &new, &" ".repeat(spelled.len().saturating_sub(new.len()))]);
+        rest = after;
+    }
+    out + rest
 }
 
 /// The first document.
@@ -63,7 +78,8 @@ pub(crate) fn yaml(file: FileId, text: &str) -> Result<Rc<Node>, Problem> {
     // The parser counts characters.
     let offsets: Vec<usize> = text.char_indices().map(|(at, _)| at).collect();
     let byte = |index: usize| offsets.get(index).copied().unwrap_or(text.len());
-    let (mut open, mut anchors): (Vec<(Node, usize)>, BTreeMap<usize, Rc<Node>>) = Default::default();
+    let mut open: Vec<(Node, usize)> = Vec::new();
+    let mut anchors: BTreeMap<usize, Rc<Node>> = BTreeMap::new();
     for event in Parser::new_from_str(text) {
         let (event, place) = event.map_err(|error| {
             let at = byte(error.marker().index());

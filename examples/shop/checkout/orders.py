@@ -1,3 +1,4 @@
+from billing.tasks import refund
 from common import bus, db
 
 publisher = bus.Publisher(bus.ORDERS)
@@ -30,6 +31,7 @@ def cancel(order_id, reason):
     with db.transaction() as cur:
         cur.execute("UPDATE orders SET status = 'cancelled' WHERE id = %s", (order_id,))
     publisher.publish({"type": "cancelled", "order_id": order_id, "reason": reason})
+    refund.delay(order_id, reason=reason)
 
 
 def history(customer_id, status=None):

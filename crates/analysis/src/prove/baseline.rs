@@ -117,7 +117,8 @@ impl<'e> Baseline<'e> {
         plan.ways.iter_mut().for_each(|way| {
             way.sort_by_cached_key(|edit| {
                 (self.estate.sources.id(&edit.path).is_some(), edit.path.clone(), edit.range.start)
-            })
+            });
+            way.dedup();
         });
         plan.ways.dedup();
         plan.family.extend(plan.arrives_in.iter().map(|(seam, _)| seam.clone()));

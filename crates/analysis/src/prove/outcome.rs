@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::{Answer, Estate, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
+use seamcheck_model::{Answer, Cause, Estate, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
 
 use super::Gate;
 use super::baseline::{Baseline, Place, by_place};
@@ -46,11 +46,15 @@ impl<'a> Aftermath<'a> {
         // One cause is reported once, so an INSERT that names a lost column is no longer said to omit another.
         let is_superseded =
             |read: &Read| !read.holds() && read.seam.as_ref().is_some_and(|seam| families.contains_key(seam));
+        // An edit can move the point at which the evaluator's budget runs out, which changes no verdict on a field.
+        let is_unfollowed =
+            |read: &Read| read.field.is_none() && read.doubt().is_some_and(|doubt| doubt.cause == Cause::Escaped);
         let is_stray = |place: &Place| {
             let [before, after] = [&baseline.by_place, &reads].map(|reads| reads.get(place).copied().unwrap_or(&[]));
             !before.iter().map(gist).eq(after.iter().map(gist))
                 && !before.iter().chain(after).any(depends)
                 && !before.iter().any(is_superseded)
+                && !before.iter().chain(after).all(is_unfollowed)
         };
         let gone = by_place(&baseline.estate.reads).map(|(at, reads)| (at, reads, baseline.estate));
         let come = by_place(&estate.reads).map(|(at, reads)| (back(at), reads, estate));

@@ -40,7 +40,7 @@ class Watch(ast.NodeTransformer):
 def load(path, **names):
     module = sys.modules[path.stem] = types.ModuleType(path.stem)
     vars(module).update(names)
-    exec(ast.unparse(Watch().visit(ast.parse(path.read_text()))), vars(module))
+    exec(ast.unparse(Watch().visit(ast.parse(path.read_text()))), vars(module))  # noqa: S102
     return module
 
 

@@ -188,6 +188,8 @@ fn odd_names_survive() {
     reader.replace(CONSUMER.0, "\"total\"", "'null: \"\\n\\x85\u{2028}😀'");
     import(&reader, &writer);
     import(&writer, &reader);
+    // As Python's `json.dump` would write it again.
+    reader.replace("vendor/other.json", "😀", "\\ud83d\\ude00");
     for estate in [writer, reader] {
         assert_eq!(rows(&estate.check().json(), "reads", &["verdict"]), ["holds"; 3]);
     }

@@ -478,5 +478,5 @@ fn another_version_is_refused() {
 fn the_example_holds_against_its_committed_ledger() {
     let mut command = Estate::new([SCHEMA]).command(crate::estate::BINARY, "");
     command.current_dir(repository()).args(["ratchet", "--locked", "--root", "."]);
-    crate::estate::Run::of(&mut command).assert(0, &["12 resolved", "No loss."]);
+    crate::estate::Run::of(&mut command).assert(0, &["13 resolved", "No loss."]);
 }

@@ -35,6 +35,9 @@ impl<'a> List<'a> {
     }
 }
 
+/// Alternatives that have more keys than this between them are spread as if they were unknown.
+const MOST_SPREAD: usize = 512;
+
 impl<'a> Evaluator<'a> {
     pub(super) fn new_list(&mut self, list: List<'a>) -> Value<'a> {
         Value::Ref(self.store.allocate(Value::list(list)))
@@ -187,6 +190,12 @@ impl<'a> Evaluator<'a> {
 
     /// `dict.update(other)`, and `**other` in a display.
     pub(super) fn update(&mut self, dict: &Value<'a>, other: &Value<'a>, span: Span) {
+        let records = other.alternatives().filter_map(|(_, other)| self.record(other));
+        if matches!(other, Value::Either(_)) && records.map(|one| one.entries.len()).sum::<usize>() > MOST_SPREAD {
+            self.escape(other, span, "a dict with too many branches");
+            let unknown = self.unknown();
+            return self.update(dict, &unknown, span);
+        }
         self.dispatch_apart(other, |this, other| {
             let Some(other) = this.record(other) else {
                 let List { items, rest } = this.iterate(other, span);

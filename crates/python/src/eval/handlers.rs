@@ -95,11 +95,11 @@ impl<'a> Evaluator<'a> {
             Stmt::Function(function) if is_wanted(function) => Some(function),
             _ => None,
         });
-        let closure = |function: &Box<crate::ir::Function>| {
+        let closure = |function: &'a crate::ir::Function| {
             let frame = self.module_frame(file);
             if let Value::Function(closure) = self.lookup_in(frame, &function.name)? { Some(closure) } else { None }
         };
-        wanted.filter_map(closure).collect()
+        wanted.map(|function| &**function).filter_map(closure).collect()
     }
 
     /// `getattr(self, f"on_{kind}")`, where the message says which.

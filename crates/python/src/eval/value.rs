@@ -416,6 +416,13 @@ fn merge_records<'a, 'r>(records: &[(&When, &'r Record<'a>)]) -> Record<'a> {
     };
     let by_key = |record: &&'r Record<'a>| record.entries.iter().map(|entry| (&entry.key, entry)).collect();
     let indexed: Vec<(_, FxHashMap<_, _>)> = records.iter().map(|(when, record)| (*when, by_key(record))).collect();
+    // A choice that no other branch has made either way only shows that the other way left the function.
+    let (mut made, mut outcomes) = (FxHashSet::default(), FxHashMap::<u64, usize>::default());
+    for choice in records.iter().flat_map(|(when, _)| *when) {
+        *outcomes.entry(choice.decision).or_default() += usize::from(made.insert(choice));
+    }
+    let telling = |when: &When| when.iter().filter(|choice| outcomes[&choice.decision] > 1).copied().collect();
+    let telling: Vec<When> = records.iter().map(|(when, _)| telling(when)).collect();
     let mut seen = FxHashSet::default();
     for entry in records.iter().flat_map(|(_, record)| &record.entries).filter(|entry| seen.insert(&entry.key)) {
         let versions = indexed.iter().map(|(when, entries)| (*when, entries.get(&entry.key).copied()));
@@ -432,11 +439,8 @@ fn merge_records<'a, 'r>(records: &[(&When, &'r Record<'a>)]) -> Record<'a> {
             (0, 0) => continue,
             _ => Presence::Sometimes,
         };
-        let ways = versions.clone().filter(|_| presence == Presence::Sometimes).flat_map(|(when, version)| {
-            // A choice that no other branch has made either way only shows that the other way left the function.
-            let is_telling = |choice: &&Choice| records.iter().any(|(other, _)| !compatible(other, &[**choice]));
-            let when: &When = &when.iter().filter(is_telling).copied().collect();
-            match version.map(|version| (version.presence, &version.ways)) {
+        let ways = versions.clone().zip(&telling).filter(|_| presence == Presence::Sometimes).flat_map(
+            |((_, version), when)| match version.map(|version| (version.presence, &version.ways)) {
                 Some((Presence::Always, _)) => vec![when.clone()],
                 Some((Presence::Sometimes, ways)) => {
                     let joined =
@@ -444,8 +448,8 @@ fn merge_records<'a, 'r>(records: &[(&When, &'r Record<'a>)]) -> Record<'a> {
                     ways.iter().map(joined).collect()
                 }
                 _ => Vec::new(),
-            }
-        });
+            },
+        );
         let mut ways: Vec<When> = ways.collect();
         if versions
             .clone()
