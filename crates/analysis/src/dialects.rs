@@ -86,6 +86,7 @@ pub(crate) fn origins(sources: &Sources, parsed: &Memo<Parsed>, settings: &Setti
                 && database.is_none_or(|database| database.dialect.is_none()),
             defines: defines.map(|database| database.name.clone()),
             reads: reads.iter().map(|database| database.name.clone()).collect(),
+            project: None,
             search_path: database.map(|database| database.search_path.clone()).unwrap_or_default(),
         };
         (*file, Arc::new(origin))

@@ -171,7 +171,7 @@ fn writer(call: Span, shape: &Shape) -> Writer {
             Shape::Record { keys, .. } => {
                 keys.iter().filter(|key| !is_meta_key(&key.name) && !key.absent).for_each(|key| {
                     let path = [path, &[Step::Key(key.name.clone())]].concat();
-                    out.push(Field { name: spell_path(&path), span: key.span, listing: key.listing });
+                    out.push(Field { name: spell_path(&path), span: key.span, listing: key.listing, inputs: None });
                     fields(&key.value, &path, out);
                 })
             }

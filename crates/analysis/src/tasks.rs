@@ -112,6 +112,7 @@ pub(crate) fn judge(analysis: &Analysis, seams: &mut BTreeMap<SeamId, Seam>) -> 
             name: parameter.name.clone(),
             span: parameter.span,
             listing: None,
+            inputs: None,
         });
         seams.entry(id(&task.name)).or_default().writers.push(Writer {
             span: task.span,

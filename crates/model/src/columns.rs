@@ -1,6 +1,11 @@
 //! The contract of a table, and the output of a query: they are the same thing to a reader.
 
+use std::sync::Arc;
+
 use crate::{Doubt, Name, SeamId, Span};
+
+/// The fields of other seams that a column's values are made from, one step back.
+pub type Inputs = Option<Arc<[(SeamId, Name)]>>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column {
@@ -18,6 +23,9 @@ pub struct Column {
     pub filled: bool,
     /// The first word of the declared type, in lower case.
     pub data_type: Option<Name>,
+    pub inputs: Inputs,
+    /// Its values come from `inputs`, and not from `seam` alone, as after a UNION.
+    pub is_mixed: bool,
 }
 
 impl Column {
@@ -31,7 +39,23 @@ impl Column {
             not_null: false,
             filled: false,
             data_type: None,
+            inputs: None,
+            is_mixed: false,
         }
+    }
+
+    /// The fields of seams that this one is, or is made from.
+    pub fn fields(&self) -> Vec<(SeamId, Name)> {
+        match &self.seam {
+            Some(seam) if self.inputs.is_none() || !self.is_mixed => vec![(seam.clone(), self.name.clone())],
+            _ => self.inputs.as_deref().unwrap_or_default().to_vec(),
+        }
+    }
+
+    pub fn made_from(self, mut fields: Vec<(SeamId, Name)>) -> Column {
+        fields.sort();
+        fields.dedup();
+        Column { inputs: (!fields.is_empty()).then(|| fields.into()), is_mixed: true, ..self }
     }
 }
 

@@ -33,6 +33,7 @@ pub struct Field {
     pub name: Name,
     pub span: Span,
     pub listing: Option<Listing>,
+    pub inputs: crate::Inputs,
 }
 
 /// A definition of a table, or a call that sends a payload.
@@ -143,6 +144,25 @@ impl Estate {
         let namesakes =
             self.seams.range(first..).take_while(|(id, _)| id.kind() == seam.kind() && id.name() == seam.name());
         if namesakes.count() > 1 { seam.to_string() } else { seam.without_database() }
+    }
+
+    /// The columns that a field's values come from, the nearest first, each with whether the chain ends there.
+    pub fn lineage(&self, seam: &SeamId, field: &Name) -> Vec<(&SeamId, &Name, bool)> {
+        let inputs = |seam: &SeamId, name: &Name| -> Vec<&(SeamId, Name)> {
+            let writers = self.seams.get(seam).into_iter().flat_map(|seam| &seam.writers);
+            let fields = writers.flat_map(|writer| &writer.fields).filter(|field| field.name == *name);
+            fields.flat_map(|field| field.inputs.as_deref().unwrap_or_default()).collect()
+        };
+        let (mut chain, mut seen) = (Vec::new(), std::collections::BTreeSet::from([(seam, field)]));
+        let mut pending = std::collections::VecDeque::from(inputs(seam, field));
+        while let Some((seam, name)) = pending.pop_front() {
+            if seen.insert((seam, name)) {
+                let further = inputs(seam, name);
+                chain.push((seam, name, further.is_empty()));
+                pending.extend(further);
+            }
+        }
+        chain
     }
 
     pub fn summary(&self) -> Summary {

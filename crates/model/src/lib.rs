@@ -9,13 +9,14 @@ pub mod paths;
 mod payload;
 mod proof;
 mod read;
+pub mod relation;
 pub mod rules;
 mod seam;
 mod source;
 mod text;
 pub mod wiring;
 
-pub use columns::{Column, Columns, Listing, Lookup, Lost, Open};
+pub use columns::{Column, Columns, Inputs, Listing, Lookup, Lost, Open};
 pub use dialect::Dialect;
 pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Problem, Seam, Summary, Writer};
 pub use payload::{Key, Origin, Primitive, Reach, Relay, Shape, Step, Test, spell_path};

@@ -194,7 +194,7 @@ impl Cause {
             Cause::Dialect => (
                 "dialect",
                 "it depends on the engine",
-                "if the engine is PostgreSQL, SQLite or DuckDB, set `dialect` in seams.toml",
+                "set `dialect` in seams.toml, or spell the name as its definition does",
             ),
             Cause::BlindSpot => (
                 "blind-spot",

@@ -137,6 +137,16 @@ impl Text {
         replaced
     }
 
+    /// The same letters, each piece in the place that `relocate` gives it.
+    pub fn relocated(&self, relocate: impl Fn(&str, Span) -> Span) -> Text {
+        let ends = self.pieces.iter().skip(1).map(|next| next.at as usize).chain([self.text.len()]);
+        let moved = |(piece, end): (&Piece, usize)| Piece {
+            span: relocate(&self.text[piece.at as usize..end], piece.span),
+            ..*piece
+        };
+        Text { pieces: self.pieces.iter().zip(ends).map(moved).collect(), text: self.text.clone(), ..*self }
+    }
+
     /// The same places with other letters, for a change of case that keeps the length.
     pub fn map_ascii(&self, change: fn(&str) -> String) -> Text {
         Text { text: change(&self.text), ..self.clone() }

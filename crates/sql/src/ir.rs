@@ -22,15 +22,22 @@ impl Ident {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct TableName {
+    /// The database or the project. It only tells namesakes apart, where both sides give one.
+    pub catalog: Option<Ident>,
     pub schema: Option<Ident>,
     pub table: Ident,
 }
 
 impl TableName {
-    /// From `[database.][schema.]table`. The database is not kept.
+    pub fn bare(table: Ident) -> TableName {
+        TableName { catalog: None, schema: None, table }
+    }
+
+    /// From `[database.][schema.]table`.
     pub fn from_parts(mut parts: Vec<Ident>) -> Option<TableName> {
         let table = parts.pop()?;
-        Some(TableName { schema: parts.pop(), table })
+        let schema = parts.pop();
+        Some(TableName { catalog: parts.pop(), schema, table })
     }
 
     pub fn is_dynamic(&self) -> bool {
@@ -114,8 +121,11 @@ pub(crate) struct Select {
     pub span: Span,
     pub items: Vec<Item>,
     pub from: Vec<Source>,
-    /// WHERE, HAVING, QUALIFY and window definitions.
-    pub filters: Vec<Expr>,
+    pub filter: Expr,
+    /// HAVING, QUALIFY and window definitions, in which more engines see aliases than in WHERE.
+    pub later_filters: Vec<Expr>,
+    /// Names that are no columns: ClickHouse's `WITH 1 AS n`, and the pseudo-columns of CONNECT BY.
+    pub constants: Vec<Ident>,
     pub group: Vec<Expr>,
     pub distinct_on: Vec<Expr>,
 }
@@ -127,6 +137,13 @@ pub(crate) enum Item {
         name: ItemName,
     },
     Star(Star),
+    /// The columns of a table that need not be in scope, as `dbt_utils.star` lists them.
+    ColumnsOf {
+        table: TableName,
+        prefix: Name,
+        suffix: Name,
+        except: Vec<Ident>,
+    },
     /// Any number of columns with any names: a hole, or `(composite).*`.
     Unknown(Expr, Span),
 }
@@ -179,7 +196,22 @@ pub(crate) enum SourceKind {
     Join(Box<Source>, Vec<Join>),
     /// A hole that may hold more relations.
     Hole(Span),
-    /// PIVOT and the like: its input is resolved, and its output is unknown.
+    /// The elements of an array, as BigQuery's UNNEST has them: the alias is the element, and a struct's fields are
+    /// columns.
+    Elements {
+        span: Span,
+        array: Expr,
+        are_scalars: bool,
+        offset: Option<Ident>,
+    },
+    /// PIVOT or UNPIVOT: the input without the columns that it takes, and with those that it gives.
+    Pivot {
+        input: Box<Source>,
+        takes: Expr,
+        gives: Vec<Ident>,
+        gives_more: bool,
+    },
+    /// MATCH_RECOGNIZE and the like: its input is resolved, and its output is unknown.
     Reshaped(Span, Option<Box<Source>>),
 }
 
@@ -242,8 +274,8 @@ pub(crate) struct Request {
     pub query: Query,
     /// Holes that may name columns.
     pub holes: Vec<Span>,
-    /// The last part of the name of each table and function that it selects from.
-    pub relations: Vec<Name>,
+    /// Each table and function that it selects from.
+    pub relations: Vec<TableName>,
     /// Its end could not be read, so its output is unknown.
     pub cut_short: bool,
 }
@@ -284,6 +316,8 @@ pub(crate) struct Create {
     pub elements: Vec<Element>,
     /// With a query, `elements` only rename its first columns.
     pub query: Option<Request>,
+    /// Set where a tool builds it, and no statement says so.
+    pub built: Option<crate::Built>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -393,6 +427,8 @@ pub(crate) enum Kind {
     Block(Block),
     /// A call with these strings among its arguments. It may be a function that alters the tables they name.
     Call(Ident, Vec<Name>),
+    /// Variables that the rest of a script may name.
+    Declare(Vec<Name>),
     /// For this session, or with `true` for every later one.
     SearchPath(Vec<Name>, bool),
     Unreadable(Unreadable),

@@ -3,12 +3,14 @@
 //! [`parse`] turns text into a [`Script`]. [`Catalog::build`] replays every script that holds DDL. A [`Reader`] then
 //! checks scripts against the catalog, from one place in the estate.
 
+mod built;
 mod dialect;
 mod ir;
 mod resolve;
 mod schema;
 mod syntax;
 
+pub use built::Built;
 pub use dialect::{Profile, dialect_in_path, dialect_of_text};
 pub use resolve::row_key;
 pub use schema::{

@@ -38,7 +38,13 @@ SELECT id FROM sales;  -- => holds id
 };
 
 /// `fate` has each migration that renamed the table, with the new name, or that dropped it.
+/// With no fate, it is a `ref()` that has no model.
 pub fn fault(name: &str, fate: &[(Span, Option<Name>)]) -> Fault {
+    if fate.is_empty() {
+        let message =
+            format!("the dbt project has no model, seed or snapshot `{}`", name.rsplit('.').next().unwrap_or(name));
+        return Fault { rule: RULE, message, label: "no such model".to_owned(), related: Vec::new(), help: None };
+    }
     let today = fate.last().and_then(|(_, became)| became.as_ref());
     let step = |(span, became): &(Span, Option<Name>)| {
         Related::new(*span, became.as_ref().map_or("dropped here".to_owned(), |new| format!("renamed to {new} here")))

@@ -35,6 +35,16 @@ pub(crate) fn table_function(profile: &Profile, name: &str) -> Option<Returns> {
         Grammar::Duckdb if is("range") => Some(Returns::Named(&["range"])),
         Grammar::Duckdb if is("generate_series") => Some(Returns::Named(&["generate_series"])),
         Grammar::Duckdb if is("unnest") => Some(Returns::Named(&["unnest"])),
+        Grammar::Snowflake if is("flatten") => Some(Returns::Named(&["seq", "key", "path", "index", "value", "this"])),
+        Grammar::Snowflake if is("split_to_table strtok_split_to_table") => {
+            Some(Returns::Named(&["seq", "index", "value"]))
+        }
+        Grammar::Snowflake if is("generator") => Some(Returns::Named(&[])),
+        Grammar::Trino if is("unnest") => Some(Returns::Elements),
+        Grammar::Spark if is("range") => Some(Returns::Named(&["id"])),
+        Grammar::Clickhouse if is("numbers numbers_mt") => Some(Returns::Named(&["number"])),
+        Grammar::Tsql if is("string_split") => Some(Returns::Named(&["value", "ordinal"])),
+        Grammar::Tsql if is("openjson") => Some(Returns::Named(&["key", "value", "type"])),
         _ => None,
     }
 }

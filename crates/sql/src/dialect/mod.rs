@@ -2,6 +2,7 @@
 
 mod detect;
 mod functions;
+mod warehouses;
 
 pub use detect::{dialect_in_path, dialect_of_text};
 pub(crate) use functions::{Returns, table_function};
@@ -21,7 +22,14 @@ pub(crate) enum Grammar {
     Postgres,
     Sqlite,
     Duckdb,
-    Generic,
+    Bigquery,
+    Snowflake,
+    Redshift,
+    Spark,
+    Trino,
+    Mysql,
+    Tsql,
+    Clickhouse,
 }
 
 /// What becomes of a view when a table beneath it changes.
@@ -37,25 +45,41 @@ pub(crate) enum Views {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Profile {
-    /// False for an engine whose rules are not written down here: names can hold, but none is called broken.
-    pub(crate) checked: bool,
     pub(crate) grammar: Grammar,
     pub(crate) default_schema: &'static str,
 
     pub(crate) bracket_names: bool,
     pub(crate) backslash_escapes: bool,
     pub(crate) hash_comments: bool,
+    /// `// text` is a comment.
+    pub(crate) slash_comments: bool,
+    /// `"text"` is always a string.
+    pub(crate) double_quoted_strings: bool,
+    /// `` `a.b.c` `` is three names, and a project's may have hyphens.
+    pub(crate) dotted_names: bool,
+    /// `STRUCT<a INT>` and `ARRAY<INT>` are types.
+    pub(crate) angle_types: bool,
+    /// `body:a.b` is a path into the column `body`.
+    pub(crate) colon_paths: bool,
+    /// A script may have variables, IF and loops outside any function.
+    pub(crate) scripting: bool,
     /// `x -> x + 1` is a function, not a JSON path.
     pub(crate) lambdas: bool,
 
     /// Unquoted names fold to lower case, and quoted ones keep theirs. Otherwise case never matters.
     pub(crate) case_matters: Support,
+    /// Unquoted names fold to upper case, so `"ID"` is `id`.
+    pub(crate) folds_up: bool,
     /// Longer names are cut to this many bytes.
     pub(crate) longest_name: usize,
     /// It refuses what the others let pass: a bare name in DO UPDATE, a qualifier in SET, a repeated name in ORDER BY.
     pub(crate) strict: bool,
-    /// A select alias is visible in WHERE, HAVING, ON and inside GROUP BY and ORDER BY expressions.
+    /// A select alias is visible in WHERE and ON.
+    pub(crate) aliases_in_where: Support,
+    /// It is visible in HAVING and QUALIFY, and inside GROUP BY and ORDER BY expressions.
     pub(crate) aliases_in_clauses: Support,
+    /// It is visible even to the items before it.
+    pub(crate) aliases_ahead: bool,
     /// A select alias is visible to the items after it.
     pub(crate) aliases_in_list: Support,
     /// `"text"` that names no column is a string.
@@ -64,6 +88,10 @@ pub struct Profile {
     pub(crate) struct_paths: bool,
     /// A relation's name stands for its whole row.
     pub(crate) whole_rows: bool,
+    /// It does so even where a column has that name.
+    pub(crate) rows_first: bool,
+    /// `FROM t, t.items` unnests the column `items`.
+    pub(crate) implicit_unnest: bool,
     /// A subquery in FROM sees its left neighbours without LATERAL.
     pub(crate) always_lateral: bool,
     /// A CTE sees itself without RECURSIVE.
@@ -80,6 +108,8 @@ pub struct Profile {
     pub(crate) short_inserts: bool,
     /// An INSERT without a column list gives no value for a generated column.
     pub(crate) skips_generated: bool,
+    /// An INSERT that omits a NOT NULL column is sure to fail.
+    pub(crate) requires_values: bool,
     /// PRIMARY KEY implies NOT NULL.
     pub(crate) keys_are_required: bool,
     /// A lone INTEGER PRIMARY KEY fills itself.
@@ -88,26 +118,36 @@ pub struct Profile {
     pub(crate) values_columns: (&'static str, usize),
     pub(crate) views: Views,
     pub(crate) system_columns: &'static [&'static str],
-    /// `day` in `date_trunc(day, x)` is a keyword.
+    /// `day` may be a keyword anywhere, and not only as in `date_trunc(day, x)`.
     pub(crate) bare_date_parts: bool,
 }
 
 const POSTGRES: Profile = Profile {
-    checked: true,
     grammar: Grammar::Postgres,
     default_schema: "public",
     bracket_names: false,
     backslash_escapes: false,
     hash_comments: false,
+    slash_comments: false,
+    double_quoted_strings: false,
+    dotted_names: false,
+    angle_types: false,
+    colon_paths: false,
+    scripting: false,
     lambdas: false,
     case_matters: Support::Yes,
+    folds_up: false,
     longest_name: 63,
     strict: true,
+    aliases_in_where: Support::No,
     aliases_in_clauses: Support::No,
+    aliases_ahead: false,
     aliases_in_list: Support::No,
     quoted_strings: Support::No,
     struct_paths: false,
     whole_rows: true,
+    rows_first: false,
+    implicit_unnest: false,
     always_lateral: false,
     always_recursive: false,
     flat_joins: false,
@@ -116,6 +156,7 @@ const POSTGRES: Profile = Profile {
     orders_by_any_arm: false,
     short_inserts: true,
     skips_generated: false,
+    requires_values: true,
     keys_are_required: true,
     integer_keys_fill: Support::No,
     values_columns: ("column", 1),
@@ -131,6 +172,7 @@ const SQLITE: Profile = Profile {
     case_matters: Support::No,
     longest_name: usize::MAX,
     strict: false,
+    aliases_in_where: Support::Yes,
     aliases_in_clauses: Support::Yes,
     // It is on unless SQLite was built or configured otherwise.
     quoted_strings: Support::Unsure,
@@ -156,6 +198,7 @@ const DUCKDB: Profile = Profile {
     case_matters: Support::No,
     longest_name: usize::MAX,
     strict: false,
+    aliases_in_where: Support::Yes,
     aliases_in_clauses: Support::Yes,
     aliases_in_list: Support::Yes,
     struct_paths: true,
@@ -175,6 +218,7 @@ const DUCKDB: Profile = Profile {
 const ASSUMED: Profile = Profile {
     case_matters: Support::Unsure,
     strict: false,
+    aliases_in_where: Support::Unsure,
     aliases_in_clauses: Support::Unsure,
     aliases_in_list: Support::Unsure,
     quoted_strings: Support::Unsure,
@@ -186,16 +230,6 @@ const ASSUMED: Profile = Profile {
     ..POSTGRES
 };
 
-const UNCHECKED: Profile = Profile {
-    checked: false,
-    grammar: Grammar::Generic,
-    default_schema: "public",
-    bare_date_parts: true,
-    short_inserts: true,
-    views: Views::Frozen,
-    ..DUCKDB
-};
-
 impl Profile {
     pub fn of(dialect: Option<Dialect>) -> &'static Profile {
         match dialect {
@@ -203,21 +237,29 @@ impl Profile {
             Some(Dialect::Postgres) => &POSTGRES,
             Some(Dialect::Sqlite) => &SQLITE,
             Some(Dialect::Duckdb) => &DUCKDB,
-            Some(Dialect::Tsql) => &Profile { bracket_names: true, default_schema: "dbo", ..UNCHECKED },
-            Some(Dialect::Mysql | Dialect::Bigquery) => {
-                &Profile { backslash_escapes: true, hash_comments: true, ..UNCHECKED }
-            }
-            Some(Dialect::Trino | Dialect::Athena) => &UNCHECKED,
-            Some(_) => &Profile { backslash_escapes: true, ..UNCHECKED },
+            Some(Dialect::Bigquery) => &warehouses::BIGQUERY,
+            Some(Dialect::Snowflake) => &warehouses::SNOWFLAKE,
+            Some(Dialect::Redshift) => &warehouses::REDSHIFT,
+            Some(Dialect::Spark | Dialect::Databricks) => &warehouses::SPARK,
+            Some(Dialect::Trino | Dialect::Athena) => &warehouses::TRINO,
+            Some(Dialect::Clickhouse) => &warehouses::CLICKHOUSE,
+            Some(Dialect::Mysql) => &warehouses::MYSQL,
+            Some(Dialect::Tsql) => &warehouses::TSQL,
         }
+    }
+
+    /// Whether it is none of the three engines that an application embeds or is tested against here.
+    pub(crate) fn is_warehouse(&self) -> bool {
+        !matches!(self.grammar, Grammar::Postgres | Grammar::Sqlite | Grammar::Duckdb)
     }
 
     /// The name as the engine stores it.
     pub(crate) fn fold(&self, written: &str, quoted: bool) -> Name {
         let written =
             if Hole::is_in(written) { written } else { &written[..written.floor_char_boundary(self.longest_name)] };
+        let is_plain = !quoted || self.folds_up && !written.bytes().any(|byte| byte.is_ascii_lowercase());
         let folds =
-            !quoted && self.case_matters != Support::No && written.bytes().any(|byte| byte.is_ascii_uppercase());
+            is_plain && self.case_matters != Support::No && written.bytes().any(|byte| byte.is_ascii_uppercase());
         if folds { written.to_ascii_lowercase().into() } else { written.into() }
     }
 
@@ -230,10 +272,26 @@ impl Profile {
     pub(crate) fn is_keyword_value(&self, word: &str) -> bool {
         const VALUES: &str = "default current_user session_user system_user user current_role current_schema \
             current_catalog current_date current_time current_timestamp localtime localtimestamp all";
-        const DATE_PARTS: &str = "year quarter month week day hour minute second millisecond microsecond date epoch \
-            isoweek isoyear dayofweek dayofyear dow doy years months weeks days hours minutes seconds sysdate";
-        is_among(word, VALUES) || self.bare_date_parts && is_among(word, DATE_PARTS)
+        const WAREHOUSES: &str = "sysdate systimestamp current_datetime current_database current_timezone current_path \
+            current_user_id utc_date utc_time utc_timestamp";
+        is_among(word, VALUES)
+            || self.is_warehouse() && is_among(word, WAREHOUSES)
+            || self.bare_date_parts && (word == "sysdate" || is_among(word, DATE_PARTS))
     }
+}
+
+const DATE_PARTS: &str = "year quarter month week day hour minute second millisecond microsecond date epoch isoweek \
+    isoyear dayofweek dayofyear dow doy years months weeks days hours minutes seconds";
+
+/// Whether a word names a part of a date, in the argument of a function that takes one.
+pub(crate) fn is_date_part(word: &str) -> bool {
+    const OTHERS: &str = "y yy yyy yyyy yr yrs q qq qtr qtrs quarters m mm mon mons w ww wk wy woy weekofyear iso_week \
+        isowk isoww weekiso week_iso d dd dy dw dayofmonth weekday dayofweekiso dayofweek_iso dow_iso yearday yearofweek \
+        yearofweekiso h hh hr hrs n mi min mins s ss sec secs ms msec milliseconds us usec mcs microseconds ns nsec \
+        nanosecond nanoseconds epoch_second epoch_seconds epoch_millisecond epoch_milliseconds epoch_microsecond \
+        epoch_nanosecond timezone_hour timezone_minute tz tzoffset decade century millennium sunday monday tuesday \
+        wednesday thursday friday saturday";
+    is_among(word, DATE_PARTS) || is_among(word, OTHERS)
 }
 
 /// Whether `word` is one of the space-separated `words`, in any case.

@@ -7,6 +7,7 @@ use seamcheck_model::{Cause, Columns, Doubt, Read, Span};
 
 use super::Resolver;
 use super::names::{Relation, Relations, Scope};
+use crate::dialect::Grammar;
 use crate::ir::{Assignment, Body, Change, Ident, Insert, Item, Source, SourceKind};
 use crate::schema::Table;
 
@@ -141,10 +142,25 @@ impl Resolver<'_> {
     pub(super) fn change(&mut self, change: &Change, outer: Option<&Scope>) -> Columns {
         let mut relations = Relations::default();
         let table = self.target(&change.target, &mut relations, outer);
-        let (target, middle) = (relations.list[0].clone(), relations.mark());
-        for condition in self.sources(&change.from, &mut relations, outer) {
-            self.expr(condition, &relations.scope(outer));
+        let (mut target, mut middle) = (relations.list[0].clone(), relations.mark());
+        let own = self.mentions.len().saturating_sub(1);
+        let conditions = self.sources(&change.from, &mut relations, outer);
+        // In T-SQL, `UPDATE o … FROM orders o` names its target twice.
+        let is_target = |other: &&Relation| {
+            other.alias.as_ref().zip(target.alias.as_ref()).is_some_and(|(a, b)| self.profile.same(a, b))
+                || other.columns.seam.is_some()
+                    && other.columns.seam == target.columns.seam
+                    && change.target.alias.is_none()
+        };
+        if let Some(again) =
+            relations.list[middle.0..].iter().find(is_target).filter(|_| self.profile.grammar == Grammar::Tsql).cloned()
+        {
+            (target, relations.list[0].hidden, relations.list[0].alias) = (again, true, None);
+            relations.visible.retain(|slot| slot.0 > 0);
+            middle = relations.mark();
+            self.mentions.drain(own..(own + 1).min(self.mentions.len()));
         }
+        conditions.into_iter().for_each(|condition| self.expr(condition, &relations.scope(outer)));
         for action in &change.actions {
             let from = if action.sees_target { (0, 0) } else { middle };
             let scope = relations.part(from, if action.sees_sources { relations.mark() } else { middle }, outer);

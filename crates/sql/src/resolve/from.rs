@@ -39,8 +39,51 @@ impl Resolver<'_> {
         let mut relation = match &source.kind {
             SourceKind::Table(name) => match self.cte(name) {
                 Some(columns) => Relation::new(Some(name.table.name.clone()), columns),
+                None if let Some(path) = self.array_path(name, &relations.scope(outer)) => {
+                    let array = Expr { uses: vec![Use::Column(path)], bare: true };
+                    self.elements(
+                        &array,
+                        alias.map_or(&name.table, |alias| &alias.name),
+                        false,
+                        &relations.scope(outer),
+                    )
+                }
                 None => self.table(name).0,
             },
+            SourceKind::Elements { span, array, are_scalars, offset } => {
+                let unnamed = Ident { name: UNNAMED.into(), written: UNNAMED.into(), quoted: true, span: *span };
+                let own = alias.map_or(&unnamed, |alias| &alias.name);
+                let mut relation = self.elements(array, own, *are_scalars, &relations.scope(outer));
+                Arc::make_mut(&mut relation.columns)
+                    .list
+                    .extend(offset.iter().map(|name| Column::new(name.name.clone(), name.span)));
+                relation
+            }
+            SourceKind::Pivot { input, takes, gives, gives_more } => {
+                let mut inner = Relations::default();
+                self.source(input, &mut inner, outer, deferred);
+                let (first, scope) = (self.inputs.len(), inner.scope(outer));
+                self.expr(takes, &scope);
+                let (made_from, input) = (self.inputs.split_off(first), &inner.list[0]);
+                let mut columns =
+                    Columns::new("the result of PIVOT or UNPIVOT", input.columns.span, input.columns.seam.clone());
+                self.expand(&scope, &mut columns);
+                let is_taken = |column: &Column| {
+                    takes.uses.iter().any(|usage| matches!(usage, Use::Column(path) if path.last().is_some_and(|name| self.profile.same(&name.name, &column.name))))
+                };
+                columns.list.retain(|column| !is_taken(column));
+                columns.list.extend(
+                    gives.iter().map(|name| Column::new(name.name.clone(), name.span).made_from(made_from.clone())),
+                );
+                if *gives_more || gives.iter().any(Ident::is_dynamic) {
+                    columns.open_up(Doubt::new(
+                        Cause::Dynamic,
+                        "the engine names some of the columns of PIVOT after values",
+                    ));
+                }
+                columns.counted = false;
+                Relation::new(input.alias.clone(), columns)
+            }
             SourceKind::Query { query, lateral } => {
                 let left = relations.scope(outer);
                 let mut columns =
@@ -82,7 +125,7 @@ impl Resolver<'_> {
                 input.iter().for_each(|input| self.source(input, &mut inner, outer, deferred));
                 let seam = inner.list.first().and_then(|input| input.columns.seam.clone());
                 let doubt =
-                    Doubt::new(Cause::Dynamic, "the columns that PIVOT and its kin take and give are not followed");
+                    Doubt::new(Cause::Dynamic, "the columns that this form of FROM takes and gives are not followed");
                 self.reads.push(Read::unknown(*span, seam.clone(), doubt.clone()));
                 Relation::new(None, Columns::unknown(*span, seam, doubt))
             }
@@ -94,6 +137,27 @@ impl Resolver<'_> {
             }
         }
         relations.push(relation);
+    }
+
+    /// The column that `FROM t, t.items` names.
+    fn array_path(&self, name: &TableName, scope: &Scope) -> Option<Vec<Ident>> {
+        let path: Vec<Ident> = name.catalog.iter().chain(&name.schema).chain([&name.table]).cloned().collect();
+        let is_known = || self.relation(&path[..1], scope).is_some() || !self.matches(&path[0], scope).is_empty();
+        (self.profile.implicit_unnest && path.len() > 1 && is_known()).then_some(path)
+    }
+
+    fn elements(&mut self, array: &Expr, name: &Ident, are_scalars: bool, scope: &Scope) -> Relation {
+        let first = self.inputs.len();
+        self.expr(array, scope);
+        let mut columns = Columns::new("the array's elements", name.span, None);
+        // `ARRAY JOIN items` leaves the name as it was.
+        let name = if self.profile.rows_first || self.matches(name, scope).is_empty() { &name.name } else { UNNAMED };
+        columns.list.push(Column::new(name, columns.span).made_from(self.inputs.split_off(first)));
+        if !are_scalars {
+            columns
+                .open_up(Doubt::new(Cause::Open, "it may be a field of an array's elements, and those are not known"));
+        }
+        Relation { is_element: true, ..Relation::new(Some(name.into()), columns) }
     }
 
     fn cte(&self, name: &TableName) -> Option<Arc<Columns>> {
@@ -184,7 +248,7 @@ impl Resolver<'_> {
     fn is_row_type(&self, data_type: &str, near: &Ident) -> bool {
         const PLAIN: &str = "text varchar character char int integer bigint smallint int2 int4 int8 uuid numeric \
             boolean date timestamp timestamptz json jsonb real double float bytea inet";
-        let table = TableName { schema: None, table: Ident { name: data_type.into(), ..near.clone() } };
+        let table = TableName::bare(Ident { name: data_type.into(), ..near.clone() });
         !is_among(data_type, PLAIN)
             && (data_type == "tsvector"
                 || self.tables.is_type(data_type)
@@ -279,7 +343,11 @@ impl Resolver<'_> {
 
 /// Applies a list of names to the first columns.
 pub(crate) fn rename_columns(columns: &mut Columns, names: &[Ident]) {
-    let renamed = names.iter().map(|name| Column::new(name.name.clone(), name.span));
+    let old =
+        |index: usize| columns.list.get(index).filter(|_| columns.counted).map(Column::fields).unwrap_or_default();
+    let renamed =
+        names.iter().enumerate().map(|(index, name)| Column::new(name.name.clone(), name.span).made_from(old(index)));
+    let renamed: Vec<Column> = renamed.collect();
     let count = names.len().min(columns.list.len());
     if columns.counted || columns.open.is_none() || names.is_empty() {
         columns.list.splice(..count, renamed);
@@ -288,7 +356,7 @@ pub(crate) fn rename_columns(columns: &mut Columns, names: &[Ident]) {
         }
     } else {
         // With an unknown column anywhere among them, which of the others were renamed cannot be told.
-        columns.list = renamed.collect();
+        columns.list = renamed;
     }
     if let Some(hole) = names.iter().find(|name| name.is_dynamic()) {
         columns.open_up(dynamic_list(hole.span));

@@ -55,11 +55,24 @@ pub(crate) struct Resolver<'a> {
     pub reads: Vec<Read>,
     /// Each place that names a table.
     pub mentions: Vec<(SeamId, Span)>,
+    /// Names that are no columns, for the rest of the statement.
+    constants: Vec<Name>,
+    /// The fields that the select item being resolved is made from.
+    inputs: Vec<(SeamId, Name)>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(tables: &'a dyn Tables, profile: &'static Profile, variables: &'a Variables) -> Self {
-        Resolver { tables, profile, variables, ctes: Vec::new(), reads: Vec::new(), mentions: Vec::new() }
+        Resolver {
+            tables,
+            profile,
+            variables,
+            ctes: Vec::new(),
+            reads: Vec::new(),
+            mentions: Vec::new(),
+            constants: Vec::new(),
+            inputs: Vec::new(),
+        }
     }
 
     /// Checks a statement, and gives the columns of its rows.
@@ -77,12 +90,6 @@ impl<'a> Resolver<'a> {
                 output.seam,
                 Doubt::new(Cause::Dynamic, "what the query returns cannot be told"),
             );
-        }
-        if !self.profile.checked {
-            self.reads
-                .iter_mut()
-                .for_each(|read| read.soften(Cause::Dialect, "this dialect's rules for names are not built in"));
-            output.open_up(Doubt::new(Cause::Dialect, "this dialect's rules for names are not built in"));
         }
         output
     }
@@ -106,6 +113,13 @@ fn excuse(profile: &Profile, name: &str, sources: &[&Columns]) -> Option<Doubt> 
     let mut columns = sources.iter().flat_map(|source| &source.list);
     if profile.case_matters == Support::Unsure && columns.clone().any(|column| column.name.eq_ignore_ascii_case(name)) {
         return Some(Doubt::new(Cause::Dialect, format!("`{name}` matches a column only if case does not matter")));
+    }
+    const LOADERS: [&str; 8] =
+        ["_fivetran_", "_airbyte_", "_ab_", "_sdc_", "_dlt_", "_peerdb_", "__hevo", "_loaded_at"];
+    if LOADERS.iter().any(|prefix| name.to_ascii_lowercase().starts_with(prefix))
+        && sources.iter().all(|source| source.fate(name).is_empty())
+    {
+        return Some(Doubt::new(Cause::Open, format!("`{name}` may be added by the tool that loads the table")));
     }
     // Other engines than PostgreSQL name such a column by the text of its expression.
     let is_expression =

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use seamcheck_model::rules::{ambiguous_column, missing_column};
-use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Name, Read, SeamId, Verdict};
+use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Lookup, Name, Read, SeamId, Verdict};
 
 use super::{Resolver, excuse};
 use crate::dialect::{Support, is_among};
@@ -19,11 +19,13 @@ pub(super) struct Relation {
     pub stored: bool,
     /// Only a qualified name reaches it, as with `excluded`.
     pub hidden: bool,
+    /// Its name stands for an element of an array, whose fields are no seam's columns.
+    pub is_element: bool,
 }
 
 impl Relation {
     pub fn new(alias: Option<Name>, columns: impl Into<Arc<Columns>>) -> Relation {
-        Relation { alias, schema: None, columns: columns.into(), stored: false, hidden: false }
+        Relation { alias, schema: None, columns: columns.into(), stored: false, hidden: false, is_element: false }
     }
 }
 
@@ -118,6 +120,18 @@ impl Resolver<'_> {
         if let Some((relation, name)) =
             (1..path.len().min(4)).rev().find_map(|at| Some((self.relation(&path[..at], scope)?, &path[at])))
         {
+            let is_struct = || {
+                let lacks =
+                    matches!(relation.columns.lookup(|own| self.profile.same(own, &name.name)), Lookup::Missing);
+                self.profile.struct_paths && lacks && !self.matches(first, scope).is_empty()
+            };
+            if relation.is_element {
+                self.inputs.extend(relation.columns.list.iter().take(1).flat_map(Column::fields));
+                return None;
+            } else if is_struct() {
+                self.unqualified(first, scope);
+                return None;
+            }
             return self.qualified(name, &relation).filter(|_| path.last() == Some(name));
         }
         if let Some((_, columns)) = self.variables.rows.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(&first.name))
@@ -130,6 +144,12 @@ impl Resolver<'_> {
         if self.profile.struct_paths
             && scope.chain().any(|scope| !self.matches(first, scope).is_empty() || self.alias(first, scope).is_some())
         {
+            self.unqualified(first, scope);
+            return None;
+        }
+        // It may be a struct in a relation whose columns are not all known.
+        let may_hold_structs = self.profile.struct_paths && self.profile.is_warehouse();
+        if may_hold_structs && scope.chain().flat_map(Scope::sources).any(|source| source.open.is_some()) {
             self.unqualified(first, scope);
             return None;
         }
@@ -167,8 +187,7 @@ impl Resolver<'_> {
             return found;
         }
         // In PostgreSQL, `t.f` calls `f(t)`.
-        let is_call = self.profile.whole_rows
-            && self.tables.routine_result(&TableName { schema: None, table: name.clone() }).is_some();
+        let is_call = self.profile.whole_rows && self.tables.routine_result(&TableName::bare(name.clone())).is_some();
         if is_call && relation.columns.fate(&name.name).is_empty() {
             self.unknown(
                 name,
@@ -186,6 +205,18 @@ impl Resolver<'_> {
         for level in scope.chain() {
             let matches = self.matches(name, level).len();
             let is_row = self.profile.whole_rows && self.relation(std::slice::from_ref(name), scope).is_some();
+            if is_row
+                && self.profile.rows_first
+                && level
+                    .relations
+                    .iter()
+                    .any(|own| own.alias.as_ref().is_some_and(|alias| self.profile.same(alias, &name.name)))
+            {
+                let element = self.relation(std::slice::from_ref(name), scope).filter(|relation| relation.is_element);
+                self.inputs
+                    .extend(element.iter().flat_map(|element| element.columns.list.first()).flat_map(Column::fields));
+                return None;
+            }
             if matches == 0 && (is_value || is_row || self.is_system_column(name, level)) {
                 continue;
             }
@@ -200,6 +231,7 @@ impl Resolver<'_> {
                 }
                 // Where the engine sees aliases, it settles an ambiguity with one only in some clauses.
                 if matches == 0 || self.profile.always_lateral {
+                    self.inputs.extend(alias.fields());
                     return Some(alias.clone());
                 }
             }
@@ -260,6 +292,7 @@ impl Resolver<'_> {
                     Some(column.name.clone()),
                     Verdict::Holds(column.span),
                 ));
+                self.inputs.extend(column.fields());
                 return Some(Some(column.clone()));
             }
             ([], Some(slot)) => {
@@ -300,7 +333,14 @@ impl Resolver<'_> {
     }
 
     fn is_variable(&self, name: &Ident) -> bool {
-        self.variables.names.iter().any(|variable| variable.eq_ignore_ascii_case(&name.name))
+        // In ClickHouse a CTE may be one value.
+        let ctes = self.ctes.iter().map(|(name, _)| name).filter(|_| self.profile.aliases_ahead);
+        self.variables
+            .names
+            .iter()
+            .chain(&self.constants)
+            .chain(ctes)
+            .any(|variable| variable.eq_ignore_ascii_case(&name.name))
     }
 
     pub(super) fn is_system_column(&self, name: &Ident, scope: &Scope) -> bool {
@@ -327,6 +367,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn unknown(&mut self, name: &Ident, seam: Option<SeamId>, doubt: Doubt) {
+        self.inputs.extend(seam.clone().filter(|_| !name.is_dynamic()).map(|seam| (seam, name.name.clone())));
         self.reads.push(Read::new(
             name.span,
             seam,

@@ -85,6 +85,18 @@ impl Resolver<'_> {
         let mut reported = Vec::new();
         for arm in arms {
             let other = self.body(&arm.body, &[], outer, None);
+            for (index, column) in
+                other.list.iter().enumerate().filter(|_| arm.by_name || output.counted && other.counted)
+            {
+                let place = if arm.by_name {
+                    output.list.iter().position(|own| self.profile.same(&own.name, &column.name))
+                } else {
+                    Some(index)
+                };
+                if let Some(own) = place.and_then(|place| output.list.get_mut(place)) {
+                    *own = own.clone().made_from([own.fields(), column.fields()].concat());
+                }
+            }
             if arm.by_name {
                 let extra: Vec<Column> = other
                     .list
@@ -92,7 +104,8 @@ impl Resolver<'_> {
                     .filter(|new| !output.list.iter().any(|old| self.profile.same(&old.name, &new.name)))
                     .collect();
                 output.list.extend(extra);
-                other.open.into_iter().for_each(|open| output.open_up(open.doubt));
+                output.counted &= other.counted;
+                output.open = output.open.take().or(other.open);
             } else if let (Some(left), Some(right)) = (output.count(), other.count())
                 && left != right
                 && !reported.contains(&right)
@@ -126,13 +139,17 @@ impl Resolver<'_> {
 
     fn select(&mut self, select: &Select, order: &[Expr], outer: Option<&Scope>) -> Columns {
         let mut relations = Relations::default();
+        self.constants.extend(select.constants.iter().map(|name| name.name.clone()));
         let conditions = self.sources(&select.from, &mut relations, outer);
         let inputs = relations.scope(outer);
         let (output, aliases) = self.items(&select.items, select.span, &inputs);
-        let scope = inputs.with_aliases(&aliases, self.profile.aliases_in_clauses);
-        for filter in conditions.into_iter().chain(&select.filters) {
-            self.expr(filter, &scope);
+        // What only filters the rows is no input of a column.
+        let made_from = self.inputs.len();
+        for filter in conditions.into_iter().chain([&select.filter]) {
+            self.expr(filter, &inputs.with_aliases(&aliases, self.profile.aliases_in_where));
         }
+        let scope = inputs.with_aliases(&aliases, self.profile.aliases_in_clauses);
+        select.later_filters.iter().for_each(|filter| self.expr(filter, &scope));
         for key in &select.group {
             // Unlike ORDER BY, GROUP BY prefers an input column to an output of the same name.
             match key.as_column() {
@@ -149,6 +166,7 @@ impl Resolver<'_> {
                 _ => self.sort_key(key, &output, &scope),
             }
         }
+        self.inputs.truncate(made_from);
         output
     }
 
@@ -187,17 +205,49 @@ impl Resolver<'_> {
         scope: &Scope,
     ) -> (Columns, Vec<Column>) {
         let mut output = Columns::new(QUERY, span, scope.sources().find_map(|source| source.seam.clone()));
-        let mut aliases = Vec::new();
+        let ahead = items.iter().filter(|_| self.profile.aliases_ahead).filter_map(|item| match item {
+            Item::Expr { name: ItemName::Alias(alias), .. } => Some(Column::new(alias.name.clone(), alias.span)),
+            _ => None,
+        });
+        let mut aliases: Vec<Column> = ahead.collect();
         for item in items {
             match item {
+                Item::ColumnsOf { table, prefix, suffix, except } => {
+                    let mut only = Relations::default();
+                    only.push(self.table(table).0);
+                    let first = output.list.len();
+                    self.expand(&only.scope(None), &mut output);
+                    let is_excepted =
+                        |column: &Column| except.iter().any(|name| name.name.eq_ignore_ascii_case(&column.name));
+                    let listed = output.list.split_off(first).into_iter().filter(|column| !is_excepted(column));
+                    output.list.extend(listed.map(|column| {
+                        match (prefix.as_str(), suffix.as_str()) {
+                            ("", "") => column,
+                            _ => Column::new(format!("{prefix}{}{suffix}", column.name), column.span)
+                                .made_from(column.fields()),
+                        }
+                    }));
+                    except
+                        .iter()
+                        .filter(|name| name.is_dynamic())
+                        .for_each(|name| output.open_up(dynamic_list(name.span)));
+                }
                 Item::Star(star) => self.star(star, scope, &mut output),
                 Item::Unknown(expr, span) => {
                     self.expr(expr, scope);
                     output.open_up(dynamic_list(*span));
                 }
                 Item::Expr { expr, name } => {
-                    let column =
+                    let first = self.inputs.len();
+                    // An alias is not its own input.
+                    let own =
+                        aliases.iter().position(|alias| matches!(name, ItemName::Alias(own) if own.span == alias.span));
+                    own.into_iter().for_each(|own| drop(aliases.remove(own)));
+                    let mut column =
                         self.item(expr, name, &scope.with_aliases(&aliases, self.profile.aliases_in_list), &mut output);
+                    if column.seam.is_none() {
+                        column = column.made_from(self.inputs[first..].to_vec());
+                    }
                     aliases.extend(matches!(name, ItemName::Alias(_)).then(|| column.clone()));
                     output.list.push(column);
                 }
@@ -270,6 +320,9 @@ impl Resolver<'_> {
                     .map(|(_, columns)| Relation::new(None, columns.clone()))
             };
             let Some(relation) = self.relation(&star.qualifier, scope).or_else(row) else {
+                if self.profile.struct_paths && self.profile.is_warehouse() {
+                    self.column(&star.qualifier, scope);
+                }
                 return output.open_up(
                     Doubt::new(Cause::Unresolved, "the columns behind this star are not known").at(star.span),
                 );
@@ -297,7 +350,7 @@ impl Resolver<'_> {
             expanded
                 .iter_mut()
                 .filter(|column| self.profile.same(&column.name, &old.name))
-                .for_each(|column| *column = Column::new(new.name.clone(), new.span));
+                .for_each(|column| *column = Column::new(new.name.clone(), new.span).made_from(column.fields()));
         }
         output.list.append(&mut expanded);
     }

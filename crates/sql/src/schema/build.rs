@@ -8,12 +8,13 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use seamcheck_model::{Database, Dialect, Name, paths};
 
 use super::catalog::{Catalog, Definition, Home, Meaning, Standing};
-use super::plan::{Plan, Series, names_defined, names_needed};
+use super::plan::{Plan, Series, may_mean, names_defined, names_needed};
 use super::sequel::Sequel;
 use super::session::{Mode, Session};
 use super::state::{Patch, State};
 use super::table::{Table, leaf};
 use super::{Definer, Origin, checkpoint, layout};
+use crate::ir::TableName;
 
 /// A database is called after the part of the estate that it belongs to, so that adding another renames none.
 pub(super) fn database_name(origin: &Origin, folder: &str, engine: Option<Dialect>) -> Name {
@@ -64,7 +65,7 @@ impl Catalog {
         if let Some(home) = rehearsed {
             for name in names_defined(definer) {
                 self.entries
-                    .entry(name)
+                    .entry(leaf(&name.table.name))
                     .or_default()
                     .definitions
                     .retain(|definition| !Arc::ptr_eq(&definition.home, &home));
@@ -78,9 +79,9 @@ impl Catalog {
         let home = Arc::new(Home {
             database: database.clone(),
             origin: origin.clone(),
-            owner: layout::owner(folder).to_owned(),
+            owner: origin.project.as_deref().unwrap_or(layout::owner(folder)).to_owned(),
             dialect: origin.dialect,
-            managed: false,
+            managed: origin.project.is_some(),
         });
         self.standings.entry(origin.file).or_insert(Standing { database, history: false });
         if state.tables().chain(&state.retired).any(|table| !table.partial && !table.temporary) {
@@ -167,9 +168,11 @@ impl Catalog {
         let new = || Database { name: home.database.clone(), dialect: None, files: Vec::new() };
         let database = self.databases.entry(home.database.clone()).or_insert_with(new);
         database.dialect = database.dialect.or(home.dialect);
-        database.files.extend(origins.into_iter().map(|origin| origin.file));
-        database.files.sort();
-        database.files.dedup();
+        for origin in origins {
+            if let Err(place) = database.files.binary_search(&origin.file) {
+                database.files.insert(place, origin.file);
+            }
+        }
     }
 
     fn publish(&mut self, state: &State, home: &Arc<Home>) {
@@ -253,27 +256,32 @@ fn in_order(jobs: &[Job]) -> Vec<Vec<usize>> {
             Job::Series(series) => series.migrations.iter().map(|(_, definer)| (*definer).clone()).collect(),
         }
     };
-    let mut providers: BTreeMap<Name, BTreeSet<usize>> = BTreeMap::new();
+    let mut providers: BTreeMap<Name, Vec<(usize, TableName, Arc<Origin>)>> = BTreeMap::new();
     for (index, job) in jobs.iter().enumerate() {
         let of_dump = if let Job::Loose(_, Some(series)) = job {
             jobs.iter().position(|job| matches!(job, Job::Series(own) if std::ptr::eq(*own, *series)))
         } else {
             None
         };
-        for name in definers(job).iter().flat_map(names_defined) {
-            providers.entry(name).or_default().extend(of_dump.into_iter().chain([index]));
+        for definer in definers(job) {
+            for name in names_defined(&definer) {
+                let entries = of_dump.into_iter().chain([index]).map(|job| (job, name.clone(), definer.origin.clone()));
+                providers.entry(leaf(&name.table.name)).or_default().extend(entries);
+            }
         }
     }
     let mut graph: DiGraph<(), ()> = DiGraph::new();
     let nodes: Vec<NodeIndex> = jobs.iter().map(|_| graph.add_node(())).collect();
     for (index, job) in jobs.iter().enumerate() {
-        let mut needed: BTreeSet<usize> = definers(job)
-            .iter()
-            .flat_map(names_needed)
-            .filter_map(|name| providers.get(&name))
-            .flatten()
-            .copied()
-            .collect();
+        let mut needed = BTreeSet::new();
+        for name in definers(job).iter().flat_map(names_needed) {
+            let namesakes = providers.get(&leaf(&name.table.name)).into_iter().flatten();
+            // Migrations may move a table to another schema.
+            let meant = namesakes.filter(|(job, defined, origin)| {
+                may_mean(&name, defined, origin) || matches!(jobs[*job], Job::Series(_))
+            });
+            needed.extend(meant.map(|(job, ..)| *job));
+        }
         match job {
             // A dump comes before its series, whatever that defines.
             Job::Loose(_, Some(series)) => {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use seamcheck_model::relation::PINNED;
 use seamcheck_model::{
     Cause, Database, Dialect, Doubt, Field, FileId, Hole, Language, Name, Read, Seam, SeamId, Span, Writer, paths,
 };
@@ -113,7 +114,7 @@ impl Catalog {
     pub fn standing(&self, origin: &Origin) -> Standing {
         self.standings.get(&origin.file).cloned().unwrap_or_else(|| Standing {
             database: super::build::database_name(origin, paths::parent(&origin.path), None),
-            history: layout::place(&origin.path, false, &|_| false).is_history(),
+            history: origin.project.is_none() && layout::place(&origin.path, false, &|_| false).is_history(),
         })
     }
 
@@ -143,7 +144,12 @@ impl Catalog {
                 .columns
                 .list
                 .iter()
-                .map(|column| Field { name: column.name.clone(), span: column.span, listing: column.listing })
+                .map(|column| Field {
+                    name: column.name.clone(),
+                    span: column.span,
+                    listing: column.listing,
+                    inputs: column.inputs.clone(),
+                })
                 .collect();
             let writer = Writer {
                 span: table.columns.span,
@@ -203,11 +209,16 @@ impl Catalog {
     pub(super) fn table(
         &self,
         name: &Name,
-        schemas: &[Name],
+        (catalog, schemas): (Option<&Name>, &[Name]),
         from: &Origin,
         profile: &Profile,
     ) -> (Found, BTreeSet<SeamId>) {
-        let nearest = self.nearest(name, schemas, from, profile);
+        let nearest = self.nearest(name, (catalog, schemas), from, profile);
+        if let Some(database) = catalog.and_then(|catalog| catalog.strip_prefix(PINNED)).filter(|_| nearest.is_empty())
+        {
+            let key = Key { schema: schemas.first().cloned().unwrap_or_default(), name: name.clone() };
+            return (Found::Gone(key.seam(Some(&database.into())), Vec::new()), BTreeSet::new());
+        }
         let seams = nearest.iter().filter_map(|definition| Some(definition.table()?.seam.clone())).collect();
         (self.meaning(name, schemas, from, profile, &nearest), seams)
     }
@@ -234,14 +245,15 @@ impl Catalog {
             entry
                 .iter()
                 .flat_map(|entry| &entry.definitions)
-                .filter(|definition| definition.table().is_some_and(|table| !table.temporary))
+                .filter(|definition| definition.table().is_some_and(|table| !table.temporary && !table.is_built))
         };
         if let Some(mut table) = merged {
             let is_foreign = |definition: &&Definition| {
                 from.dialect.zip(definition.home.dialect).is_some_and(|(own, other)| own != other)
             };
             let foreign = nearest[0].home.dialect.filter(|_| nearest.iter().all(is_foreign));
-            if let Some(dialect) = foreign.filter(|_| from.reads.is_empty()) {
+            // A dbt source is a copy of the table that it names, whatever engine has the original.
+            if let Some(dialect) = foreign.filter(|_| from.reads.is_empty() && from.project.is_none()) {
                 let span = table.columns.span;
                 Arc::make_mut(&mut table).open_up(
                     span,
@@ -273,14 +285,25 @@ impl Catalog {
     }
 
     /// The definitions that are equally plausible from `from`.
-    fn nearest(&self, name: &Name, schemas: &[Name], from: &Origin, profile: &Profile) -> Vec<&Definition> {
+    fn nearest(
+        &self,
+        name: &Name,
+        (catalog, schemas): (Option<&Name>, &[Name]),
+        from: &Origin,
+        profile: &Profile,
+    ) -> Vec<&Definition> {
         let Some(entry) = self.entries.get(&leaf(name)) else { return Vec::new() };
         let is_temporary = |definition: &Definition| definition.table().is_some_and(|table| table.temporary);
         let named = entry.definitions.iter().filter(|definition| {
             let spelled = profile.case_matters != crate::dialect::Support::Yes
                 || definition.table().map_or(profile, |table| table.profile).same(&definition.key().name, name);
+            let is_pinned = catalog.is_some_and(|catalog| catalog.starts_with(PINNED));
             spelled
-                && (from.reads.is_empty() || from.reads.contains(&definition.home.database) || is_temporary(definition))
+                && definition.table().map_or(!is_pinned, |table| table.is_in_catalog(catalog))
+                && (from.reads.is_empty()
+                    || is_pinned
+                    || from.reads.contains(&definition.home.database)
+                    || is_temporary(definition))
         });
         let in_schema = |schema: &str| {
             named
@@ -334,7 +357,7 @@ impl Catalog {
             for (origin, patch) in self.entries.get(&key.leaf()).iter().flat_map(|entry| &entry.patches) {
                 let means_it = |schemas: &[Name]| match definition.filter(|definition| definition.key() == key) {
                     Some(definition) if self.entries[&key.leaf()].definitions.len() <= 16 => self
-                        .nearest(&key.name, schemas, origin, table.profile)
+                        .nearest(&key.name, (None, schemas), origin, table.profile)
                         .iter()
                         .any(|near| std::ptr::eq(*near, definition)),
                     _ => schemas.is_empty() || schemas.iter().any(|schema| key.is_in(schema)),

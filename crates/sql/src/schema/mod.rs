@@ -1,6 +1,7 @@
 //! From DDL to the contracts of tables.
 
 mod build;
+mod built;
 mod catalog;
 mod checkpoint;
 mod layout;
@@ -36,6 +37,8 @@ pub struct Origin {
     pub defines: Option<Name>,
     /// The databases that `seams.toml` says it reads. Empty leaves that to nearness.
     pub reads: Vec<Name>,
+    /// The folder of the dbt project that it is in. Its tables are kept by that project, whatever its path suggests.
+    pub project: Option<Name>,
     /// The search path that `seams.toml` gives it.
     pub search_path: Vec<Name>,
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use seamcheck_model::relation::PINNED;
 use seamcheck_model::{Dialect, FileId, Name, paths};
 
 use super::build::database_name;
 use super::layout::{self, Order, Place};
-use super::table::leaf;
-use super::{Definer, checkpoint};
-use crate::ir::{Kind, Statement};
+use super::table::{Key, leaf, may_be_one};
+use super::{Definer, Origin, checkpoint};
+use crate::ir::{Ident, Kind, Statement, TableName};
 use crate::{Script, dialect_in_path};
 
 pub(super) struct Series<'d> {
@@ -39,6 +40,9 @@ impl<'d> Plan<'d> {
     pub fn new(definers: &'d [Definer]) -> Plan<'d> {
         let known: BTreeSet<&str> = definers.iter().map(|definer| definer.origin.path.as_str()).collect();
         let place = |definer: &'d Definer| {
+            if definer.origin.project.is_some() {
+                return Place::Loose;
+            }
             layout::place(&definer.origin.path, definer.scripts.iter().any(|script| script.marked), &|path| {
                 known.contains(path)
             })
@@ -109,6 +113,7 @@ impl<'d> Plan<'d> {
             let is_copy =
                 layout::copy_folder(&origin.path).is_some_and(|folder| !paths::is_within(series.folder, folder));
             if is_free
+                && origin.project.is_none()
                 && !is_copy
                 && origin.defines == first.defines
                 && engine.zip(origin.dialect).is_none_or(|(a, b)| a == b)
@@ -146,7 +151,7 @@ impl Script {
     /// Whether it has anything but queries, and so has a say in the catalog.
     pub fn defines(&self) -> bool {
         self.statements.iter().any(|statement| match &statement.kind {
-            Kind::Request(..) | Kind::SearchPath(_, false) => false,
+            Kind::Request(..) | Kind::Declare(_) | Kind::SearchPath(_, false) => false,
             Kind::Call(_, strings) => !strings.is_empty() && self.statements.len() > 2,
             Kind::Unreadable(unreadable) => !unreadable.words.is_empty(),
             _ => true,
@@ -205,17 +210,16 @@ fn names_created(definer: &Definer) -> BTreeSet<Name> {
 }
 
 /// The names whose meaning it may change.
-pub(super) fn names_defined(definer: &Definer) -> BTreeSet<Name> {
-    let mut names = BTreeSet::new();
+pub(super) fn names_defined(definer: &Definer) -> Vec<TableName> {
+    let mut names = Vec::new();
     each_statement(definer, &mut |statement| match &statement.kind {
-        Kind::Create(create) => drop(names.insert(leaf(&create.name.table.name))),
-        Kind::Routine(routine) => drop(names.insert(leaf(&routine.name.table.name))),
+        Kind::Create(create) => names.push(create.name.clone()),
+        Kind::Routine(routine) => names.push(TableName::bare(routine.name.table.clone())),
         Kind::Alter(name, alterations) => {
-            names.insert(leaf(&name.table.name));
             let moved = alterations.iter().filter_map(|alteration| {
                 if let crate::ir::Alteration::Move { table, .. } = alteration { table.as_ref() } else { None }
             });
-            names.extend(moved.map(|new| leaf(&new.name)));
+            names.extend(moved.chain([&name.table]).cloned().map(TableName::bare));
         }
         _ => {}
     });
@@ -223,19 +227,37 @@ pub(super) fn names_defined(definer: &Definer) -> BTreeSet<Name> {
 }
 
 /// The names that its definitions are built from, and that it does not create itself.
-pub(super) fn names_needed(definer: &Definer) -> BTreeSet<Name> {
-    let mut names = BTreeSet::new();
+pub(super) fn names_needed(definer: &Definer) -> Vec<TableName> {
+    let (mut names, mut created) = (Vec::new(), BTreeMap::<Name, Vec<TableName>>::new());
     each_statement(definer, &mut |statement| match &statement.kind {
         Kind::Create(create) => {
             let likes = create.elements.iter().filter_map(|element| {
                 if let crate::ir::Element::Like { table, .. } = element { Some(table) } else { None }
             });
-            names.extend(create.parents.iter().chain(likes).map(|name| leaf(&name.table.name)));
-            names.extend(create.query.iter().flat_map(|query| &query.relations).map(leaf));
+            let selected = create.query.iter().flat_map(|query| &query.relations);
+            names.extend(create.parents.iter().chain(likes).chain(selected).cloned());
+            created.entry(leaf(&create.name.table.name)).or_default().push(create.name.clone());
         }
-        Kind::Alter(name, _) => drop(names.insert(leaf(&name.table.name))),
-        Kind::Call(function, _) => drop(names.insert(leaf(&function.name))),
+        Kind::Alter(name, _) => names.push(name.clone()),
+        Kind::Call(function, _) => names.push(TableName::bare(function.clone())),
         _ => {}
     });
-    &names - &names_created(definer)
+    let is_own = |name: &TableName| {
+        created.get(&leaf(&name.table.name)).into_iter().flatten().any(|own| may_mean(name, own, &definer.origin))
+    };
+    names.retain(|name| !is_own(name));
+    names
+}
+
+/// Whether a name may mean the table of that last name which `origin` defines as `defined`.
+pub(super) fn may_mean(name: &TableName, defined: &TableName, origin: &Origin) -> bool {
+    let [wanted, own] = [name, defined].map(|name| name.catalog.as_ref().map(|catalog| &catalog.name));
+    let is_in = |(a, b): (&Ident, &Ident)| {
+        a.is_dynamic() || Key { schema: b.name.clone(), name: Name::default() }.is_in(&a.name)
+    };
+    name.schema.as_ref().zip(defined.schema.as_ref()).is_none_or(is_in)
+        && match wanted.and_then(|wanted| wanted.strip_prefix(PINNED)) {
+            Some(database) => origin.defines.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(database)),
+            None => may_be_one(own, wanted),
+        }
 }

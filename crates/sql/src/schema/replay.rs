@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use seamcheck_model::{Cause, Column, Doubt, Hole, Name, Span, Verdict};
 
+use super::built::last_select;
 use super::session::{Mode, Session};
 use super::state::{Gone, Patch};
 use super::table::{Certainty, Key, Table, filler, leaf};
@@ -18,6 +19,16 @@ pub(super) fn changes_columns(alteration: &Alteration) -> bool {
 impl Session<'_> {
     pub(super) fn create(&mut self, create: &Create, statement: &Statement) {
         let mut table = self.define(create, statement.span);
+        if let Some(built) = &create.built {
+            self.complete(
+                &mut table,
+                built,
+                create
+                    .query
+                    .as_ref()
+                    .map_or(statement.span, |request| last_select(&request.query.body).unwrap_or(statement.span)),
+            );
+        }
         if create.name.is_dynamic() || Hole::is_in(&table.key.schema) {
             return;
         }
@@ -59,6 +70,7 @@ impl Session<'_> {
         };
         let mut table = Table::new(key.clone(), &self.database, create.name.table.span, self.profile, create.view);
         (table.temporary, table.partitioned) = (create.temporary, create.partitioned);
+        table.catalog = create.name.catalog.as_ref().map(|catalog| catalog.name.clone());
         if let Some(query) = &create.query {
             let (first_read, first_mention) = (self.checked.reads.len(), self.checked.mentions.len());
             let output = self.resolve(query, span);
@@ -72,7 +84,10 @@ impl Session<'_> {
                 if let Element::Column(column) = element { Some(column.name.clone()) } else { None }
             });
             rename_columns(&mut columns, &names.collect::<Vec<_>>());
-            columns.list.iter_mut().for_each(|column| (column.not_null, column.filled) = (false, false));
+            for column in &mut columns.list {
+                *column = Column { not_null: false, filled: false, ..column.clone().made_from(column.fields()) };
+                column.is_mixed = false;
+            }
             columns.span = create.name.table.span;
             table.columns = Arc::new(columns);
             table.late = (create.view && !create.materialized && self.profile.views != Views::Frozen)

@@ -35,7 +35,7 @@ pub struct Checked {
 }
 
 /// A name and a search path, and who asks: the file, and its dialect if that is sure.
-type Question = (Name, Vec<Name>, FileId, Option<Dialect>);
+type Question = (Name, Vec<Name>, FileId, Option<Dialect>, Option<Name>);
 
 /// What some checks depended on.
 #[derive(Debug, Default)]
@@ -169,6 +169,7 @@ impl<'c> Session<'c> {
             }
             Kind::Type(name) => self.state.types.push(leaf(&name.name)),
             Kind::Block(block) => self.block(block, None),
+            Kind::Declare(names) => self.variables.names.extend(names.iter().cloned()),
             Kind::Call(function, strings) => self.call(function, strings, span),
             Kind::SearchPath(schemas, true) => self.state.lasting_path.extend(schemas.iter().cloned()),
             Kind::SearchPath(schemas, false) => self.search_path.clone_from(schemas),
@@ -374,7 +375,8 @@ impl<'c> Session<'c> {
             .state
             .named(&name.table.name)
             .iter()
-            .filter(|table| table.profile.same(&table.key.name, &name.table.name));
+            .filter(|table| table.profile.same(&table.key.name, &name.table.name))
+            .filter(|table| table.is_in_catalog(name.catalog.as_ref().map(|catalog| &catalog.name)));
         // One function may hold connections to two engines.
         let namesakes = namesakes.filter(|table| {
             self.mode == Mode::Migrate || table.partial || table.profile.grammar == self.profile.grammar
@@ -409,11 +411,13 @@ impl<'c> Session<'c> {
             self.schemas(name),
             self.origin.file,
             self.origin.dialect.filter(|_| !self.origin.is_guess),
+            name.catalog.as_ref().map(|catalog| catalog.name.clone()),
         );
         if let Some(found) = self.asked.borrow().tables.get(&question) {
             return found.clone();
         }
-        let (found, mut twins) = self.catalog.table(&name.table.name, &question.1, self.origin, self.profile);
+        let (found, mut twins) =
+            self.catalog.table(&name.table.name, (question.4.as_ref(), &question.1), self.origin, self.profile);
         self.depend_on(&name.table.name);
         if let Found::Table(table) = &found {
             table.parents.iter().for_each(|parent| self.depend_on(&parent.name));

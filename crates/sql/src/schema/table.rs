@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use seamcheck_model::relation::{PINNED, UNPLACED};
 use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Kind, Lost, Name, SeamId, Span};
 
 use crate::dialect::{Profile, is_among};
@@ -27,9 +28,15 @@ impl Key {
 
     /// Engines call their default schema by different names, and a file's engine is often a guess.
     pub fn is_in(&self, schema: &str) -> bool {
-        let is_default = |schema: &str| matches!(schema, "public" | "main" | "dbo");
+        let is_default = |schema: &str| matches!(schema, "public" | "main" | "dbo" | "default");
         self.schema.eq_ignore_ascii_case(schema) || is_default(&self.schema) && is_default(schema)
     }
+}
+
+/// Whether the database of a definition may be the one that a reader names.
+pub(crate) fn may_be_one(defined: Option<&Name>, wanted: Option<&Name>) -> bool {
+    let is_same = |(a, b): (&Name, &Name)| a.eq_ignore_ascii_case(b) || Hole::is_in(a) || Hole::is_in(b);
+    defined.is_none_or(|defined| defined != UNPLACED) && defined.zip(wanted).is_none_or(is_same)
 }
 
 /// An entry for [`Table::fillers`].
@@ -45,6 +52,10 @@ pub(crate) fn leaf(name: &Name) -> Name {
 pub(crate) struct Table {
     pub key: Key,
     pub seam: SeamId,
+    /// The database or the project that its definition names.
+    pub catalog: Option<Name>,
+    /// A tool builds it from a bare query or a list of columns.
+    pub is_built: bool,
     pub columns: Arc<Columns>,
     pub profile: &'static Profile,
     pub is_view: bool,
@@ -82,6 +93,8 @@ impl Table {
         let mut table = Table {
             seam: key.seam(Some(database)),
             key: key.clone(),
+            catalog: None,
+            is_built: false,
             columns: Arc::new(Columns::new("", span, None)),
             profile,
             is_view,
@@ -109,6 +122,16 @@ impl Table {
         columns.lost.iter_mut().for_each(|lost| lost.seam.clone_from(&seam));
         columns.open.iter_mut().for_each(|open| (open.seam, open.reported) = (seam.clone(), false));
         columns.seam = seam;
+    }
+
+    /// Whether a name with this database in front, or with none, can mean it.
+    pub fn is_in_catalog(&self, wanted: Option<&Name>) -> bool {
+        match wanted.and_then(|wanted| wanted.strip_prefix(PINNED)) {
+            Some(database) => {
+                self.is_built && self.seam.database().is_some_and(|own| own.eq_ignore_ascii_case(database))
+            }
+            None => may_be_one(self.catalog.as_ref(), wanted),
+        }
     }
 
     pub fn columns_mut(&mut self) -> &mut Columns {

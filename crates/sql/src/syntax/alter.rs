@@ -32,7 +32,7 @@ impl Parser<'_> {
         if !object.is_any("table view") {
             const OTHERS: &str = "index sequence type domain extension default system trigger policy rule server \
                 publication subscription aggregate operator statistics text tablespace group large event data routine \
-                collation language session";
+                collation language session warehouse task pipe stage stream share account file";
             return object.is_any(OTHERS).then_some(());
         }
         let only = cursor.eat("only");

@@ -14,12 +14,13 @@ const COLUMN_WORDS: &str = "precision varying with without local time zone year 
     on delete update conflict cascade restrict no action rollback abort fail ignore replace match full simple partial \
     deferrable initially deferred immediate inherit nulls distinct include using index tablespace enforced \
     comment encode distkey sortkey codec ttl materialized alias first after invisible visible hidden clustered \
-    nonclustered sparse start increment order noorder foreign";
+    nonclustered rowguidcol for replication masking policy tag sparse start increment order noorder foreign";
 /// Words after which comes a name, not a keyword.
-const BEFORE_NAME: &str = "references constraint collate compression storage encode charset set after tablespace . ::";
+const BEFORE_NAME: &str =
+    "references constraint collate compression storage encode charset set after tablespace policy . ::";
 
 impl Create {
-    pub(super) fn named(name: TableName) -> Create {
+    pub(crate) fn named(name: TableName) -> Create {
         let (parents, elements) = (Vec::new(), Vec::new());
         Create {
             name,
@@ -31,25 +32,28 @@ impl Create {
             parents,
             elements,
             query: None,
+            built: None,
         }
     }
 }
 
 impl Parser<'_> {
     pub(super) fn create(&mut self, tokens: &[Token]) -> Option<()> {
-        const OBJECTS: &str = "table view index function procedure macro trigger rule policy type domain";
+        const OBJECTS: &str = "table view index function procedure proc macro trigger rule policy type domain";
         const OTHERS: &str = "schema extension sequence role user group database tablespace aggregate operator cast \
             collation server publication subscription statistics text language conversion data access transform event \
-            secret stage warehouse task stream file pipe";
+            secret stage warehouse task stream file pipe model integration catalog volume dictionary login synonym share tag";
         let mut cursor = Cursor::new(&tokens[1..]);
         let modifiers = cursor.until(&format!("{OBJECTS} {OTHERS}"));
         let has = |words: &str| modifiers.iter().any(|modifier| modifier.is_any(words));
         let object = cursor.take().filter(|_| modifiers.len() < 12)?;
+        let object = if object.is("table") && cursor.at("function") { cursor.take()? } else { object };
         match object.text.to_ascii_lowercase().as_str() {
             "table" | "view" => {
                 let if_absent = cursor.eat("if not exists");
                 let name = self.table_name(&mut cursor)?;
-                let temporary = has("temp temporary")
+                let temporary = has("temp temporary volatile")
+                    || name.table.name.starts_with('#')
                     || name.schema.as_ref().is_some_and(|schema| is_among(&schema.name, "temp pg_temp"));
                 let view = object.is("view");
                 let mut create =
@@ -61,7 +65,7 @@ impl Parser<'_> {
                 }
                 Some(())
             }
-            "function" | "procedure" | "macro" => self.routine(&tokens[0], cursor),
+            "function" | "procedure" | "proc" | "macro" => self.routine(&tokens[0], cursor),
             "schema" if cursor.has("create") => {
                 let schema = self.ident(&mut cursor)?.name;
                 self.push(&tokens[0], Kind::SearchPath(vec![schema, self.profile.default_schema.into()], false));
@@ -101,7 +105,8 @@ impl Parser<'_> {
             }
             return;
         }
-        if cursor.eat_any("like clone") {
+        cursor.eat_any("shallow deep");
+        if cursor.eat_any("like clone copy") {
             create.elements.push(
                 self.table_name(&mut cursor).map_or(unknown, |table| Element::Like { table, with_defaults: true }),
             );
@@ -145,8 +150,15 @@ impl Parser<'_> {
         for part in parts(listed.unwrap_or_default(), ",") {
             self.element(part, &mut create.elements);
         }
-        // OF a type, USING a module and AS EXECUTE have no list. Hive's PARTITIONED BY adds to it.
-        if listed.is_none() || options.iter().any(|option| option.is("partitioned")) {
+        // Hive's PARTITIONED BY adds the columns that it gives a type.
+        let mut partitions = Cursor::new(options);
+        if partitions.skip_past("partitioned by") {
+            let typed = parts(partitions.group().unwrap_or_default(), ",")
+                .filter(|part| part.get(1).is_some_and(Token::is_name));
+            typed.for_each(|part| self.element(part, &mut create.elements));
+        }
+        // OF a type, USING a module and AS EXECUTE have no list.
+        if listed.is_none() {
             create.elements.push(unknown);
         }
         self.fill_integer_key(create);
@@ -213,7 +225,14 @@ impl Parser<'_> {
         // A hole may hold a default, and SQLite's `NOT NULL ON CONFLICT IGNORE` is no error.
         let excused =
             cursor.rest.iter().any(|token| token.kind == TokenKind::Template) || cursor.has("null on conflict");
-        let filled = serial || generated || default || numbered || excused;
+        let filled = serial
+            || generated
+            || default
+            || numbered
+            || excused
+            || !self.profile.requires_values
+            || cursor.at("rowversion")
+            || self.profile.bracket_names && self.profile.scripting && cursor.at("timestamp as");
         Some(ColumnDef { name, data_type, not_null: serial || cursor.has("not null"), filled, generated })
     }
 }
@@ -228,6 +247,13 @@ pub(super) fn is_constraint(tokens: &[Token]) -> bool {
         "primary" | "foreign" => cursor.at("key"),
         "exclude" => cursor.at("( using"),
         "period" => cursor.at("for"),
+        // ClickHouse's.
+        "index" | "projection"
+            if cursor.has("granularity")
+                || first.is("projection") && cursor.has_at(1, "(") && cursor.has_at(2, "select") =>
+        {
+            true
+        }
         // MySQL's `KEY name (column)`, unlike `key varchar(20)`, has a name between its parentheses.
         "key" | "index" | "fulltext" | "spatial" => {
             let named = cursor.until("(");

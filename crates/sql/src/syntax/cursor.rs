@@ -70,6 +70,11 @@ impl<'t, 'a> Cursor<'t, 'a> {
         false
     }
 
+    /// Whether the token that far ahead is one of `words`.
+    pub fn has_at(&self, ahead: usize, words: &str) -> bool {
+        self.rest.get(ahead).is_some_and(|token| token.is_any(words))
+    }
+
     pub fn has(mut self, phrase: &str) -> bool {
         self.skip_past(phrase)
     }

@@ -2,27 +2,26 @@
 
 use std::cell::RefCell;
 
-use seamcheck_model::{Name, Span};
-use sqlparser::ast::{self, SetExpr, TableFactor};
+use seamcheck_model::Span;
+use seamcheck_model::relation::COLUMNS_OF;
+use sqlparser::ast::{self, SetExpr};
 use sqlparser::tokenizer;
 
 use super::Parser;
 use super::holes::Repaired;
 use super::lower_expr::spreads;
-use crate::ir::{
-    Alias, Body, Cte, Expr, Ident, Item, ItemName, Join, JoinOn, Query, Select, SetArm, Source, SourceKind, Star,
-    TableName, Values,
-};
+use crate::dialect::is_among;
+use crate::ir::{Body, Cte, Expr, Ident, Item, ItemName, Query, Select, SetArm, Star, TableName, Use, Values};
 
 pub(super) struct Lowering<'a> {
     pub parser: &'a Parser<'a>,
     pub repaired: &'a Repaired<'a>,
     /// For things that have no place of their own.
     pub statement: Span,
-    pub relations: RefCell<Vec<Name>>,
+    pub relations: RefCell<Vec<TableName>>,
 }
 
-fn offset(location: tokenizer::Location) -> usize {
+pub(super) fn offset(location: tokenizer::Location) -> usize {
     (location.column as usize).saturating_sub(1)
 }
 
@@ -114,10 +113,19 @@ impl Lowering<'_> {
     fn select(&self, select: &ast::Select) -> Select {
         let span = self.span(select.select_token.0.span);
         let mut from = self.sources(&select.from, select.select_token.0.span);
-        from.extend(
-            select.lateral_views.iter().map(|_| Source { kind: SourceKind::Reshaped(span, None), alias: None }),
-        );
+        from.extend(select.lateral_views.iter().map(|view| self.lateral_view(view, span)));
         let mut items = self.items(&select.projection, span);
+        // The row of `SELECT AS VALUE` has the fields of that value. Redshift's EXCLUDE applies to the whole list.
+        if matches!(select.value_table_mode, Some(ast::ValueTableMode::AsValue | ast::ValueTableMode::DistinctAsValue))
+        {
+            items.push(Item::Unknown(Expr::default(), span));
+        }
+        if let Some(Item::Star(star)) = items.iter_mut().find(|item| matches!(item, Item::Star(_))) {
+            star.except.extend(self.excluded(select.exclude.as_ref()));
+        }
+        let pseudo = ["level", "connect_by_isleaf", "connect_by_iscycle", "connect_by_root"]
+            .iter()
+            .filter(|_| !select.connect_by.is_empty());
         if select.flavor == ast::SelectFlavor::FromFirstNoSelect {
             items.push(Item::Star(Star {
                 span,
@@ -127,16 +135,16 @@ impl Lowering<'_> {
                 rename: Vec::new(),
             }));
         }
-        let conditions = [&select.selection, &select.having, &select.qualify, &select.prewhere].into_iter().flatten();
+        let mut filter = self.uses(&select.selection);
+        filter.uses.extend(self.uses(&select.prewhere).uses.into_iter().chain(self.uses(&select.connect_by).uses));
         let keys = |keys: &[ast::Expr]| keys.iter().flat_map(grouping_keys).map(|key| self.expr(key)).collect();
         Select {
             span,
             items,
             from,
-            filters: conditions
-                .map(|condition| self.uses(condition))
-                .chain([self.uses(&select.named_window)])
-                .collect(),
+            filter,
+            later_filters: vec![self.uses(&select.having), self.uses(&select.qualify), self.uses(&select.named_window)],
+            constants: pseudo.map(|name| self.parser.ident_at(name, false, span)).collect(),
             group: if let ast::GroupByExpr::Expressions(group, _) = &select.group_by {
                 keys(group)
             } else {
@@ -148,6 +156,9 @@ impl Lowering<'_> {
 
     pub fn items(&self, items: &[ast::SelectItem], span: Span) -> Vec<Item> {
         let item = |item: &ast::SelectItem| match item {
+            ast::SelectItem::UnnamedExpr(ast::Expr::Function(call)) if let Some(listed) = self.columns_of(call) => {
+                listed
+            }
             ast::SelectItem::UnnamedExpr(expr) | ast::SelectItem::ExprWithAlias { expr, .. }
                 if spreads(expr) && !is_aliased_name(item) =>
             {
@@ -155,7 +166,11 @@ impl Lowering<'_> {
             }
             // Of a struct, it gives a column for each field.
             ast::SelectItem::UnnamedExpr(expr @ ast::Expr::Function(call))
-                if self.parser.profile.lambdas && call.name.to_string().eq_ignore_ascii_case("unnest") =>
+                if self.parser.profile.lambdas
+                    && is_among(
+                        &call.name.to_string(),
+                        "unnest explode explode_outer posexplode posexplode_outer inline inline_outer stack json_tuple untuple",
+                    ) =>
             {
                 Item::Unknown(self.expr(expr), span)
             }
@@ -173,7 +188,46 @@ impl Lowering<'_> {
                 Item::Unknown(self.uses(item), span)
             }
         };
-        items.iter().map(item).collect()
+        // Whatever else a hole stands for, the alias after it names a column.
+        let last = |item: &ast::SelectItem| match item {
+            ast::SelectItem::ExprWithAlias { expr: expr @ ast::Expr::Identifier(_), alias }
+                if spreads(expr) && !is_aliased_name(item) =>
+            {
+                vec![alias.clone()]
+            }
+            ast::SelectItem::ExprWithAliases { aliases, .. } => aliases.clone(),
+            _ => Vec::new(),
+        };
+        let named = |alias| Item::Expr { expr: Expr::default(), name: ItemName::Alias(self.ident(&alias)) };
+        items.iter().flat_map(|one| std::iter::once(item(one)).chain(last(one).into_iter().map(named))).collect()
+    }
+
+    fn columns_of(&self, call: &ast::Function) -> Option<Item> {
+        call.name.0.last()?.as_ident().filter(|name| name.value == COLUMNS_OF)?;
+        let names = self
+            .uses(&call.args)
+            .uses
+            .into_iter()
+            .filter_map(|name| if let Use::Column(mut path) = name { path.pop() } else { None });
+        let names: Vec<Ident> = names.collect();
+        let [catalog, schema, table, prefix, suffix, except @ ..] = &names[..] else { return None };
+        let given = |name: &Ident| Some(name.clone()).filter(|name| !name.name.is_empty());
+        let table = TableName { catalog: given(catalog), schema: given(schema), table: table.clone() };
+        self.relations.borrow_mut().push(table.clone());
+        Some(Item::ColumnsOf {
+            table,
+            prefix: prefix.name.clone(),
+            suffix: suffix.name.clone(),
+            except: except.to_vec(),
+        })
+    }
+
+    fn excluded(&self, exclude: Option<&ast::ExcludeSelectItem>) -> Vec<Ident> {
+        match exclude {
+            Some(ast::ExcludeSelectItem::Single(name)) => self.leaves([name]),
+            Some(ast::ExcludeSelectItem::Multiple(names)) => self.leaves(names),
+            None => Vec::new(),
+        }
     }
 
     fn star(&self, qualifier: Vec<Ident>, options: &ast::WildcardAdditionalOptions) -> Item {
@@ -181,11 +235,7 @@ impl Lowering<'_> {
         if options.opt_ilike.is_some() {
             return Item::Unknown(Expr::default(), span);
         }
-        let mut except = match &options.opt_exclude {
-            Some(ast::ExcludeSelectItem::Single(name)) => self.leaves([name]),
-            Some(ast::ExcludeSelectItem::Multiple(names)) => self.leaves(names),
-            None => Vec::new(),
-        };
+        let mut except = self.excluded(options.opt_exclude.as_ref());
         if let Some(list) = &options.opt_except {
             except.extend(
                 std::iter::once(&list.first_element).chain(&list.additional_elements).map(|name| self.ident(name)),
@@ -204,136 +254,6 @@ impl Lowering<'_> {
             replace: replacements.map(|item| (self.ident(&item.column_name), self.uses(&item.expr))).collect(),
             rename: renames.iter().map(|item| (self.ident(&item.ident), self.ident(&item.alias))).collect(),
         })
-    }
-
-    /// A FROM clause, with the holes that may add to it. `owner` is its SELECT, UPDATE or DELETE.
-    pub fn sources(&self, from: &[ast::TableWithJoins], owner: tokenizer::Span) -> Vec<Source> {
-        let hole = self.repaired.joins.iter().find(|(at, _)| *at == offset(owner.start));
-        let hole = hole.map(|(_, hole)| Source { kind: SourceKind::Hole(self.parser.span_of(hole)), alias: None });
-        hole.into_iter().chain(from.iter().map(|joined| self.joined(joined))).collect()
-    }
-
-    pub fn joined(&self, joined: &ast::TableWithJoins) -> Source {
-        let first = self.source(&joined.relation);
-        if joined.joins.is_empty() {
-            return first;
-        }
-        Source {
-            kind: SourceKind::Join(Box::new(first), joined.joins.iter().map(|join| self.join(join)).collect()),
-            alias: None,
-        }
-    }
-
-    fn join(&self, join: &ast::Join) -> Join {
-        use ast::JoinOperator as Op;
-        let (constraint, adds_columns) = match &join.join_operator {
-            Op::Join(on)
-            | Op::Inner(on)
-            | Op::CrossJoin(on)
-            | Op::StraightJoin(on)
-            | Op::AsOf { constraint: on, .. } => (Some(on), true),
-            Op::Left(on) | Op::LeftOuter(on) | Op::Right(on) | Op::RightOuter(on) | Op::FullOuter(on) => {
-                (Some(on), true)
-            }
-            Op::RightSemi(on) | Op::RightAnti(on) => (Some(on), true),
-            Op::Semi(on) | Op::LeftSemi(on) | Op::Anti(on) | Op::LeftAnti(on) => (Some(on), false),
-            Op::CrossApply | Op::OuterApply | Op::ArrayJoin | Op::LeftArrayJoin | Op::InnerArrayJoin => (None, true),
-        };
-        let on = match constraint {
-            Some(ast::JoinConstraint::Using(names) | ast::JoinConstraint::UsingAlias(names, _)) => {
-                JoinOn::Using(self.leaves(names))
-            }
-            Some(ast::JoinConstraint::Natural) => JoinOn::Natural,
-            _ => JoinOn::Condition(self.uses(&join.join_operator)),
-        };
-        Join { source: self.source(&join.relation), on, adds_columns }
-    }
-
-    pub fn table(&self, name: &ast::ObjectName) -> SourceKind {
-        TableName::from_parts(self.path(name)).map_or(SourceKind::Hole(self.statement), SourceKind::Table)
-    }
-
-    pub fn source(&self, factor: &TableFactor) -> Source {
-        let function = |name: &ast::ObjectName, arguments: &[ast::FunctionArg], ordinality: bool| {
-            let value = |argument: &ast::FunctionArg| match argument {
-                ast::FunctionArg::Named { arg, .. } | ast::FunctionArg::ExprNamed { arg, .. } => self.uses(arg),
-                // DuckDB spells an option as `header = true`.
-                ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(ast::Expr::BinaryOp {
-                    op: ast::BinaryOperator::Eq,
-                    right,
-                    ..
-                })) => self.uses(right),
-                ast::FunctionArg::Unnamed(arg) => self.uses(arg),
-            };
-            TableName::from_parts(self.path(name)).map_or(SourceKind::Reshaped(self.statement, None), |name| {
-                SourceKind::Function { name, arguments: arguments.iter().map(value).collect(), ordinality }
-            })
-        };
-        let (kind, alias) = match factor {
-            TableFactor::Table { name, alias, args: None, .. } => (self.table(name), alias),
-            TableFactor::Table { name, alias, args: Some(args), with_ordinality, .. } => {
-                (function(name, &args.args, *with_ordinality), alias)
-            }
-            TableFactor::Function { name, args, with_ordinality, alias, .. } => {
-                (function(name, args, *with_ordinality), alias)
-            }
-            TableFactor::UNNEST { alias, array_exprs, with_ordinality, with_offset: false, .. } => {
-                let name = self.parser.ident_at(
-                    "unnest",
-                    false,
-                    alias.as_ref().map_or(self.statement, |alias| self.span(alias.name.span)),
-                );
-                let arguments = array_exprs.iter().map(|array| self.expr(array)).collect();
-                (
-                    SourceKind::Function {
-                        name: TableName { schema: None, table: name },
-                        arguments,
-                        ordinality: *with_ordinality,
-                    },
-                    alias,
-                )
-            }
-            TableFactor::Derived { lateral, subquery, alias, .. } => {
-                (SourceKind::Query { query: Box::new(self.query(subquery)), lateral: *lateral }, alias)
-            }
-            TableFactor::NestedJoin { table_with_joins, alias } => {
-                (SourceKind::Join(Box::new(self.joined(table_with_joins)), Vec::new()), alias)
-            }
-            TableFactor::Pivot { table, alias, .. }
-            | TableFactor::Unpivot { table, alias, .. }
-            | TableFactor::MatchRecognize { table, alias, .. } => {
-                (SourceKind::Reshaped(self.statement, Some(Box::new(self.source(table)))), alias)
-            }
-            TableFactor::UNNEST { alias, .. }
-            | TableFactor::TableFunction { alias, .. }
-            | TableFactor::JsonTable { alias, .. }
-            | TableFactor::OpenJsonTable { alias, .. }
-            | TableFactor::XmlTable { alias, .. }
-            | TableFactor::SemanticView { alias, .. } => {
-                let name = self.parser.ident_at("table", false, self.statement);
-                (
-                    SourceKind::Function {
-                        name: TableName { schema: None, table: name },
-                        arguments: vec![self.uses(factor)],
-                        ordinality: false,
-                    },
-                    alias,
-                )
-            }
-            TableFactor::UnpivotExpr { .. } => (SourceKind::Reshaped(self.statement, None), &None),
-        };
-        if let SourceKind::Table(name) | SourceKind::Function { name, .. } = &kind {
-            self.relations.borrow_mut().push(name.table.name.clone());
-        }
-        Source { kind, alias: alias.as_ref().map(|alias| self.alias(alias)) }
-    }
-
-    fn alias(&self, alias: &ast::TableAlias) -> Alias {
-        Alias {
-            name: self.ident(&alias.name),
-            columns: alias.columns.iter().map(|column| self.ident(&column.name)).collect(),
-            typed: alias.columns.iter().any(|column| column.data_type.is_some()),
-        }
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::ops::ControlFlow;
 
+use seamcheck_model::relation::COLUMNS_OF;
 use seamcheck_model::{Hole, Name};
 use sqlparser::ast::{self, Visit, Visitor};
 
 use super::lower::Lowering;
+use crate::dialect::{is_among, is_date_part};
 use crate::ir::{Expr, ItemName, Use};
 
 struct Collector<'l, 'a> {
@@ -27,6 +29,52 @@ impl Collector<'_, '_> {
         if !is_parameter && !is_hole {
             self.uses.push(Use::Column(path));
         }
+    }
+}
+
+impl Collector<'_, '_> {
+    /// Passes over the arguments that look like columns and are none.
+    fn skip_keywords(&mut self, function: &str, arguments: &[ast::FunctionArg]) {
+        let names = arguments.iter().enumerate().filter_map(|(index, argument)| match argument {
+            ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(expr @ ast::Expr::Identifier(name))) => {
+                Some((index, expr, name))
+            }
+            _ => None,
+        });
+        let profile = self.lowering.parser.profile;
+        if function == COLUMNS_OF {
+            return self.skipped.extend(names.map(|(_, expr, _)| std::ptr::from_ref(expr)));
+        } else if !profile.is_warehouse() {
+            return;
+        }
+        let function = function.to_ascii_lowercase();
+        let is_first = |index: usize| index == 0 && arguments.len() > 1;
+        // BigQuery has the part last. The others have it first, but for a few functions.
+        let is_placed = |index: usize| match function.as_str() {
+            "week" => profile.dotted_names,
+            "last_day" | "trunc" | "time_slice" => index > 0,
+            _ if profile.dotted_names => {
+                index > 0
+                    && index + 1 == arguments.len().min(if function.ends_with("trunc") { 2 } else { 3 })
+                    && (function.ends_with("trunc") || function.ends_with("diff"))
+            }
+            _ => {
+                is_first(index)
+                    && ["date", "time"].iter().any(|start| function.starts_with(start))
+                    && ["add", "diff", "part", "trunc", "name", "bucket", "big", "sub"]
+                        .iter()
+                        .any(|end| function.ends_with(end))
+                    && (arguments.len() > 2
+                        || !function.ends_with("add") && !function.ends_with("diff") && !function.ends_with("sub"))
+            }
+        };
+        let keywords = names.filter(|(index, _, name)| {
+            name.quote_style.is_none()
+                && (is_placed(*index) && is_date_part(&name.value)
+                    || is_first(*index) && is_among(&function, "try_convert get_format")
+                    || *index > 0 && function.starts_with("normalize"))
+        });
+        self.skipped.extend(keywords.map(|(_, expr, _)| std::ptr::from_ref(expr)));
     }
 }
 
@@ -70,7 +118,8 @@ impl Visitor for Collector<'_, '_> {
                 self.skipped
                     .extend(dots.flatten().filter(|field| as_identifier(field).is_some()).map(std::ptr::from_ref));
             }
-            ast::Expr::Function(ast::Function { args: ast::FunctionArguments::List(list), .. }) => {
+            ast::Expr::Function(ast::Function { name, args: ast::FunctionArguments::List(list), .. }) => {
+                self.skip_keywords(function_name(name).map_or("", |name| &name.value), &list.args);
                 for argument in &list.args {
                     if let ast::FunctionArg::ExprNamed {
                         name, operator: ast::FunctionArgOperator::RightArrow, ..
@@ -170,6 +219,15 @@ impl Lowering<'_> {
         match unparenthesized(expr) {
             ast::Expr::Identifier(ident) => named(ident),
             ast::Expr::CompoundIdentifier(path) => path.last().map_or(unsure, named),
+            // `items[0].sku` is called `sku`.
+            ast::Expr::CompoundFieldAccess { access_chain, .. } if self.parser.profile.is_warehouse() => {
+                match access_chain.last() {
+                    Some(ast::AccessExpr::Dot(ast::Expr::Identifier(field))) => named(field),
+                    _ => unsure,
+                }
+            }
+            // Some engines name a cast after its column.
+            ast::Expr::Cast { expr, .. } if self.parser.profile.is_warehouse() && self.expr(expr).bare => unsure,
             _ if !self.parser.profile.implied_names => fixed(UNNAMED),
             ast::Expr::CompoundFieldAccess { root, access_chain } => {
                 let field = access_chain

@@ -12,14 +12,17 @@ mod lex;
 mod lower;
 mod lower_dml;
 mod lower_expr;
+mod lower_from;
 mod objects;
 mod plpgsql;
 mod request;
 mod rewrite;
 mod routine;
 mod salvage;
+mod scripting;
 mod simplify;
 mod split;
+mod vendor;
 
 use std::ops::Range;
 
@@ -29,14 +32,15 @@ pub(crate) use lower_expr::UNNAMED;
 use request::Refusal;
 use seamcheck_model::{Hole, Name, Problem, Span, Symbols, Text};
 
-use crate::dialect::{Profile, is_among};
+use crate::dialect::{Grammar, Profile, is_among};
 use crate::ir::{Create, Ident, Kind, Runs, Statement, TableName, Unreadable};
 
 const REQUESTS: &str = "pivot unpivot select with insert update delete merge values table replace from (";
 /// Statements that neither read nor change a column.
 const INERT: &str = "begin start commit end rollback abort savepoint release grant revoke reset show vacuum analyze \
     analyse reindex cluster checkpoint listen notify unlisten discard deallocate execute exec fetch move close load \
-    install pragma attach detach security import export reassign describe desc summarize unlock print force";
+    install pragma attach detach security import export reassign describe desc summarize unlock print force optimize \
+    cache uncache msck put get list remove undrop system unset raiserror throw waitfor dbcc flush deny";
 /// Function bodies inside DO blocks inside function bodies: real code stops well short of this.
 const MOST_NESTED_BODIES: usize = 6;
 
@@ -188,7 +192,11 @@ impl Parser<'_> {
     fn script(&mut self) -> bool {
         let lexed = lex::lex(self.text.as_str(), self.profile);
         let (mut begun, mut local_path) = (None, false);
-        for tokens in split::statements(self.text.as_str(), &lexed.tokens) {
+        if self.profile.scripting {
+            self.scripted(&lexed.tokens);
+            return lexed.marked;
+        }
+        for tokens in split::statements(self.text.as_str(), &lexed.tokens, self.profile) {
             self.statement(tokens);
             let (first, cursor) = (&tokens[0], Cursor::new(tokens));
             local_path |= cursor.has("local search_path");
@@ -334,6 +342,8 @@ impl Parser<'_> {
     fn query(&mut self, tokens: &[Token], fills: Option<Name>) {
         self.note_call(tokens);
         let (tokens, into) = self.without_into(tokens);
+        let into =
+            into.filter(|_| self.profile.grammar != Grammar::Mysql && self.profile.grammar != Grammar::Snowflake);
         let request = match self.request(&tokens) {
             Ok(request) => request,
             Err(refusal) => return self.unreadable(&tokens, refusal),
@@ -355,6 +365,9 @@ impl Parser<'_> {
         let temporary = cursor.eat_any("temp temporary");
         while cursor.eat_any("unlogged table") {}
         let name = self.table_name(&mut cursor);
+        let temporary = temporary || name.as_ref().is_some_and(|name| name.table.name.starts_with('#'));
+        // Variables, where INTO makes no table.
+        while cursor.eat(",") && cursor.take().is_some() {}
         ([&tokens[..at], cursor.rest].concat(), name.map(|name| (name, temporary)))
     }
 

@@ -1,7 +1,7 @@
 //! Parses one query or DML statement with sqlparser.
 
 use sqlparser::ast;
-use sqlparser::dialect::{Dialect, DuckDbDialect, GenericDialect, PostgreSqlDialect, SQLiteDialect};
+use sqlparser::dialect::{self as theirs, Dialect, DuckDbDialect, GenericDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::parser::ParserError;
 use sqlparser::tokenizer::Token as Theirs;
 
@@ -74,7 +74,14 @@ impl Parser<'_> {
             Grammar::Postgres => &[&PostgreSqlDialect {}, &GenericDialect],
             Grammar::Sqlite => &[&SQLiteDialect {}, &PostgreSqlDialect {}, &GenericDialect],
             Grammar::Duckdb => &[&DuckDbDialect, &PostgreSqlDialect {}, &GenericDialect],
-            Grammar::Generic => &[&GenericDialect, &DuckDbDialect],
+            Grammar::Bigquery => &[&theirs::BigQueryDialect, &GenericDialect],
+            Grammar::Snowflake => &[&theirs::SnowflakeDialect, &GenericDialect, &DuckDbDialect],
+            Grammar::Redshift => &[&theirs::RedshiftSqlDialect {}, &PostgreSqlDialect {}, &GenericDialect],
+            Grammar::Spark => &[&theirs::DatabricksDialect, &theirs::SparkSqlDialect, &GenericDialect],
+            Grammar::Trino => &[&DuckDbDialect, &GenericDialect],
+            Grammar::Mysql => &[&theirs::MySqlDialect {}, &GenericDialect],
+            Grammar::Tsql => &[&theirs::MsSqlDialect {}, &GenericDialect],
+            Grammar::Clickhouse => &[&theirs::ClickHouseDialect {}, &GenericDialect],
         };
         let mut first_error = None;
         for grammar in grammars {

@@ -45,9 +45,21 @@ impl Parser<'_> {
         let search_path = setting.skip_past("set search_path").then(|| self.schemas(&mut setting));
         let mut sets = None;
         let mut code = cursor;
-        let bound = self.body_text(cursor).is_none();
+        let bound = self.body_text(cursor).is_none() && !self.profile.scripting;
         if let Some(text) = self.body_text(cursor) {
             match language(cursor).as_deref() {
+                Some("sql") | None if self.profile.scripting => {
+                    let tokens = lex(text.as_str(), self.profile).tokens;
+                    // Snowflake's DECLARE has a list of statements, as PL/pgSQL's does.
+                    if tokens.first().is_some_and(|first| first.is("declare")) {
+                        self.block(&text, &mut body);
+                    } else if tokens
+                        .first()
+                        .is_some_and(|first| first.is_any("select with begin insert update delete merge ("))
+                    {
+                        body.statements = self.nested(&text, |inner| inner.scripted(&tokens));
+                    }
+                }
                 Some("sql") => body.statements = self.nested(&text, |inner| _ = inner.script()),
                 Some("plpgsql") | None => {
                     self.block(&text, &mut body);
@@ -55,6 +67,8 @@ impl Parser<'_> {
                 }
                 Some(_) => {}
             }
+        } else if self.profile.scripting {
+            body.statements = self.nested(self.text, |inner| inner.scripted_body(cursor));
         } else if code.skip_past("begin atomic") || code.skip_past("return") {
             let statements = code.rest.split(|token| token.is(";")).filter(|statement| statement.len() > 1);
             let is_expression = !cursor.has("begin atomic");

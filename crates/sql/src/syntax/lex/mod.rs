@@ -5,6 +5,8 @@ use seamcheck_model::Hole;
 
 use crate::dialect::{Profile, is_among};
 
+mod warehouses;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TokenKind {
     Word,
@@ -59,6 +61,8 @@ impl<'a> Token<'a> {
     /// A name without its quotes, and with one hole for each template expression.
     pub fn name(&self) -> String {
         match self.kind {
+            // A part of a dotted name, whose quotes are round the whole.
+            TokenKind::QuotedName if !self.text.starts_with(['"', '`', '[']) => with_holes(self.text),
             TokenKind::QuotedName | TokenKind::String => {
                 let inner = &self.text[self.contents()];
                 let quote = &self.text[self.text.len() - 1..];
@@ -194,7 +198,10 @@ impl<'a> Lexer<'a> {
         let line = || &rest[..rest.find('\n').unwrap_or(rest.len())];
         if first.is_whitespace() || first == '\u{feff}' {
             self.at += first.len_utf8();
-        } else if rest.starts_with("--") || first == '#' && self.profile.hash_comments {
+        } else if rest.starts_with("--")
+            || first == '#' && self.profile.hash_comments
+            || rest.starts_with("//") && self.profile.slash_comments
+        {
             if let Some(forward) = section_marker(line()) {
                 (self.marked, self.forward) = (true, forward);
             }
@@ -218,6 +225,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn token(&mut self, rest: &'a str, first: char, second: u8) {
+        if self.profile.is_warehouse() && self.warehouse_token(rest).is_some() {
+            return;
+        }
         match first {
             '\'' => self.quoted(TokenKind::String, 0, b'\'', self.profile.backslash_escapes),
             'e' | 'E' if second == b'\'' => self.quoted(TokenKind::String, 1, b'\'', true),
@@ -286,6 +296,8 @@ impl<'a> Lexer<'a> {
                 Some(1 + rest[1..].bytes().take_while(u8::is_ascii_digit).count())
             }
             '@' if !self.touches_operand() => named(),
+            ':' if self.profile.colon_paths && super::holes::ends_operand(&self.tokens) && second != b':' => None,
+            '@' if second == b'@' && self.profile.scripting => Some(2 + word_length(&rest[2..])),
             ':' if self.touches_operand() && (self.brackets > 0 || self.tokens.last().is_some_and(Token::is_name)) => {
                 None
             }

@@ -1,0 +1,57 @@
+//! Tables that a tool builds from a bare query or a list of columns, as dbt does.
+
+use seamcheck_model::relation::Place;
+use seamcheck_model::{Name, Span};
+
+use crate::Script;
+use crate::ir::{Create, Element, Ident, Kind, Runs, Statement, TableName};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Built {
+    pub place: Place,
+    /// The place that stands for the whole definition.
+    pub span: Span,
+    /// Columns that the tool adds to the query's.
+    pub added: Vec<(Name, Span)>,
+    /// All of its columns, whatever the query gives. The query is held to them.
+    pub declared: Option<Vec<(Name, Span)>>,
+}
+
+impl Script {
+    /// Makes the rows of the script's last query a table. With no such query, only what is declared is known of it.
+    pub fn build(&mut self, built: &Built) {
+        let ident = |name: &Name| Ident {
+            name: self.profile.fold(name, false),
+            written: name.clone(),
+            quoted: false,
+            span: built.span,
+        };
+        let exact = |name: &Name| Ident { name: self.profile.fold(name, true), ..ident(name) };
+        let Place { catalog, schema, name } = &built.place;
+        let name = TableName { catalog: catalog.as_ref().map(exact), schema: Some(exact(schema)), table: exact(name) };
+        let mut create = Create { built: Some(built.clone()), ..Create::named(name) };
+        let mut span = built.span;
+        match self.statements.pop_if(|last| matches!(last.kind, Kind::Request(..))) {
+            Some(Statement { kind: Kind::Request(request, _), span: at, .. }) => {
+                (create.query, span) = (Some(request), at)
+            }
+            _ => create.elements.push(Element::Unknown(built.span)),
+        }
+        self.statements.push(Statement { span, kind: Kind::Create(Box::new(create)), runs: Runs::Always });
+    }
+
+    /// Whether every statement was read, if only in part.
+    pub fn is_readable(&self) -> bool {
+        !self.statements.iter().any(|statement| matches!(statement.kind, Kind::Unreadable(_)))
+    }
+
+    /// Whether it is one that a table could be built from.
+    pub fn ends_in_query(&self) -> bool {
+        use crate::ir::Body::{Change, Insert};
+        self.statements.last().is_some_and(|last| match &last.kind {
+            Kind::Request(request, _) => !matches!(request.query.body, Insert(_) | Change(_)),
+            Kind::Unreadable(unreadable) => unreadable.words.is_empty(),
+            _ => false,
+        })
+    }
+}

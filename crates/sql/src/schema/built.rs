@@ -1,0 +1,63 @@
+//! What a tool adds to the table that it builds, and the contract that it holds the query to.
+
+use seamcheck_model::contract::Drift;
+use seamcheck_model::rules::contract_drift;
+use seamcheck_model::{Column, Listing, Lookup, Name, Read, Span};
+
+use super::session::Session;
+use super::table::Table;
+use crate::Built;
+use crate::ir::Body;
+use crate::syntax::UNNAMED;
+
+/// The SELECT that names a query's columns.
+pub(super) fn last_select(body: &Body) -> Option<Span> {
+    match body {
+        Body::Select(select) => Some(select.span),
+        Body::Nested(query) => last_select(&query.body),
+        Body::Set(first, _) => last_select(first),
+        _ => None,
+    }
+}
+
+impl Session<'_> {
+    pub(super) fn complete(&mut self, table: &mut Table, built: &Built, select: Span) {
+        table.is_built = true;
+        let profile = self.profile;
+        built.added.iter().for_each(|(name, span)| table.add(Column::new(profile.fold(name, false), *span)));
+        let Some(declared) = &built.declared else { return };
+        let (given, seam) = (table.columns.clone(), table.seam.clone());
+        let mut drift = |field: &Name, span: Span, declared: Span, what: &str| {
+            let fault =
+                contract_drift::fault(&seam, &Drift { field: field.clone(), span, declared, what: what.to_owned() });
+            self.checked.reads.push(Read::new(span, Some(seam.clone()), Some(field.clone()), fault.into()));
+        };
+        let columns = table.columns_mut();
+        (columns.open, columns.counted) = (None, true);
+        columns.list.clear();
+        for (name, span) in declared {
+            let found = given.lookup(|own| own.eq_ignore_ascii_case(name));
+            if matches!(found, Lookup::Missing) {
+                drift(name, select, *span, "is required, and the query does not give it");
+            }
+            let inputs = if let Lookup::Found(column) = found { column.inputs.clone() } else { None };
+            columns.list.push(Column {
+                seam: Some(seam.clone()),
+                inputs,
+                ..Column::new(profile.fold(name, false), *span)
+            });
+        }
+        let is_declared = |column: &&Column| declared.iter().any(|(name, _)| name.eq_ignore_ascii_case(&column.name));
+        for column in
+            given.list.iter().filter(|column| !is_declared(column) && column.doubt.is_none() && column.name != UNNAMED)
+        {
+            let own = Some(column.listing.map_or(column.span, Listing::span)).filter(|span| span.file == select.file);
+            drift(
+                &column.name,
+                own.unwrap_or(select),
+                declared.first().map_or(select, |(_, span)| *span),
+                "is not allowed",
+            );
+        }
+    }
+}

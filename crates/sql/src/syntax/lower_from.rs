@@ -1,0 +1,226 @@
+//! Lowers FROM clauses to the IR.
+
+use seamcheck_model::Span;
+use sqlparser::ast::{self, TableFactor};
+use sqlparser::tokenizer;
+
+use super::lower::{Lowering, offset};
+use crate::dialect::{Grammar, is_among};
+use crate::ir::{Alias, Expr, Ident, Join, JoinOn, Source, SourceKind, TableName, Use};
+
+impl Lowering<'_> {
+    /// A FROM clause, with the holes that may add to it. `owner` is its SELECT, UPDATE or DELETE.
+    pub fn sources(&self, from: &[ast::TableWithJoins], owner: tokenizer::Span) -> Vec<Source> {
+        let hole = self.repaired.joins.iter().find(|(at, _)| *at == offset(owner.start));
+        let hole = hole.map(|(_, hole)| Source { kind: SourceKind::Hole(self.parser.span_of(hole)), alias: None });
+        hole.into_iter().chain(from.iter().map(|joined| self.joined(joined))).collect()
+    }
+
+    pub fn joined(&self, joined: &ast::TableWithJoins) -> Source {
+        let first = self.source(&joined.relation);
+        if joined.joins.is_empty() {
+            return first;
+        }
+        Source {
+            kind: SourceKind::Join(Box::new(first), joined.joins.iter().map(|join| self.join(join)).collect()),
+            alias: None,
+        }
+    }
+
+    fn join(&self, join: &ast::Join) -> Join {
+        use ast::JoinOperator as Op;
+        let (constraint, adds_columns) = match &join.join_operator {
+            Op::Join(on)
+            | Op::Inner(on)
+            | Op::CrossJoin(on)
+            | Op::StraightJoin(on)
+            | Op::AsOf { constraint: on, .. } => (Some(on), true),
+            Op::Left(on) | Op::LeftOuter(on) | Op::Right(on) | Op::RightOuter(on) | Op::FullOuter(on) => {
+                (Some(on), true)
+            }
+            Op::RightSemi(on) | Op::RightAnti(on) => (Some(on), true),
+            Op::Semi(on) | Op::LeftSemi(on) | Op::Anti(on) | Op::LeftAnti(on) => (Some(on), false),
+            Op::CrossApply | Op::OuterApply | Op::ArrayJoin | Op::LeftArrayJoin | Op::InnerArrayJoin => (None, true),
+        };
+        let on = match constraint {
+            Some(ast::JoinConstraint::Using(names) | ast::JoinConstraint::UsingAlias(names, _)) => {
+                JoinOn::Using(self.leaves(names))
+            }
+            Some(ast::JoinConstraint::Natural) => JoinOn::Natural,
+            _ => JoinOn::Condition(self.uses(&join.join_operator)),
+        };
+        let mut source = self.source(&join.relation);
+        if matches!(join.join_operator, Op::ArrayJoin | Op::LeftArrayJoin | Op::InnerArrayJoin) {
+            let array = match &source.kind {
+                SourceKind::Table(name) => {
+                    vec![Use::Column(name.schema.iter().chain([&name.table]).cloned().collect())]
+                }
+                _ => self.uses(&join.relation).uses,
+            };
+            source.kind = SourceKind::Elements {
+                span: self.statement,
+                array: Expr { uses: array, bare: false },
+                are_scalars: false,
+                offset: None,
+            };
+        }
+        Join { source, on, adds_columns }
+    }
+
+    pub fn table(&self, name: &ast::ObjectName) -> SourceKind {
+        TableName::from_parts(self.path(name)).map_or(SourceKind::Hole(self.statement), SourceKind::Table)
+    }
+
+    pub fn source(&self, factor: &TableFactor) -> Source {
+        let function = |name: &ast::ObjectName, arguments: &[ast::FunctionArg], ordinality: bool| {
+            let value = |argument: &ast::FunctionArg| match argument {
+                ast::FunctionArg::Named { arg, .. } | ast::FunctionArg::ExprNamed { arg, .. } => self.uses(arg),
+                // DuckDB spells an option as `header = true`.
+                ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(ast::Expr::BinaryOp {
+                    op: ast::BinaryOperator::Eq,
+                    right,
+                    ..
+                })) => self.uses(right),
+                ast::FunctionArg::Unnamed(arg) => self.uses(arg),
+            };
+            TableName::from_parts(self.path(name)).map_or(SourceKind::Reshaped(self.statement, None), |name| {
+                SourceKind::Function { name, arguments: arguments.iter().map(value).collect(), ordinality }
+            })
+        };
+        let (kind, alias) = match factor {
+            TableFactor::Table { name, alias, args: None, .. } => (self.table(name), alias),
+            TableFactor::Table { name, alias, args: Some(args), with_ordinality, .. } => {
+                (function(name, &args.args, *with_ordinality), alias)
+            }
+            TableFactor::Function { name, args, with_ordinality, alias, .. } => {
+                (function(name, args, *with_ordinality), alias)
+            }
+            TableFactor::TableFunction {
+                expr: ast::Expr::Function(ast::Function { name, args: ast::FunctionArguments::List(list), .. }),
+                alias,
+            } => (function(name, &list.args, false), alias),
+            TableFactor::UNNEST { alias, array_exprs, with_offset, with_offset_alias, .. }
+                if self.parser.profile.grammar == Grammar::Bigquery =>
+            {
+                let span = alias.as_ref().map_or(self.statement, |alias| self.span(alias.name.span));
+                let offset = with_offset_alias
+                    .as_ref()
+                    .map_or_else(|| self.parser.ident_at("offset", false, span), |name| self.ident(name));
+                let (array, are_scalars) = (self.uses(array_exprs), array_exprs.iter().all(holds_scalars));
+                (SourceKind::Elements { span, array, are_scalars, offset: with_offset.then_some(offset) }, alias)
+            }
+            TableFactor::OpenJsonTable { json_expr, columns, alias, .. } => {
+                return self.listing(json_expr, columns.iter().map(|column| &column.name).collect(), alias.as_ref());
+            }
+            TableFactor::Pivot { table, aggregate_functions, value_column, value_source, alias, .. } => {
+                let values = if let ast::PivotValueSource::List(values) = value_source { &values[..] } else { &[] };
+                let is_plain = matches!(&aggregate_functions[..], [only] if only.alias.is_none());
+                let names = values.iter().filter(|_| is_plain).filter_map(|value| match (&value.alias, &value.expr) {
+                    (Some(name), _) | (None, ast::Expr::Identifier(name)) => Some(self.ident(name)),
+                    _ => None,
+                });
+                let gives: Vec<Ident> = names.collect();
+                let gives_more = values.is_empty() || gives.len() < values.len();
+                (self.pivot(table, [self.uses(aggregate_functions), self.uses(value_column)], gives, gives_more), alias)
+            }
+            TableFactor::Unpivot { table, value, name, columns, alias, .. } => {
+                let values = self
+                    .uses(value)
+                    .uses
+                    .into_iter()
+                    .filter_map(|value| if let Use::Column(mut path) = value { path.pop() } else { None });
+                let gives = std::iter::once(self.ident(name)).chain(values).collect();
+                let gives_more = columns.iter().any(|column| super::lower_expr::spreads(&column.expr));
+                (self.pivot(table, [self.uses(columns), Expr::default()], gives, gives_more), alias)
+            }
+            TableFactor::UNNEST { alias, array_exprs, with_ordinality, with_offset: false, .. } => {
+                let name = self.parser.ident_at(
+                    "unnest",
+                    false,
+                    alias.as_ref().map_or(self.statement, |alias| self.span(alias.name.span)),
+                );
+                let arguments = array_exprs.iter().map(|array| self.expr(array)).collect();
+                (SourceKind::Function { name: TableName::bare(name), arguments, ordinality: *with_ordinality }, alias)
+            }
+            TableFactor::Derived { lateral, subquery, alias, .. } => {
+                (SourceKind::Query { query: Box::new(self.query(subquery)), lateral: *lateral }, alias)
+            }
+            TableFactor::NestedJoin { table_with_joins, alias } => {
+                (SourceKind::Join(Box::new(self.joined(table_with_joins)), Vec::new()), alias)
+            }
+            TableFactor::MatchRecognize { table, alias, .. } => {
+                (SourceKind::Reshaped(self.statement, Some(Box::new(self.source(table)))), alias)
+            }
+            TableFactor::UNNEST { alias, .. }
+            | TableFactor::TableFunction { alias, .. }
+            | TableFactor::JsonTable { alias, .. }
+            | TableFactor::XmlTable { alias, .. }
+            | TableFactor::SemanticView { alias, .. } => {
+                let name = self.parser.ident_at("table", false, self.statement);
+                (
+                    SourceKind::Function {
+                        name: TableName::bare(name),
+                        arguments: vec![self.uses(factor)],
+                        ordinality: false,
+                    },
+                    alias,
+                )
+            }
+            TableFactor::UnpivotExpr { .. } => (SourceKind::Reshaped(self.statement, None), &None),
+        };
+        if let SourceKind::Table(name) | SourceKind::Function { name, .. } = &kind {
+            self.relations.borrow_mut().push(name.clone());
+        }
+        Source { kind, alias: alias.as_ref().map(|alias| self.alias(alias)) }
+    }
+
+    /// Spark's `LATERAL VIEW explode(items) t AS item`.
+    pub fn lateral_view(&self, view: &ast::LateralView, span: Span) -> Source {
+        let name = TableName::bare(self.parser.ident_at("explode", false, span));
+        let columns: Vec<Ident> = view.lateral_col_alias.iter().map(|column| self.ident(column)).collect();
+        let alias =
+            self.path(&view.lateral_view_name).pop().map(|name| Alias { name, typed: !columns.is_empty(), columns });
+        Source {
+            kind: SourceKind::Function { name, arguments: vec![self.uses(&view.lateral_view)], ordinality: false },
+            alias,
+        }
+    }
+
+    /// A function whose columns are listed in the call.
+    fn listing(&self, input: &ast::Expr, columns: Vec<&ast::Ident>, alias: Option<&ast::TableAlias>) -> Source {
+        let name = self.parser.ident_at("openjson", false, self.statement);
+        let columns: Vec<Ident> = columns.into_iter().map(|column| self.ident(column)).collect();
+        let alias = Alias {
+            name: alias.map_or(name.clone(), |alias| self.ident(&alias.name)),
+            typed: !columns.is_empty(),
+            columns,
+        };
+        let kind =
+            SourceKind::Function { name: TableName::bare(name), arguments: vec![self.uses(input)], ordinality: false };
+        Source { kind, alias: Some(alias) }
+    }
+
+    fn pivot(&self, input: &TableFactor, takes: [Expr; 2], gives: Vec<Ident>, gives_more: bool) -> SourceKind {
+        let takes = Expr { uses: takes.into_iter().flat_map(|expr| expr.uses).collect(), bare: false };
+        SourceKind::Pivot { input: Box::new(self.source(input)), takes, gives, gives_more }
+    }
+
+    pub fn alias(&self, alias: &ast::TableAlias) -> Alias {
+        Alias {
+            name: self.ident(&alias.name),
+            columns: alias.columns.iter().map(|column| self.ident(&column.name)).collect(),
+            typed: alias.columns.iter().any(|column| column.data_type.is_some()),
+        }
+    }
+}
+
+/// Whether an array is sure to hold no structs.
+fn holds_scalars(array: &ast::Expr) -> bool {
+    const MAKERS: &str = "generate_array generate_date_array generate_timestamp_array split regexp_extract_all \
+        json_extract_array json_query_array json_value_array json_extract_string_array to_code_points";
+    match array {
+        ast::Expr::Array(list) => list.elem.iter().all(|item| matches!(item, ast::Expr::Value(_))),
+        ast::Expr::Function(call) => is_among(&call.name.to_string(), MAKERS),
+        _ => false,
+    }
+}

@@ -1,0 +1,143 @@
+//! Replaces the warehouses' own forms that sqlparser refuses, or misreads, by ones that name the same columns.
+
+use super::cursor::{Cursor, find};
+use super::holes::ends_operand;
+use super::lex::{Token, TokenKind};
+use crate::dialect::{Grammar, Profile};
+
+pub(super) fn standardise<'a>(tokens: &[Token<'a>], profile: &Profile) -> Vec<Token<'a>> {
+    let mut out: Vec<Token> = Vec::with_capacity(tokens.len());
+    let mut cursor = Cursor::new(tokens);
+    while let Some(&token) = cursor.take() {
+        let mut ahead = cursor;
+        let is_field = out.last().is_some_and(|last| last.is("."));
+        if is_field && token.kind == TokenKind::Word {
+            out.push(token);
+        } else if let Some(words) = replacement(&token, &mut ahead, &out, profile) {
+            cursor = ahead;
+            out.extend(words.iter().map(|word| token.beside(word)));
+        } else if token.is("with")
+            && profile.grammar == Grammar::Clickhouse
+            && !cursor.at("recursive fill totals ties rollup cube")
+        {
+            out.push(token);
+            constants(&mut cursor, &mut out, profile);
+        } else {
+            out.push(token);
+        }
+    }
+    out
+}
+
+fn replacement(
+    token: &Token,
+    cursor: &mut Cursor,
+    out: &[Token],
+    profile: &Profile,
+) -> Option<&'static [&'static str]> {
+    let after = |words: &str| out.last().is_some_and(|last| last.is_any(words));
+    let is = |grammar: Grammar| profile.grammar == grammar;
+    if token.kind == TokenKind::Number && token.text.starts_with('.') && ends_operand(out) {
+        // `pair.1`
+        return Some(&["||", "NULL"]);
+    }
+    let mut buffer = [0; 12];
+    let lower =
+        buffer.get_mut(..token.text.len()).filter(|_| matches!(token.kind, TokenKind::Word | TokenKind::Symbol))?;
+    lower.copy_from_slice(token.text.as_bytes());
+    lower.make_ascii_lowercase();
+    Some(match &*lower {
+        b":" if profile.colon_paths && ends_operand(out) && cursor.peek()?.is_name() => {
+            cursor.take();
+            while cursor.eat_any(". :") && cursor.take().is_some()
+                || cursor.eat("[") && {
+                    cursor.until("]");
+                    cursor.eat("]")
+                }
+            {}
+            &["||", "NULL"]
+        }
+        b".." => &[".", "dbo", "."],
+        b"," if cursor.at("from )") && !is(Grammar::Tsql) && !is(Grammar::Mysql) => &[],
+        b"(" if cursor.eat("+ )") => &[],
+        // The type's parameters are gone already.
+        b"array" | b"struct" | b"map" | b"range" | b"object" if after("::") || after("as") && cursor.at(")") => {
+            &["text"]
+        }
+        b"[" if cursor.at("offset safe_offset ordinal safe_ordinal") && cursor.rest.get(1)?.is("(") => {
+            cursor.take().map(|_| &["["])?
+        }
+        b"interval" if is(Grammar::Bigquery) && !after("as") => interval(cursor)?,
+        b"for" if cursor.eat("system_time as of") || cursor.eat("timestamp as of") || cursor.eat("version as of") => {
+            cursor.until("where join left right inner full cross on using group order limit union qualify , )");
+            &[]
+        }
+        b"for" if is(Grammar::Tsql) && cursor.at("xml json") => {
+            cursor.until(") option");
+            &[]
+        }
+        b"at" | b"before" if is(Grammar::Snowflake) && ends_operand(out) && cursor.has_at(2, "=>") => {
+            cursor.group().map(|_| &[])?
+        }
+        b"with" | b"option" if is(Grammar::Tsql) && ends_operand(out) && cursor.rest.get(1)?.is_any(HINTS) => {
+            cursor.group().map(|_| &[])?
+        }
+        b"final" if is(Grammar::Clickhouse) && ends_operand(out) => &[],
+        b"global" | b"any" | b"all"
+            if is(Grammar::Clickhouse) && cursor.at("in not join left right inner full any all") =>
+        {
+            &[]
+        }
+        b"array" if is(Grammar::Clickhouse) && cursor.at("join") && !after("left inner") => &["LEFT", "ARRAY"],
+        b"identifier" if is(Grammar::Snowflake) || is(Grammar::Spark) => {
+            cursor.group().map(|_| &[super::holes::HOLE])?
+        }
+        b"overwrite" if after("insert") => {
+            while cursor.eat_any("into table") {}
+            &["INTO"]
+        }
+        b"insert" if is(Grammar::Bigquery) && cursor.peek()?.is_name() && !cursor.at("into row values") => {
+            &["INSERT", "INTO"]
+        }
+        b"delete" if !cursor.at("from when top") && out.is_empty() && !cursor.has("from") => &["DELETE", "FROM"],
+        b"full" | b"left" | b"inner" | b"outer"
+            if cursor.at("union intersect except") || cursor.eat("outer") && cursor.at("union") =>
+        {
+            &[]
+        }
+        b"corresponding" => &["BY", "NAME"],
+        b"strict" if cursor.at("corresponding") => &[],
+        b"ignore" | b"respect" if cursor.eat("nulls") => &[],
+        b"connect" if cursor.at("by") && cursor.eat("by prior") => &["CONNECT", "BY"],
+        b"rlike" | b"regexp" if cursor.at("(") && !ends_operand(out) => &["regexp_like"],
+        _ => return None,
+    })
+}
+
+const HINTS: &str = "nolock readuncommitted readcommitted updlock rowlock tablock tablockx holdlock readpast xlock index \
+    forceseek noexpand maxrecursion recompile maxdop optimize label";
+
+/// BigQuery's interval takes any expression, so only its keyword and its unit need to go.
+fn interval(cursor: &mut Cursor) -> Option<&'static [&'static str]> {
+    const UNITS: &str = "year quarter month week day hour minute second millisecond microsecond";
+    let unit = find(cursor.rest.get(1..)?, |token| token.is_any(UNITS) || token.is_any(", )"))? + 1;
+    (!cursor.rest[unit].is_any(UNITS)).then_some(&[])
+}
+
+/// Turns each of ClickHouse's `WITH value AS name` into a CTE that is called `name`, which stands for its one value.
+fn constants<'a>(cursor: &mut Cursor<'_, 'a>, out: &mut Vec<Token<'a>>, profile: &Profile) {
+    loop {
+        match cursor.until(", select") {
+            [value @ .., keyword, name] if keyword.is("as") && name.is_name() && !value.is_empty() => {
+                out.push(*name);
+                out.extend(["AS", "(", "SELECT"].map(|word| name.beside(word)));
+                out.extend([super::holes::HOLE, ")"].map(|word| name.beside(word)));
+            }
+            cte => out.extend(standardise(cte, profile)),
+        }
+        if !cursor.at(",") {
+            return;
+        }
+        out.extend(cursor.take());
+    }
+}
