@@ -3,6 +3,9 @@
 /// Captures the relations of a SQL statement, for tree-sitter-sql.
 pub const SQL_RELATIONS: &str = include_str!("../sql/relations.scm");
 
+/// What the macros of dbt and dbt_utils do to columns.
+pub const DBT_MACROS: &str = include_str!("../dbt/macros.sql");
+
 macro_rules! libraries {
     ($($name:literal),* $(,)?) => {
         &[$(($name, include_str!(concat!("../libraries/", $name, ".toml")))),*]

@@ -57,10 +57,11 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
         .map(|(_, problem)| problem)
         .chain(in_python)
         .chain(&analysis.python.problems)
+        .chain(&analysis.dbt.layout.problems)
         .chain(&analysis.faults)
         .cloned()
         .collect();
-    problems.extend(analysis.malformed());
+    problems.extend(analysis.malformed().into_iter().chain(crate::scripts::cycles(analysis)));
     problems.sort_by_key(|problem| (sources.order(problem.span), problem.message.clone()));
     problems.dedup();
 
@@ -68,8 +69,14 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
     let unused = settings.libraries.users_calls().into_iter().filter(|call| !is_used(call));
     let (files, components) = components::assign(
         sources,
-        analysis.parsed.keys().copied().filter(|file| !analysis.is_import(*file)),
+        analysis
+            .parsed
+            .keys()
+            .copied()
+            .chain(analysis.dbt.layout.problems.iter().map(|problem| problem.span.file))
+            .filter(|file| !analysis.is_import(*file)),
         settings,
+        &analysis.dbt,
     );
     let of_python =
         analysis.parsed.iter().filter_map(|(file, parsed)| Some((*file, parsed.module.as_ref()?.symbols.clone())));

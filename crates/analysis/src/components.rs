@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use seamcheck_dbt::Workspace;
 use seamcheck_model::{Component, FileId, Name, Sources, paths};
 
 use crate::{Globs, Settings};
@@ -48,12 +49,16 @@ pub(crate) fn assign(
     sources: &Sources,
     files: impl Iterator<Item = FileId>,
     settings: &Settings,
+    dbt: &Workspace,
 ) -> (BTreeMap<FileId, Name>, Vec<Component>) {
     let mut projects: BTreeMap<&str, bool> = BTreeMap::new();
     for (_, path) in sources.iter().filter(|(_, path)| marks_project(paths::file_name(path))) {
         *projects.entry(paths::parent(path)).or_default() |= paths::file_name(path) == ".git";
     }
     let (mut assigned, mut folders) = (BTreeMap::new(), BTreeMap::new());
+    let grouped: BTreeMap<FileId, (&Name, Option<&Name>)> =
+        dbt.groups().map(|(file, group, owner)| (file, (group, owner))).collect();
+    let mut groups: BTreeMap<&Name, Component> = BTreeMap::new();
     for file in files {
         let path = sources.path(file);
         // The longest pattern is the most specific.
@@ -66,7 +71,15 @@ pub(crate) fn assign(
             .max_by_key(|component| specificity(&component.paths))
         {
             Some(component) => drop(assigned.insert(file, component.name.clone())),
-            None => folders.entry(inferred(path, &projects)).or_insert_with(Vec::new).push(file),
+            None if let Some((group, owner)) = grouped.get(&file) => {
+                let new = || Component { name: (*group).clone(), paths: Vec::new(), owner: owner.map(Name::to_string) };
+                groups.entry(group).or_insert_with(new).paths.push(Globs::escape(path));
+                assigned.insert(file, (*group).clone());
+            }
+            None => folders
+                .entry(dbt.layout.component(path).unwrap_or_else(|| inferred(path, &projects)))
+                .or_insert_with(Vec::new)
+                .push(file),
         }
     }
     let configured = |component: &crate::ComponentSettings| Component {
@@ -75,6 +88,9 @@ pub(crate) fn assign(
         owner: component.owner.clone(),
     };
     let mut components: Vec<Component> = settings.components.iter().map(configured).collect();
+    groups.retain(|name, _| components.iter().all(|component| component.name != **name));
+    groups.values_mut().for_each(|group| group.paths.sort());
+    components.extend(groups.into_values());
     let mut taken: BTreeSet<Name> = components.iter().map(|component| component.name.clone()).collect();
     for (folder, files) in folders {
         let short: Vec<&str> = paths::segments(folder).filter(|segment| !is_container(segment)).collect();

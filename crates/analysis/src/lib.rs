@@ -16,6 +16,7 @@ mod naming;
 mod program;
 mod prove;
 mod relays;
+mod scripts;
 mod settings;
 mod tables;
 mod tasks;
@@ -34,15 +35,18 @@ pub use prove::{Coverage, Gate, Prover, Strategy};
 use rayon::prelude::*;
 use seamcheck_contracts::export::{self, Export};
 pub use seamcheck_contracts::{is_template, references};
+use seamcheck_dbt::{Document, Layout, Workspace};
+pub use seamcheck_dbt::{EXCLUDED, PROJECT_FILE, has_use_for};
 use seamcheck_model::facts::Facts;
-use seamcheck_model::{Dialect, Estate, FileId, Language, Problem, Sources, Span, Text, paths};
+use seamcheck_model::{Dialect, Estate, FileId, Language, Problem, Sources, Span, paths};
 use seamcheck_python::Module;
 pub use seamcheck_python::{CallModel, Libraries};
-use seamcheck_sql::{Catalog, Definer, Origin, Profile, Script};
-pub use settings::{ComponentSettings, DatabaseSettings, FILE_NAME, Globs, SeamSettings, Settings};
+use seamcheck_sql::{Catalog, Definer, Origin};
+pub use settings::{ComponentSettings, DatabaseSettings, FILE_NAME, Globs, SeamSettings, Settings, TablePattern};
 pub use testing::is_test;
 
 use program::PythonIndex;
+use scripts::Scripts;
 use tables::Judged;
 use unit::Unit;
 
@@ -56,6 +60,9 @@ struct Parsed {
     module: Option<Module>,
     /// For another estate's export.
     import: Option<Result<Export, Problem>>,
+    /// For a file of a dbt project.
+    document: Option<Arc<Document>>,
+    role: Option<seamcheck_dbt::Role>,
     evidence: Option<(Dialect, u32)>,
     ignores: Vec<ignores::Directive>,
 }
@@ -78,7 +85,8 @@ pub struct Analysis {
     test_files: usize,
     parsed: Memo<Parsed>,
     origins: Memo<Origin>,
-    scripts: Memo<Script>,
+    dbt: Workspace,
+    scripts: Memo<Scripts>,
     python: Arc<PythonIndex>,
     units: Memo<Unit>,
     definers: Vec<Definer>,
@@ -149,9 +157,11 @@ impl Analysis {
 
     fn parse(&mut self, old: &Analysis) {
         let (sources, settings) = (&self.sources, &self.settings);
-        let code = sources.iter().filter(|(_, path)| Language::of(path).is_some());
-        let (tests, files): (Vec<_>, Vec<_>) =
-            code.partition(|(file, path)| testing::is_test(path, sources.text(*file), settings));
+        let layout = Arc::new(Layout::new(sources, &|path| testing::is_test(path, "", settings)));
+        let role = |path: &str| layout.role(path).map(|(_, role)| role);
+        let code = sources.iter().filter(|(_, path)| Language::of(path).is_some() || role(path).is_some());
+        let (tests, files): (Vec<_>, Vec<_>) = code
+            .partition(|(file, path)| role(path).is_none() && testing::is_test(path, sources.text(*file), settings));
         self.test_files = tests.len();
         let mut files: Vec<FileId> = files.into_iter().map(|(file, _)| file).collect();
         let imports: Vec<FileId> = settings.imports.iter().filter_map(|path| sources.id(path)).collect();
@@ -163,37 +173,52 @@ impl Analysis {
             &files,
             &old.parsed,
             &mut self.faults,
-            |file, _| is_same(file),
+            |file, parsed| is_same(file) && parsed.role == role(sources.path(file)),
             |file| {
                 let text = sources.text(file);
                 if imports.contains(&file) {
                     return Parsed {
                         module: None,
                         import: Some(export::read(file, text)),
+                        document: None,
+                        role: None,
                         evidence: None,
                         ignores: Vec::new(),
                     };
                 }
-                let module = (Language::of(sources.path(file)) == Some(Language::Python))
-                    .then(|| seamcheck_python::parse(file, text));
+                let (language, role) = (Language::of(sources.path(file)), role(sources.path(file)));
+                let module = (language == Some(Language::Python)).then(|| seamcheck_python::parse(file, text));
                 let evidence = module.as_ref().map_or_else(
-                    || seamcheck_sql::dialect_of_text(text),
+                    || language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
                     |module| dialects::of_imports(module, settings),
                 );
-                Parsed { module, import: None, evidence, ignores: ignores::directives(file, text) }
+                let document = role.map(|role| Arc::new(Document::parse(file, text, role)));
+                Parsed { module, import: None, document, role, evidence, ignores: ignores::directives(file, text) }
             },
         );
-        self.origins = dialects::origins(sources, &self.parsed, settings);
-        files.retain(|file| self.parsed.get(file).is_some_and(|parsed| parsed.module.is_none()));
-        let is_valid = |file, _: &Script| is_same(file) && old.origins.get(&file) == self.origins.get(&file);
-        let parse = |file| {
-            let sql = match &self.parsed[&file].import {
-                Some(import) => import.as_ref().map(exports::sql).unwrap_or_default(),
-                None => Text::of_file(file, sources.text(file)),
-            };
-            seamcheck_sql::parse(&sql, Profile::of(self.origins[&file].dialect))
+        let engines = dialects::of_projects(&layout, sources, &self.parsed, settings);
+        self.origins = dialects::origins(sources, &self.parsed, settings, (&layout, &engines));
+        let documents: BTreeMap<_, _> =
+            self.parsed.iter().filter_map(|(file, parsed)| Some((*file, parsed.document.clone()?))).collect();
+        if let Some(first) = documents.keys().next().copied() {
+            match guarded(first, || Workspace::new(layout, sources, documents, engines)) {
+                Ok(workspace) => self.dbt = workspace,
+                Err(fault) => self.faults.push(fault),
+            }
+        } else {
+            self.dbt.layout = layout;
+        }
+        files.retain(|file| {
+            self.parsed.get(file).is_some_and(|parsed| parsed.module.is_none() || parsed.document.is_some())
+        });
+        let same_workspace = self.dbt.renders_as(&old.dbt);
+        let is_valid = |file, _: &Scripts| {
+            let is_plain = self.parsed[&file].document.is_none() && old.parsed[&file].document.is_none();
+            is_same(file) && old.origins.get(&file) == self.origins.get(&file) && (same_workspace || is_plain)
         };
-        self.scripts = refresh(&files, &old.scripts, &mut self.faults, is_valid, parse).0;
+        let mut faults = Vec::new();
+        self.scripts = refresh(&files, &old.scripts, &mut faults, is_valid, |file| Scripts::new(file, self)).0;
+        self.faults.append(&mut faults);
     }
 
     fn evaluate(&mut self, old: &Analysis) {
@@ -239,7 +264,9 @@ impl Analysis {
         } else {
             self.catalog.changes(&old.catalog)
         };
-        let files: Vec<FileId> = self.scripts.keys().chain(self.units.keys()).copied().collect();
+        let files: BTreeSet<FileId> = self.scripts.keys().chain(self.units.keys()).copied().collect();
+        // What is wrong in an installed package is not the estate's to mend.
+        let files: Vec<FileId> = files.into_iter().filter(|file| !self.dbt.is_installed(*file)).collect();
         let is_valid = |file, judged: &Judged| {
             is_kept(&self.scripts, &old.scripts, file)
                 && is_kept(&self.units, &old.units, file)

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use globset::{GlobBuilder, GlobSet};
-use seamcheck_model::{Dialect, Level, Name, Rule, SeamId};
+use seamcheck_model::relation::Place;
+use seamcheck_model::{Dialect, Level, Name, Rule, SeamId, paths};
 use seamcheck_python::Libraries;
 
 pub const FILE_NAME: &str = "seams.toml";
@@ -85,6 +86,7 @@ pub struct Settings {
     pub aliases: BTreeMap<SeamId, SeamId>,
     /// The paths of other estates' exports.
     pub imports: Vec<String>,
+    pub table_files: Vec<TablePattern>,
 }
 
 impl Default for Settings {
@@ -99,6 +101,7 @@ impl Default for Settings {
             seams: BTreeMap::new(),
             aliases: BTreeMap::new(),
             imports: Vec::new(),
+            table_files: Vec::new(),
         }
     }
 }
@@ -111,5 +114,54 @@ impl Settings {
 
     pub fn level(&self, rule: Rule) -> Level {
         self.levels.get(rule).copied().unwrap_or(rule.level)
+    }
+}
+
+/// A path such as `sql/{schema}/{table}/query.sql`, which names the table that a bare query builds.
+#[derive(Clone, Debug)]
+pub struct TablePattern(String);
+
+impl TablePattern {
+    const PARTS: [&str; 4] = ["{database}", "{schema}", "{table}", "*"];
+
+    /// The error says what is wrong with it.
+    pub fn new(pattern: &str) -> Result<TablePattern, String> {
+        let pattern = paths::join("", &pattern.replace('\\', "/"));
+        let rest = TablePattern::PARTS.iter().fold(pattern.clone(), |rest, part| rest.replace(part, ""));
+        if rest.contains(['{', '}']) || pattern.contains("**") {
+            return Err("a pattern may have only `{database}`, `{schema}`, `{table}` and `*` in it".to_owned());
+        }
+        if pattern.contains("{table}") {
+            Ok(TablePattern(pattern))
+        } else {
+            Err("this pattern has no `{table}`".to_owned())
+        }
+    }
+
+    /// The same paths, as a glob.
+    pub fn glob(&self) -> String {
+        TablePattern::PARTS.iter().fold(self.0.clone(), |glob, part| glob.replace(part, "*"))
+    }
+
+    /// The folder that holds all of its files.
+    pub(crate) fn folder(&self) -> &str {
+        paths::parent(self.0.split(['{', '*']).next().unwrap_or(""))
+    }
+
+    pub(crate) fn place(&self, path: &str) -> Option<Place> {
+        let [catalog, schema, name, _] = TablePattern::fit(&self.0, path)?.map(|part| part.map(Name::from));
+        Some(Place { catalog, schema: schema.unwrap_or("public".into()), name: name? })
+    }
+
+    fn fit<'p>(pattern: &str, path: &'p str) -> Option<[Option<&'p str>; 4]> {
+        let Some(start) = pattern.find(['{', '*']) else { return (pattern == path).then_some([None; 4]) };
+        let (path, pattern) = (path.strip_prefix(&pattern[..start])?, &pattern[start..]);
+        let index = TablePattern::PARTS.iter().position(|part| pattern.starts_with(part))?;
+        let ends = (1..=path.find('/').unwrap_or(path.len())).filter(|end| path.is_char_boundary(*end));
+        ends.into_iter().find_map(|end| {
+            let mut parts = TablePattern::fit(&pattern[TablePattern::PARTS[index].len()..], &path[end..])?;
+            parts[index] = Some(&path[..end]);
+            Some(parts)
+        })
     }
 }

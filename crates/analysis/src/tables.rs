@@ -6,7 +6,7 @@ use std::sync::Arc;
 use seamcheck_model::facts::{Branch, Execution, QueryId, Route, RowRead, RowUse};
 use seamcheck_model::rules::{arity_mismatch, silent_miss, unwritten_column};
 use seamcheck_model::{Access, Cause, Columns, Dialect, Doubt, FileId, Name, Problem, Read, SeamId, Span, Verdict};
-use seamcheck_sql::{Checked, Dependencies, Profile, Reader, Standing, Step};
+use seamcheck_sql::{Checked, Dependencies, Profile, Reader, Script, Standing, Step};
 
 use crate::Analysis;
 use crate::merge::Candidate;
@@ -28,11 +28,24 @@ pub(crate) fn judge(file: FileId, analysis: &Analysis) -> Judged {
     let mut judged = Judged::default();
     judged.standings.insert(file, analysis.catalog.standing(origin));
     let unit = analysis.units.get(&file);
-    for script in analysis.scripts.get(&file).into_iter().chain(unit.iter().flat_map(|unit| &unit.unreadable)) {
+    let check = |script: &Script| {
         let checked = reader.check(&[Step { origin, scripts: vec![script], search_path: Vec::new() }]);
-        checked.into_iter().flatten().for_each(|checked| judged.take(checked, None, true));
-        judged.problems.extend(script.problems.iter().map(|problem| (None, problem.clone())));
+        checked.into_iter().flatten().next().unwrap_or_default()
+    };
+    if let Some(scripts) = analysis.scripts.get(&file) {
+        for variants in &scripts.queries {
+            let (mut reads, mentions): (Vec<_>, Vec<_>) = variants
+                .iter()
+                .map(|variant| check(&variant.script))
+                .map(|checked| (checked.reads, checked.mentions))
+                .unzip();
+            crate::scripts::reconcile(variants, &mut reads);
+            judged.take(Checked { reads: reads.concat(), mentions: mentions.concat(), output: None }, None, true);
+        }
+        judged.take(Checked { reads: scripts.gaps.clone(), ..Checked::default() }, None, true);
+        judged.problems.extend(scripts.problems.iter().map(|problem| (None, problem.clone())));
     }
+    unit.iter().flat_map(|unit| &unit.unreadable).for_each(|script| judged.take(check(script), None, true));
     if let Some(unit) = unit {
         for session in unit.sessions() {
             let session: Vec<_> = session

@@ -108,11 +108,12 @@ pub(crate) fn covered(analysis: &Analysis) -> FxHashSet<Route> {
 /// Every SQL file, and each run of DDL in Python, in the order of their paths.
 pub(crate) fn definers(analysis: &Analysis) -> Vec<Definer> {
     let covered = covered(analysis);
-    let of_file = |(file, script): (&FileId, &Arc<Script>)| Definer {
-        origin: analysis.origins[file].clone(),
-        scripts: vec![script.clone()],
-    };
-    let mut definers: Vec<Definer> = analysis.scripts.iter().map(of_file).collect();
+    let mut definers = Vec::new();
+    for (file, scripts) in &analysis.scripts {
+        let origin = &analysis.origins[file];
+        definers
+            .extend(scripts.defining().map(|script| Definer { origin: origin.clone(), scripts: vec![script.clone()] }));
+    }
     let mut by_file: BTreeMap<FileId, Vec<Definer>> = BTreeMap::new();
     for (file, _) in analysis.sources.iter() {
         let Some(unit) = analysis.units.get(&file) else { continue };

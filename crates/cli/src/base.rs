@@ -111,7 +111,8 @@ impl Base {
         let in_repository = |path: &str| Some(paths::join(&prefix, path)).filter(|path| !paths::is_within(path, ".."));
         let roots: Vec<String> = config.roots.iter().filter_map(|root| in_repository(root)).collect();
         let is_in_roots = |path: &str| roots.iter().any(|root| paths::is_within(path, root));
-        let mut files = read(&|path| discover::matters(path) && is_in_roots(path))?;
+        let projects = discover::projects(tree.iter().map(|entry| entry.path.as_str()));
+        let mut files = read(&|path| discover::matters(path, &projects) && is_in_roots(path))?;
         let mut named: Vec<String> = config.named.iter().filter_map(|(path, _)| in_repository(path)).collect();
         while !named.is_empty() {
             let more =

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 pub use seamcheck_analysis::FILE_NAME;
-use seamcheck_analysis::{CallModel, ComponentSettings, DatabaseSettings, Globs, SeamSettings, Settings};
+use seamcheck_analysis::{CallModel, ComponentSettings, DatabaseSettings, Globs, SeamSettings, Settings, TablePattern};
 use seamcheck_ledger::Scope;
 use seamcheck_model::{Dialect, Kind, Level, SeamId, nearest, paths, rules};
 use semver::{Version, VersionReq};
@@ -30,6 +30,8 @@ struct File {
     include: Strings,
     #[serde(default)]
     imports: Strings,
+    #[serde(default, rename = "table-files", alias = "table_files")]
+    table_files: Strings,
     #[serde(default)]
     components: BTreeMap<String, Component>,
     #[serde(default)]
@@ -157,6 +159,12 @@ impl Config {
         self.settings.imports = file.imports.iter().map(|path| self.name_file(path.get_ref(), path.span())).collect();
         self.settings.imports.sort();
         self.settings.imports.dedup();
+        for given in &file.table_files {
+            let help = Some("write it as in \"sql/{schema}/{table}.sql\"");
+            let pattern = TablePattern::new(given.get_ref()).map_err(|why| self.error(given.span(), &why, help))?;
+            self.globs(&vec![Spanned::new(given.span(), pattern.glob())], false)?;
+            self.settings.table_files.push(pattern);
+        }
         self.settings.dialect = self.dialect(file.dialect.as_ref())?;
         if let Some(roots) = &file.roots {
             if let Some(missing) = roots

@@ -1,10 +1,11 @@
 //! Finding the estate: its root, and the files in it.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
 use rayon::prelude::*;
-use seamcheck_analysis::{Globs, is_template, marks_project, references};
+use seamcheck_analysis::{EXCLUDED, Globs, PROJECT_FILE, has_use_for, is_template, marks_project, references};
 use seamcheck_model::{Language, Sources, paths};
 
 use crate::config::{Config, FILE_NAME};
@@ -12,6 +13,9 @@ use crate::{Failure, decode};
 
 /// Places in a file are 32-bit offsets, and a larger file than this is data.
 const MOST_BYTES: u64 = 256 << 20;
+
+/// Only the header of a seed matters.
+const SEED_BYTES: u64 = 64 << 10;
 
 /// What lies beside a `build` or a `dist` folder that is output.
 const BESIDE_BUILD: [&str; 5] = ["pyproject.toml", "setup.py", "package.json", "build.gradle", ".git"];
@@ -39,8 +43,10 @@ fn is_generated(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let beside = |names: &[&str]| names.iter().any(|name| folder.with_file_name(name).exists());
     match &*name {
-        "node_modules" | "__pycache__" | "site-packages" | "dist-packages" | "dbt_packages" | "dbt_modules"
-        | "venv" => true,
+        "node_modules" | "__pycache__" | "site-packages" | "dist-packages" | "venv" => true,
+        "dbt_packages" | "dbt_modules" => !beside(&[PROJECT_FILE]),
+        // A package's own tests are projects that nobody here builds.
+        "integration_tests" if folder.ancestors().nth(2).is_some_and(|holder| holder.ends_with("dbt_packages")) => true,
         // These are also fine names for a package or a folder of SQL.
         "build" | "dist" => {
             !folder.join("__init__.py").exists() && (folder.join("lib").exists() || beside(&BESIDE_BUILD))
@@ -62,7 +68,13 @@ fn walk(root: &Path, folder: &str, all: bool) -> Result<Vec<(String, PathBuf)>, 
     // Only what is committed with the estate may decide what is in it: not a global ignore file, nor a parent's.
     walker.standard_filters(false).git_ignore(!all).require_git(false);
     walker.filter_entry(move |entry| {
-        entry.depth() == 0 || !is_folder(entry) || entry.file_name() != ".git" && (all || !is_generated(entry.path()))
+        // Of all that dbt writes, only its list of the warehouse's columns is of use.
+        let is_output = |folder: &Path| folder.ends_with("target") && folder.with_file_name(PROJECT_FILE).exists();
+        let is_kept = || match entry.path().parent() {
+            Some(folder) if entry.depth() > 1 && is_output(folder) => entry.file_name() == "catalog.json",
+            _ => !is_folder(entry) || is_output(entry.path()) || !is_generated(entry.path()),
+        };
+        entry.depth() == 0 || !(is_folder(entry) && entry.file_name() == ".git") && (all || is_kept())
     });
     let mut found = Vec::new();
     for entry in walker.build() {
@@ -101,14 +113,20 @@ pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
     if let Some(pattern) = idle.find(|pattern| !matches_any(&pattern.globs, &unfiltered)) {
         return Err(config.unmatched(pattern));
     }
-    files.retain(|(path, _)| !config.exclude.matches(path));
+    let excluded: Vec<_> = files.extract_if(.., |(path, _)| config.exclude.matches(path)).collect();
     if let Some(pattern) =
         config.patterns.iter().find(|pattern| !pattern.excludes && !matches_any(&pattern.globs, &files))
     {
         return Err(config.unmatched(pattern));
     }
-    let texts: Vec<_> = files.par_iter().map(|(path, on_disk)| read(path, on_disk)).collect::<Result<_, _>>()?;
+    let projects = projects(files.iter().map(|(path, _)| path.as_str()));
+    let texts: Vec<_> =
+        files.par_iter().map(|(path, on_disk)| read(path, on_disk, &projects)).collect::<Result<_, _>>()?;
     let mut sources = Sources::default();
+    // A `ref` to a model that is excluded is not one to a model that is missing.
+    for (path, _) in excluded.iter().filter(|(path, _)| projects.iter().any(|folder| paths::is_within(path, folder))) {
+        sources.insert(format!("{path}{EXCLUDED}"), "");
+    }
     for ((path, _), text) in files.into_iter().zip(texts) {
         text.into_iter().for_each(|text| _ = sources.insert(path.as_str(), text));
     }
@@ -137,24 +155,39 @@ pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
     Ok(sources)
 }
 
+/// The folders of the dbt projects among these files.
+pub fn projects<'p>(files: impl Iterator<Item = &'p str>) -> Vec<&'p str> {
+    files.filter(|path| paths::file_name(path) == PROJECT_FILE).map(paths::parent).collect()
+}
+
 /// Whether a file has any say in what [`sources`] gives.
-pub fn matters(path: &str) -> bool {
+pub fn matters(path: &str, projects: &[&str]) -> bool {
     let name = paths::file_name(path);
     let signs = [&BESIDE_BUILD[..], &BESIDE_TARGET, &GENERATED].concat();
     Language::of(path).is_some()
         || is_template(path)
+        || has_use_for(path, projects)
         || marks_project(name)
         || name == ".gitignore"
         || signs.contains(&name)
 }
 
 /// `None` for a file that the analysis has no use for.
-pub fn read(path: &str, on_disk: &Path) -> Result<Option<String>, Failure> {
-    if Language::of(path).is_none() && !is_template(path) {
+pub fn read(path: &str, on_disk: &Path, projects: &[&str]) -> Result<Option<String>, Failure> {
+    if Language::of(path).is_none() && !is_template(path) && !has_use_for(path, projects) {
         return Ok(marks_project(paths::file_name(path)).then(String::new));
     }
     // A dangling link or a named pipe is no source file, and reading a pipe would never end.
     let Some(metadata) = on_disk.metadata().ok().filter(|metadata| metadata.is_file()) else { return Ok(None) };
+    if path.to_ascii_lowercase().ends_with(".csv") {
+        let mut start = Vec::new();
+        let read = std::fs::File::open(on_disk).and_then(|file| file.take(SEED_BYTES).read_to_end(&mut start));
+        read.map_err(|error| Failure::io("read", Path::new(path), &error))?;
+        // A character that is cut in two would make the rest look like another encoding.
+        let is_cut = metadata.len() > SEED_BYTES && !start.contains(&0);
+        start.truncate(start.iter().rposition(|byte| is_cut && *byte == b'\n').unwrap_or(start.len()));
+        return Ok(Some(decode::text(start)));
+    }
     if metadata.len() > MOST_BYTES {
         return Err(Failure::new(format!(
             "{path} is larger than {} MB; if it holds no DDL, add it to `exclude` in {FILE_NAME}",

@@ -22,7 +22,7 @@ fn is_analysed(survey: &Survey, path: &str) -> bool {
 
 /// `None` if it is not there. One that cannot be read could not have been analysed either.
 fn text(survey: &Survey, path: &str) -> Option<String> {
-    discover::read(path, &survey.root.join(path)).ok().flatten()
+    discover::read(path, &survey.root.join(path), &[""]).ok().flatten()
 }
 
 pub fn find(survey: &Survey, ledger: &Ledger, base: Option<&Base>) -> Result<Vec<Hidden>, Failure> {

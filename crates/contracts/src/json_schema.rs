@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use seamcheck_model::contract::{Member, Type};
 use seamcheck_model::{FileId, Primitive, Problem, Sources, paths};
@@ -12,11 +12,11 @@ use crate::{Budget, problem};
 
 struct Schema<'s> {
     sources: &'s Sources,
-    roots: RefCell<BTreeMap<FileId, Rc<Node>>>,
+    roots: RefCell<BTreeMap<FileId, Arc<Node>>>,
     budget: Budget,
 }
 
-pub(crate) fn parse(sources: &Sources, root: Rc<Node>, part: Option<&str>) -> Result<Type, Problem> {
+pub(crate) fn parse(sources: &Sources, root: Arc<Node>, part: Option<&str>) -> Result<Type, Problem> {
     let start = part.map_or(Some(&root), |part| find(&root, part)).cloned();
     let start = start.ok_or_else(|| problem(root.span, format!("this schema has no `{}`", part.unwrap_or(""))))?;
     let schema = Schema { sources, roots: BTreeMap::from([(root.span.file, root)]).into(), budget: Budget::default() };
@@ -42,7 +42,7 @@ pub fn references(path: &str, text: &str) -> Vec<String> {
 }
 
 /// By a JSON pointer, or by the name of a definition.
-fn find<'n>(root: &'n Rc<Node>, pointer: &str) -> Option<&'n Rc<Node>> {
+fn find<'n>(root: &'n Arc<Node>, pointer: &str) -> Option<&'n Arc<Node>> {
     if !pointer.is_empty() && !pointer.starts_with('/') {
         return ["$defs", "definitions"].iter().find_map(|defs| root.get(defs)?.get(pointer));
     }
@@ -52,7 +52,7 @@ fn find<'n>(root: &'n Rc<Node>, pointer: &str) -> Option<&'n Rc<Node>> {
 
 impl Schema<'_> {
     /// `None` for a schema that is not among the sources.
-    fn target(&self, reference: &Node, spelled: &str) -> Result<Option<Rc<Node>>, Problem> {
+    fn target(&self, reference: &Node, spelled: &str) -> Result<Option<Arc<Node>>, Problem> {
         let own = reference.span.file;
         let other = || self.sources.id(&referred(self.sources.path(own), spelled)?);
         let Some(file) = (if spelled.starts_with('#') { Some(own) } else { other() }) else { return Ok(None) };

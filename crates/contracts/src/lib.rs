@@ -9,7 +9,7 @@ mod json_schema;
 mod odcs;
 mod protobuf;
 mod sam;
-mod tree;
+pub mod tree;
 
 pub use json_schema::references;
 pub use sam::{Deployment, is_template};

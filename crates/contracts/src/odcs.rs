@@ -16,7 +16,7 @@ pub(crate) fn parse(root: &Node, part: Option<&str>) -> Result<Type, Problem> {
 }
 
 fn of(node: &Node, budget: &Budget, depth: usize) -> Result<Type, Problem> {
-    let member = |property: &std::rc::Rc<Node>| {
+    let member = |property: &std::sync::Arc<Node>| {
         let name = property
             .get("physicalName")
             .or(property.get("name"))

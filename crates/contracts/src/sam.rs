@@ -1,7 +1,7 @@
 //! AWS SAM templates: the queues and topics that each function is handed or told of, and what subscribes to what.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use seamcheck_model::wiring::{Link, Passage};
 use seamcheck_model::{FileId, Kind, Name, Problem, SeamId, paths};
@@ -83,12 +83,12 @@ impl Deployment {
 }
 
 impl Template<'_> {
-    fn function(&self, properties: &Node, shared: Option<&Rc<Node>>) -> Option<Function> {
+    fn function(&self, properties: &Node, shared: Option<&Arc<Node>>) -> Option<Function> {
         let setting = |key: &str| properties.text(key).or_else(|| shared?.text(key));
         let (module, handler) = setting("Handler")?.rsplit_once('.')?;
         let folder = paths::join(self.folder, setting("CodeUri").unwrap_or(""));
         let events = properties.get("Events").into_iter().flat_map(|events| events.entries());
-        let trigger = |(_, event): (_, &Rc<Node>)| {
+        let trigger = |(_, event): (_, &Arc<Node>)| {
             let (_, kind, property) = EVENTS.into_iter().find(|(name, ..)| event.text("Type") == Some(name))?;
             // Only some of the messages get past a filter.
             let properties = event

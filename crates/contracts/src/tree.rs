@@ -1,24 +1,26 @@
 //! JSON and YAML as one tree, in which every node has its place. An alias shares its node, so none can multiply it.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use saphyr_parser::{Event, Parser};
+use saphyr_parser::{Event, Parser, ScalarStyle};
 use seamcheck_model::{FileId, Problem, Span};
 
 use crate::problem;
 
 const MOST_NESTING: usize = 200;
 
-pub(crate) struct Node {
+pub struct Node {
     pub span: Span,
     /// `None` for a list or a map.
     pub scalar: Option<String>,
     /// It has a tag, as CloudFormation's `!Ref` is, so its text is not its value.
     pub is_tagged: bool,
+    /// A scalar without quotes, which may be a number or a truth value.
+    pub is_plain: bool,
     is_map: bool,
     /// A map has its keys and values in turn.
-    children: Vec<Rc<Node>>,
+    children: Vec<Arc<Node>>,
 }
 
 impl Node {
@@ -26,16 +28,38 @@ impl Node {
         self.is_map
     }
 
-    pub fn items(&self) -> &[Rc<Node>] {
+    pub fn items(&self) -> &[Arc<Node>] {
         if self.is_map { &[] } else { &self.children }
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (&Rc<Node>, &Rc<Node>)> {
+    pub fn entries(&self) -> impl Iterator<Item = (&Arc<Node>, &Arc<Node>)> {
         self.children.chunks_exact(2).filter(|_| self.is_map).map(|pair| (&pair[0], &pair[1]))
     }
 
-    pub fn get(&self, key: &str) -> Option<&Rc<Node>> {
+    pub fn get(&self, key: &str) -> Option<&Arc<Node>> {
         self.entries().find(|(known, _)| known.scalar.as_deref() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// As YAML 1.1 spells truth.
+    pub fn flag(&self) -> Option<bool> {
+        match self.scalar.as_deref().filter(|_| self.is_plain)?.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" => Some(true),
+            "false" | "no" | "off" => Some(false),
+            _ => None,
+        }
+    }
+
+    /// Puts the entries that `<<` names in its place, where the map has none of that name.
+    fn merged(mut self) -> Node {
+        let Some(merge) = self.get("<<").cloned() else { return self };
+        let own = self.entries().filter(|(key, _)| key.scalar.as_deref() != Some("<<"));
+        self.children = own.flat_map(|(key, value)| [key.clone(), value.clone()]).collect();
+        for (key, value) in merge.items().iter().chain([&merge]).flat_map(|map| map.entries()) {
+            if key.scalar.as_deref().is_some_and(|key| self.get(key).is_none()) {
+                self.children.extend([key.clone(), value.clone()]);
+            }
+        }
+        self
     }
 
     pub fn text(&self, key: &str) -> Option<&str> {
@@ -43,13 +67,13 @@ impl Node {
     }
 
     /// The items of a list under `key`.
-    pub fn list(&self, key: &str) -> &[Rc<Node>] {
+    pub fn list(&self, key: &str) -> &[Arc<Node>] {
         self.get(key).map_or(&[], |list| list.items())
     }
 }
 
 /// JSON is YAML, but YAML would accept much that no reader of the file will.
-pub(crate) fn json(file: FileId, text: &str) -> Result<Rc<Node>, Problem> {
+pub fn json(file: FileId, text: &str) -> Result<Arc<Node>, Problem> {
     serde_json::from_str::<serde_json::Value>(text).map_err(|error| {
         let line: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
         let at = text.floor_char_boundary(line + error.column().saturating_sub(1));
@@ -74,12 +98,12 @@ fn without_surrogates(json: &str) -> String {
 }
 
 /// The first document.
-pub(crate) fn yaml(file: FileId, text: &str) -> Result<Rc<Node>, Problem> {
+pub fn yaml(file: FileId, text: &str) -> Result<Arc<Node>, Problem> {
     // The parser counts characters.
     let offsets: Vec<usize> = text.char_indices().map(|(at, _)| at).collect();
     let byte = |index: usize| offsets.get(index).copied().unwrap_or(text.len());
     let mut open: Vec<(Node, usize)> = Vec::new();
-    let mut anchors: BTreeMap<usize, Rc<Node>> = BTreeMap::new();
+    let mut anchors: BTreeMap<usize, Arc<Node>> = BTreeMap::new();
     for event in Parser::new_from_str(text) {
         let (event, place) = event.map_err(|error| {
             let at = byte(error.marker().index());
@@ -87,16 +111,19 @@ pub(crate) fn yaml(file: FileId, text: &str) -> Result<Rc<Node>, Problem> {
         })?;
         let span = Span::new(file, byte(place.start.index())..byte(place.end.index()));
         let is_tagged = matches!(event, Event::Scalar(_, _, _, Some(_)));
-        let node = |scalar, is_map| Node { span, scalar, is_tagged, is_map, children: Vec::new() };
+        let is_plain = matches!(event, Event::Scalar(_, ScalarStyle::Plain, ..));
+        let node = |scalar, is_map| Node { span, scalar, is_tagged, is_plain, is_map, children: Vec::new() };
         let (done, anchor) = match event {
             _ if open.len() > MOST_NESTING => return Err(problem(span, "this is nested too deeply")),
-            Event::Scalar(value, _, anchor, _) => (Rc::new(node(Some(value.into_owned()), false)), anchor),
-            Event::Alias(anchor) => (anchors.get(&anchor).cloned().unwrap_or_else(|| Rc::new(node(None, false))), 0),
+            Event::Scalar(value, _, anchor, _) => (Arc::new(node(Some(value.into_owned()), false)), anchor),
+            Event::Alias(anchor) => (anchors.get(&anchor).cloned().unwrap_or_else(|| Arc::new(node(None, false))), 0),
             Event::SequenceStart(anchor, ..) | Event::MappingStart(anchor, ..) => {
                 open.push((node(None, matches!(event, Event::MappingStart(..))), anchor));
                 continue;
             }
-            Event::SequenceEnd | Event::MappingEnd if let Some((node, anchor)) = open.pop() => (Rc::new(node), anchor),
+            Event::SequenceEnd | Event::MappingEnd if let Some((node, anchor)) = open.pop() => {
+                (Arc::new(node.merged()), anchor)
+            }
             _ => continue,
         };
         anchors.insert(anchor, done.clone());

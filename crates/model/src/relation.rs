@@ -1,6 +1,6 @@
 //! How a tool that builds tables names them, in the SQL that is made for it.
 
-use crate::Name;
+use crate::{Name, Span};
 
 /// In place of a database, before the name of one of the estate's: only a table that is built there is meant.
 pub const PINNED: &str = "ref:";
@@ -15,4 +15,26 @@ pub struct Place {
     pub catalog: Option<Name>,
     pub schema: Name,
     pub name: Name,
+}
+
+/// A table that a tool builds from a bare query or from a list of columns.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Built {
+    pub place: Place,
+    /// The place that stands for the whole definition.
+    pub span: Span,
+    /// Columns that the tool adds to the query's.
+    pub added: Vec<(Name, Span)>,
+    /// All of its columns, whatever the query gives. The query is held to them.
+    pub declared: Option<Vec<(Name, Span)>>,
+    /// The declared names keep their case.
+    pub is_quoted: bool,
+    /// Why it may have other columns, as a phrase that follows its name.
+    pub why_open: Option<&'static str>,
+}
+
+impl Built {
+    pub fn new(place: Place, span: Span) -> Built {
+        Built { place, span, added: Vec::new(), declared: None, is_quoted: false, why_open: None }
+    }
 }

@@ -1,7 +1,9 @@
 //! The JSON of `seamcheck check`. These types are the wire format, and are kept apart from the model's.
 
+use std::collections::BTreeMap;
+
 use seamcheck_ledger::Standing;
-use seamcheck_model::{Access, Estate, Hole, Level, Read, Span};
+use seamcheck_model::{Access, Estate, Hole, Level, Name, Read, SeamId, Span};
 use serde::Serialize;
 
 use crate::Check;
@@ -87,14 +89,31 @@ struct WireRead<'e> {
     help: Option<&'static str>,
     access: &'static str,
     ignored: Option<&'e str>,
+    /// `closed`, `open`, or `null` where nothing in the estate defines or writes the seam.
+    contract: Option<&'static str>,
+    /// The columns at the far end of its lineage.
+    origins: Vec<Origin<'e>>,
 }
+
+#[derive(Clone, Serialize)]
+struct Origin<'e> {
+    seam: String,
+    field: &'e str,
+}
+
+type Origins<'e> = BTreeMap<(&'e SeamId, &'e Name), Vec<Origin<'e>>>;
 
 pub(crate) fn place(estate: &Estate, span: Span) -> Place<'_> {
     let position = estate.sources.position(span);
     Place { path: estate.sources.path(span.file), line: position.line, column: position.column }
 }
 
-fn read<'e>(estate: &'e Estate, read: &'e Read) -> WireRead<'e> {
+fn read<'e>(estate: &'e Estate, read: &'e Read, known: &mut Origins<'e>) -> WireRead<'e> {
+    let origins = |(seam, field): (&'e SeamId, &'e Name)| {
+        let ends = estate.lineage(seam, field).into_iter().filter(|(.., is_end)| *is_end);
+        ends.map(|(seam, field, _)| Origin { seam: estate.name_of(seam), field }).collect()
+    };
+    let written = read.seam.as_ref().and_then(|seam| estate.seams.get(seam)).filter(|seam| !seam.writers.is_empty());
     WireRead {
         seam: read.seam.as_ref().map(|seam| estate.name_of(seam)),
         field: read.field.as_deref(),
@@ -115,6 +134,13 @@ fn read<'e>(estate: &'e Estate, read: &'e Read) -> WireRead<'e> {
             Access::Position => "position",
         },
         ignored: read.excuse.as_deref(),
+        contract: written.map(|seam| if seam.is_closed() { "closed" } else { "open" }),
+        origins: read
+            .seam
+            .as_ref()
+            .zip(read.field.as_ref())
+            .map(|key| known.entry(key).or_insert_with(|| origins(key)).clone())
+            .unwrap_or_default(),
     }
 }
 
@@ -163,6 +189,7 @@ pub fn json(check: Check, with_reads: bool) -> String {
         message: &problem.message,
         internal: problem.internal,
     });
+    let mut origins = Origins::new();
     let output = Output {
         format: FORMAT,
         summary: Summary {
@@ -184,7 +211,7 @@ pub fn json(check: Check, with_reads: bool) -> String {
         findings: findings.collect(),
         problems: problems.collect(),
         notices: &estate.notices,
-        reads: with_reads.then(|| estate.reads.iter().map(|one| read(estate, one)).collect()),
+        reads: with_reads.then(|| estate.reads.iter().map(|one| read(estate, one, &mut origins)).collect()),
     };
     written(&output)
 }

@@ -1,21 +1,10 @@
 //! Tables that a tool builds from a bare query or a list of columns, as dbt does.
 
-use seamcheck_model::relation::Place;
-use seamcheck_model::{Name, Span};
+use seamcheck_model::Name;
+use seamcheck_model::relation::{Built, Place};
 
 use crate::Script;
 use crate::ir::{Create, Element, Ident, Kind, Runs, Statement, TableName};
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Built {
-    pub place: Place,
-    /// The place that stands for the whole definition.
-    pub span: Span,
-    /// Columns that the tool adds to the query's.
-    pub added: Vec<(Name, Span)>,
-    /// All of its columns, whatever the query gives. The query is held to them.
-    pub declared: Option<Vec<(Name, Span)>>,
-}
 
 impl Script {
     /// Makes the rows of the script's last query a table. With no such query, only what is declared is known of it.
@@ -35,6 +24,7 @@ impl Script {
             Some(Statement { kind: Kind::Request(request, _), span: at, .. }) => {
                 (create.query, span) = (Some(request), at)
             }
+            _ if built.why_open.is_some() && built.declared.is_none() => {}
             _ => create.elements.push(Element::Unknown(built.span)),
         }
         self.statements.push(Statement { span, kind: Kind::Create(Box::new(create)), runs: Runs::Always });

@@ -317,7 +317,7 @@ pub(crate) struct Create {
     /// With a query, `elements` only rename its first columns.
     pub query: Option<Request>,
     /// Set where a tool builds it, and no statement says so.
-    pub built: Option<crate::Built>,
+    pub built: Option<seamcheck_model::relation::Built>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -10,7 +10,6 @@ mod resolve;
 mod schema;
 mod syntax;
 
-pub use built::Built;
 pub use dialect::{Profile, dialect_in_path, dialect_of_text};
 pub use resolve::row_key;
 pub use schema::{

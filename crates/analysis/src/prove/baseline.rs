@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::{Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span};
+use seamcheck_model::{Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
 
 use super::plan::{Claim, Plan, leaf};
 use crate::{Analysis, messages};
@@ -73,6 +73,12 @@ impl<'e> Baseline<'e> {
 
     pub fn component(&self, span: Span) -> &'e Name {
         &self.estate.files[&span.file]
+    }
+
+    /// Whether a writer is a file that is one bare query, as a dbt model is.
+    pub fn is_query(&self, writer: &Writer) -> bool {
+        let role = self.analysis.parsed.get(&writer.span.file).map(|parsed| (parsed.role, parsed.module.is_some()));
+        writer.span.end == 0 && matches!(role, Some((None | Some(seamcheck_dbt::Role::Model), false)))
     }
 
     /// The reads of `seam` that hold, by their field.

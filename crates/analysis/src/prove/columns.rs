@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use seamcheck_dbt::Role;
 use seamcheck_model::{Access, Edit, Field, Listing, Name, Read, SeamId, Writer};
 use seamcheck_sql::NextMigration;
 
@@ -114,6 +115,16 @@ fn renaming<'e>(
     let at_source = fields.iter().filter_map(|field| edits::lengthen(sources, field.span, name, &suffix));
     let mut ways: Vec<Vec<Edit>> =
         vec![natural.collect(), fields.iter().filter_map(in_place).collect(), at_source.collect()];
+    if let ([definition], [field]) = (&having[..], &fields[..])
+        && baseline.is_query(definition.writer)
+    {
+        let (file, listed) = (definition.writer.span.file, field.listing.map_or(field.span, Listing::span));
+        let is_declared =
+            baseline.analysis.parsed.get(&listed.file).is_some_and(|parsed| parsed.role == Some(Role::Properties));
+        let is_spelled = listed.file == file
+            && sources.text(file)[listed.range()].trim_matches(['"', '`', '\'']).eq_ignore_ascii_case(name);
+        ways.insert(usize::from(is_spelled || is_declared), edits::wrap(sources, file, name, &new_field));
+    }
     for way in ways.iter_mut().filter(|way| !way.is_empty()) {
         way.extend(followers.iter().filter_map(|read| edits::lengthen(sources, read.span, name, &suffix)));
     }

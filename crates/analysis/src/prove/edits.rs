@@ -33,6 +33,13 @@ pub(super) fn rename(sources: &Sources, field: &Field, name: &str, suffix: &str)
     }
 }
 
+/// Renames a column of a file that is one query, whichever star or macro that column comes from.
+pub(super) fn wrap(sources: &Sources, file: FileId, name: &str, new: &str) -> Vec<Edit> {
+    let end = sources.text(file).trim_end().trim_end_matches(';').len() as u32;
+    let start = format!("SELECT * RENAME (`{name}` AS `{new}`) FROM (\n");
+    vec![insert(sources, file, 0, start), insert(sources, file, end, format!("\n) AS `{new}`"))]
+}
+
 /// Sources with some edits made.
 pub(super) struct Edited<'e> {
     pub sources: Sources,

@@ -1,6 +1,6 @@
 //! Reads an export. Every name keeps its place in the file, for findings and for mutants.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use seamcheck_model::facts::{MessageRead, Route, Send};
 use seamcheck_model::wiring::{Link, Parameter, Passage, Task, TaskCall};
@@ -33,7 +33,7 @@ fn wrong<T>(node: &Node, wanted: &str) -> Read<T> {
     Err(problem(node.span, format!("this export is damaged: {wanted} was expected here")))
 }
 
-fn part<'n>(node: &'n Node, key: &str) -> Read<&'n Rc<Node>> {
+fn part<'n>(node: &'n Node, key: &str) -> Read<&'n Arc<Node>> {
     node.get(key).map_or_else(|| wrong(node, &format!("an object with `{key}`")), Ok)
 }
 

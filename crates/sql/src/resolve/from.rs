@@ -305,8 +305,13 @@ impl Resolver<'_> {
     /// Makes one column of each of `names`, which both sides have.
     fn merge(&mut self, names: &[Ident], start: Mark, middle: Mark, relations: &mut Relations) {
         let (mut merged, mut dropped) = (Vec::new(), Vec::new());
-        // In SQLite a comma is a join like any other.
-        let first = if self.profile.flat_joins { (0, 0) } else { start };
+        // In SQLite and BigQuery a comma is a join like any other.
+        let is_before_comma = |name: &Ident| self.matches(name, &relations.part(start, middle, None)).is_empty();
+        let first = if self.profile.flat_joins || self.profile.is_warehouse() && names.iter().any(is_before_comma) {
+            (0, 0)
+        } else {
+            start
+        };
         for name in names {
             let sides = [relations.part(first, middle, None), relations.part(middle, relations.mark(), None)];
             let slots = sides.map(|side| self.matches(name, &side));

@@ -99,6 +99,15 @@ impl<'s> Scope<'s> {
         self.all.column(slot)
     }
 
+    /// A column as `*` gives it. Of an array's element that is a struct, `*` gives the fields and not the whole.
+    pub fn expanded(&self, slot: Slot) -> Column {
+        let (relation, column) = (&self.all.list[slot.0], self.column(slot).clone());
+        match relation.columns.open.as_ref().filter(|_| relation.is_element && slot.1 == 0) {
+            Some(open) => Column { doubt: Some(open.doubt.clone()), ..column },
+            None => column,
+        }
+    }
+
     /// The relations that an unqualified name can reach.
     pub fn sources(&self) -> impl Iterator<Item = &'s Columns> + Clone + use<'s> {
         self.relations.iter().filter(|relation| !relation.hidden).map(|relation| &*relation.columns)

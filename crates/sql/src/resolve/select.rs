@@ -142,12 +142,25 @@ impl Resolver<'_> {
         self.constants.extend(select.constants.iter().map(|name| name.name.clone()));
         let conditions = self.sources(&select.from, &mut relations, outer);
         let inputs = relations.scope(outer);
-        let (output, aliases) = self.items(&select.items, select.span, &inputs);
+        let (output, mut aliases) = self.items(&select.items, select.span, &inputs);
         // What only filters the rows is no input of a column.
         let made_from = self.inputs.len();
         for filter in conditions.into_iter().chain([&select.filter]) {
             self.expr(filter, &inputs.with_aliases(&aliases, self.profile.aliases_in_where));
         }
+        // There, `a.id` in the select list settles what `id` means in the later clauses.
+        let is_contested = |column: &&Column| {
+            inputs.visible.iter().filter(|slot| self.profile.same(&inputs.column(**slot).name, &column.name)).count()
+                > 1
+        };
+        aliases.extend(
+            output
+                .list
+                .iter()
+                .filter(|_| self.profile.is_warehouse() && inputs.relations.len() > 1)
+                .filter(is_contested)
+                .cloned(),
+        );
         let scope = inputs.with_aliases(&aliases, self.profile.aliases_in_clauses);
         select.later_filters.iter().for_each(|filter| self.expr(filter, &scope));
         for key in &select.group {
@@ -241,7 +254,7 @@ impl Resolver<'_> {
                     let first = self.inputs.len();
                     // An alias is not its own input.
                     let own =
-                        aliases.iter().position(|alias| matches!(name, ItemName::Alias(own) if own.span == alias.span));
+                        aliases.iter().position(|alias| matches!(name, ItemName::Alias(own) if own.span == alias.span && own.name == alias.name));
                     own.into_iter().for_each(|own| drop(aliases.remove(own)));
                     let mut column =
                         self.item(expr, name, &scope.with_aliases(&aliases, self.profile.aliases_in_list), &mut output);
@@ -357,7 +370,7 @@ impl Resolver<'_> {
 
     /// Adds what `*` stands for in `scope`.
     pub(super) fn expand(&self, scope: &Scope, output: &mut Columns) {
-        output.list.extend(scope.visible.iter().map(|slot| scope.column(*slot).clone()));
+        output.list.extend(scope.visible.iter().map(|slot| scope.expanded(*slot)));
         output.counted &= !scope.relations.is_empty();
         output.follows_table |=
             scope.relations.iter().any(|relation| relation.stored || relation.columns.follows_table);

@@ -1,12 +1,12 @@
 //! What a tool adds to the table that it builds, and the contract that it holds the query to.
 
 use seamcheck_model::contract::Drift;
+use seamcheck_model::relation::Built;
 use seamcheck_model::rules::contract_drift;
 use seamcheck_model::{Column, Listing, Lookup, Name, Read, Span};
 
 use super::session::Session;
 use super::table::Table;
-use crate::Built;
 use crate::ir::Body;
 use crate::syntax::UNNAMED;
 
@@ -25,7 +25,14 @@ impl Session<'_> {
         table.is_built = true;
         let profile = self.profile;
         built.added.iter().for_each(|(name, span)| table.add(Column::new(profile.fold(name, false), *span)));
-        let Some(declared) = &built.declared else { return };
+        if let Some(declared) = &built.declared {
+            self.hold_to(table, declared, built, select);
+        }
+        built.why_open.into_iter().for_each(|why| table.open_up(built.span, why));
+    }
+
+    fn hold_to(&mut self, table: &mut Table, declared: &[(Name, Span)], built: &Built, select: Span) {
+        let profile = self.profile;
         let (given, seam) = (table.columns.clone(), table.seam.clone());
         let mut drift = |field: &Name, span: Span, declared: Span, what: &str| {
             let fault =
@@ -44,7 +51,7 @@ impl Session<'_> {
             columns.list.push(Column {
                 seam: Some(seam.clone()),
                 inputs,
-                ..Column::new(profile.fold(name, false), *span)
+                ..Column::new(profile.fold(name, built.is_quoted), *span)
             });
         }
         let is_declared = |column: &&Column| declared.iter().any(|(name, _)| name.eq_ignore_ascii_case(&column.name));

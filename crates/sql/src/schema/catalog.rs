@@ -398,9 +398,11 @@ impl Catalog {
     }
 }
 
-/// Whether a definition is in documentation or leftovers that the reader is not in.
+/// Whether a definition is in a listing of the warehouse, or in documentation or leftovers that the reader is not in.
 fn is_copy(definition: &Definition, from: &Origin) -> bool {
-    layout::copy_folder(&definition.home.origin.path).is_some_and(|folder| !paths::is_within(&from.path, folder))
+    let path = &definition.home.origin.path;
+    paths::file_name(path) == "catalog.json"
+        || layout::copy_folder(path).is_some_and(|folder| !paths::is_within(&from.path, folder))
 }
 
 /// Keeps those of `definitions` that are wanted, unless none is.

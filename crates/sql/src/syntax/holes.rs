@@ -140,6 +140,11 @@ impl<'a> Repaired<'a> {
         if before(".") || after(".") {
             return self.emit(hole, &[HOLE]);
         }
+        // More branches of a CASE.
+        if before("when else end") && (after("case") || ends_operand(&self.tokens)) {
+            self.holes.push(hole);
+            return self.emit(hole, &["WHEN", "NULL", "THEN", "NULL"]);
+        }
         if ends_operand(&self.tokens) {
             return self.place_after_operand(hole, next, frame);
         }
@@ -171,7 +176,9 @@ impl<'a> Repaired<'a> {
                     self.holes.push(hole);
                 }
                 let aliased = following.get(1).is_none_or(|token| token.is_any(", from )"));
-                if in_list && starts_operand(next) && !aliased {
+                let is_star =
+                    before("*") && following.get(1).is_some_and(|token| token.is_any(", from except exclude replace"));
+                if in_list && (starts_operand(next) && !aliased || is_star) {
                     self.emit(hole, &[HOLE, ","]);
                 } else if in_list || !starts_condition || !starts_operand(next) || before("(") {
                     self.emit(hole, &[HOLE]);

@@ -112,7 +112,12 @@ impl Visitor for Collector<'_, '_> {
                 let path: Vec<_> =
                     std::iter::once(Some(&**root)).chain(dots.clone()).map_while(|part| as_identifier(part?)).collect();
                 if !path.is_empty() {
-                    self.column(path);
+                    // `dataset.function(x).field`
+                    let is_call =
+                        matches!(access_chain.get(path.len() - 1), Some(ast::AccessExpr::Dot(ast::Expr::Function(_))));
+                    if !is_call || !self.lowering.parser.profile.is_warehouse() {
+                        self.column(path);
+                    }
                     self.skipped.push(&**root);
                 }
                 self.skipped

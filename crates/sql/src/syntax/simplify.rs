@@ -14,13 +14,23 @@ pub(super) fn simplify<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
         let previous = out.last().copied();
         let after = |words: &str| previous.is_some_and(|previous| previous.is_any(words));
         let replacement: Option<&[&'static str]> = match token.kind {
+            TokenKind::Word if after(".") && token.is_any("true false null") && cursor.at("(") => Some(&["function"]),
             // A column may be called anything once it is qualified.
             TokenKind::Word if after(".") => None,
             TokenKind::Word => simplify_word(&token, &mut cursor, &out),
             TokenKind::Symbol
-                if token.is("*") && matches!(out[..], [.., close, dot] if close.is(")") && dot.is(".")) =>
+                if token.is("*") && matches!(out[..], [.., close, dot] if close.is_any(") ]") && dot.is(".")) =>
             {
-                Some(&[HOLE])
+                out.push(token.beside(HOLE));
+                if cursor.at("except exclude") && cursor.has_at(1, "(") && !cursor.has_at(2, "select") {
+                    cursor.take();
+                    cursor.group();
+                }
+                if let Some(replaced) = cursor.eat("replace").then(|| cursor.group()).flatten() {
+                    out.push(token.beside(","));
+                    out.extend(simplify(replaced));
+                }
+                Some(&[])
             }
             TokenKind::Symbol if token.is("[") && in_insert_columns(&out) => {
                 cursor.until(", )");

@@ -16,6 +16,13 @@ pub(super) fn standardise<'a>(tokens: &[Token<'a>], profile: &Profile) -> Vec<To
         } else if let Some(words) = replacement(&token, &mut ahead, &out, profile) {
             cursor = ahead;
             out.extend(words.iter().map(|word| token.beside(word)));
+        } else if token.is("interval")
+            && profile.grammar == Grammar::Bigquery
+            && let Some(amount) = interval(&mut cursor)
+        {
+            out.push(token.beside("("));
+            out.extend(standardise(amount, profile));
+            out.push(token.beside(")"));
         } else if token.is("with")
             && profile.grammar == Grammar::Clickhouse
             && !cursor.at("recursive fill totals ties rollup cube")
@@ -67,7 +74,7 @@ fn replacement(
         b"[" if cursor.at("offset safe_offset ordinal safe_ordinal") && cursor.rest.get(1)?.is("(") => {
             cursor.take().map(|_| &["["])?
         }
-        b"interval" if is(Grammar::Bigquery) && !after("as") => interval(cursor)?,
+        b"like" | b"ilike" if cursor.has_at(1, "(") && cursor.eat_any("any all some") => &["IN"],
         b"for" if cursor.eat("system_time as of") || cursor.eat("timestamp as of") || cursor.eat("version as of") => {
             cursor.until("where join left right inner full cross on using group order limit union qualify , )");
             &[]
@@ -118,10 +125,16 @@ const HINTS: &str = "nolock readuncommitted readcommitted updlock rowlock tabloc
     forceseek noexpand maxrecursion recompile maxdop optimize label";
 
 /// BigQuery's interval takes any expression, so only its keyword and its unit need to go.
-fn interval(cursor: &mut Cursor) -> Option<&'static [&'static str]> {
+fn interval<'t, 'a>(cursor: &mut Cursor<'t, 'a>) -> Option<&'t [Token<'a>]> {
     const UNITS: &str = "year quarter month week day hour minute second millisecond microsecond";
-    let unit = find(cursor.rest.get(1..)?, |token| token.is_any(UNITS) || token.is_any(", )"))? + 1;
-    (!cursor.rest[unit].is_any(UNITS)).then_some(&[])
+    let (rest, skipped) = (cursor.rest, usize::from(cursor.at(UNITS)));
+    let unit = skipped + find(&rest[skipped..], |token| token.is_any(UNITS) || token.is_any(", )"))?;
+    (unit > 0 && rest[unit].is_any(UNITS)).then_some(())?;
+    *cursor = Cursor::new(&rest[unit + 1..]);
+    if cursor.eat("to") {
+        cursor.take();
+    }
+    Some(&rest[..unit])
 }
 
 /// Turns each of ClickHouse's `WITH value AS name` into a CTE that is called `name`, which stands for its one value.

@@ -1,0 +1,352 @@
+//! The names that dbt gives a template: `ref`, `source`, `var`, `this`, `target`, `adapter` and the rest.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use seamcheck_contracts::tree;
+use seamcheck_model::relation::{COLUMNS_OF, PINNED};
+use seamcheck_model::{Dialect, FileId, Hole, Name, Span, Text};
+
+use crate::Workspace;
+use crate::config::{Config, value_of};
+use crate::jinja::{Arguments, Flow, Host, NOWHERE, Relation, Run, Stop, Subject, Value, World, placed};
+use crate::nodes::Node;
+
+const PORTABLE: &str = "portable:";
+pub(crate) const INCREMENTAL: &str = "is_incremental";
+
+pub(crate) struct Context<'w> {
+    workspace: &'w Workspace,
+    project: usize,
+    /// `None` until every node has its table.
+    node: Option<&'w Node>,
+    /// What calls of `config` have set, and the vars that were read on the way.
+    pub config: RefCell<Config>,
+    pub consulted: RefCell<Vec<Name>>,
+    /// The file of each node that a `ref` found, and the place of that `ref`.
+    pub refs: RefCell<Vec<(FileId, Span)>>,
+    /// SQL that the template has the warehouse run, with whether it is sure to.
+    pub queries: RefCell<Vec<(Text, bool)>>,
+}
+
+impl<'w> Context<'w> {
+    pub fn configuring(workspace: &'w Workspace, project: usize) -> Context<'w> {
+        Context {
+            workspace,
+            project,
+            node: None,
+            config: RefCell::default(),
+            consulted: RefCell::default(),
+            refs: RefCell::default(),
+            queries: RefCell::default(),
+        }
+    }
+
+    pub fn rendering(workspace: &'w Workspace, node: &'w Node) -> Context<'w> {
+        Context { node: Some(node), ..Context::configuring(workspace, node.project) }
+    }
+
+    pub fn relation(&self, node: &Node, span: Span) -> Relation {
+        let database = format!("{PINNED}{}", self.workspace.layout.projects[node.project].database);
+        Relation {
+            parts: [database.into(), node.place.schema.clone(), node.place.name.clone()],
+            is_placed: node.is_placed(),
+            span,
+        }
+    }
+
+    /// A setting in YAML, with a hole for what cannot be told.
+    pub fn setting(&self, node: &tree::Node, key: &str, at: Span) -> Option<Name> {
+        let context = Context::configuring(self.workspace, self.project);
+        let mut run = Run::new(&context, World::default(), at);
+        let value = value_of(node.get(key)?, &mut run, true).ok().filter(|_| run.is_certain());
+        Some(value.unwrap_or(Value::unknown(at)).printed(at).as_str().trim().into())
+    }
+
+    pub fn target(&self, key: &str, at: Span) -> Value {
+        let root = self.workspace.root(self.project);
+        let target = self.workspace.layout.projects[root].target.as_ref();
+        let given = |keys: [&str; 2]| {
+            let settings = &target?.1;
+            // A profile has no `target` of its own to look at.
+            keys.iter()
+                .find(|key| settings.text(key).is_some_and(|text| !text.contains("target.")))
+                .and_then(|key| self.setting(settings, key, at))
+        };
+        let known = match key {
+            // A test for one engine fails where the engine is not known, which leaves what is meant for any.
+            "type" => target
+                .and_then(|(_, settings)| settings.text("type"))
+                .filter(|_| self.workspace.layout.projects[root].dialect == self.workspace.dialects[root])
+                .or(self.workspace.dialects[root].map(adapter))
+                .or(Some("default"))
+                .map(Name::from),
+            "name" if self.node.is_none() => Some(target.map_or("prod".into(), |(name, _)| name.clone())),
+            "schema" | "dataset" => given(["schema", "dataset"]).or_else(|| {
+                (target.is_some() && self.workspace.dialects[root] == Some(Dialect::Duckdb)).then(|| "main".into())
+            }),
+            "database" | "project" | "dbname" => given(["database", "project"]),
+            _ => None,
+        };
+        known.filter(|name| !Hole::is_in(name)).map_or_else(
+            || Value::Unknown(Subject::Setting(format!("target.{key}").into())),
+            |name| Value::text(&name, at),
+        )
+    }
+
+    fn reference(&self, arguments: &Arguments, anchor: Span) -> Option<Value> {
+        self.node?;
+        let (package, Value::Text(name)) = (arguments.plain.len() > 1, arguments.plain.last()?) else { return None };
+        let package = if package { Some(arguments.known(0, "")?) } else { None };
+        let (span, name) = (name.first_span()?, name.known()?);
+        let version = ["v", "version"]
+            .iter()
+            .find_map(|key| arguments.get(usize::MAX, key))
+            .filter(|value| !matches!(value, Value::None));
+        let version = match version {
+            Some(version) => Some(version.spelled()?),
+            None => None,
+        };
+        if let Some(node) = self.workspace.find_node(self.project, package, name, version.as_deref()) {
+            self.refs.borrow_mut().push((node.file, if span.file == anchor.file { span } else { anchor }));
+            return Some(Value::Relation(Rc::new(self.relation(node, span))));
+        }
+        let projects = &self.workspace.layout.projects;
+        let holder =
+            package.map_or(Some(self.project), |package| projects.iter().position(|project| project.name == package));
+        let is_missing = holder.is_some_and(|holder| {
+            let may_have =
+                |other: usize| self.workspace.properties[other].is_partial || projects[other].elsewhere.contains(name);
+            !(projects[holder].is_package()
+                || projects[holder].lacks_packages
+                || self.workspace.visible(holder).any(may_have))
+        });
+        let project = &projects[holder.unwrap_or(self.project)];
+        let name = version.map_or(name.to_owned(), |version| format!("{name}_v{version}")).replace('.', "_");
+        let parts = match is_missing {
+            true => [format!("{PINNED}{}", project.database).into(), project.name.clone(), name.into()],
+            false => [Name::default(), package.map_or("dbt_packages".into(), Name::from), name.into()],
+        };
+        Some(Value::Relation(Rc::new(Relation { parts, is_placed: false, span })))
+    }
+
+    pub fn source(&self, source: &str, table: &str, span: Span) -> Option<Relation> {
+        let key = (source.into(), table.into());
+        let mut all = self.workspace.visible(self.project).map(|project| &self.workspace.properties[project]);
+        let declared = all.clone().find_map(|properties| properties.sources.get(&key));
+        if declared.is_none() && all.any(|properties| properties.is_partial) {
+            return None;
+        }
+        let (outer, inner) = (declared.map(|(outer, _)| outer), declared.map(|(_, inner)| inner));
+        let given = |entry: Option<&std::sync::Arc<tree::Node>>, keys: &[&str]| {
+            keys.iter().find_map(|key| self.setting(entry?, key, span))
+        };
+        // Where deployment chooses the schema, the source's own name still tells its tables from others'.
+        let schema = given(outer, &["schema", "dataset"]).map_or(source.into(), |schema| {
+            if Hole::is_in(&schema) { format!("source:{source}").into() } else { schema }
+        });
+        let name = given(inner, &["identifier"]).unwrap_or(table.into());
+        let parts = ["", &schema, &name].map(|part| self.workspace.folded(self.project, part.trim_matches('"')));
+        Some(Relation { parts, is_placed: !schema.starts_with("source:"), span })
+    }
+
+    fn var(&self, run: &mut Run, arguments: &Arguments) -> Flow<Option<Value>> {
+        let Some(name) = arguments.known(0, "var_name") else { return Ok(None) };
+        self.consulted.borrow_mut().push(name.into());
+        if let Some(node) = self.workspace.var(self.project, name) {
+            return value_of(node, run, true).map(Some);
+        }
+        let default =
+            arguments.get(1, "default").filter(|_| self.workspace.layout.projects[self.project].settings.is_some());
+        Ok(Some(match default {
+            Some(Value::Bool(false)) => Value::Bool(self.workspace.switched_on.contains(&(self.project, name.into()))),
+            Some(default) => default.clone(),
+            None => Value::Unknown(Subject::Setting(format!("var.{name}").into())),
+        }))
+    }
+
+    fn dispatch(&self, arguments: &Arguments, at: Span) -> Option<Value> {
+        let (name, package) = (arguments.known(0, "macro_name")?, arguments.known(1, "macro_namespace"));
+        let engine = self.target("type", at).spelled()?;
+        let has_others = || {
+            ["snowflake", "bigquery", "postgres"].iter().any(|other| {
+                self.workspace.find_macro(self.project, package, &format!("{other}__{name}"), at).is_some()
+            })
+        };
+        if engine == "default" && has_others() {
+            return Some(Value::Builtin(format!("{PORTABLE}{}.{name}", package.unwrap_or("")).into()));
+        }
+        self.implementation(name, package, &engine, at)
+    }
+
+    fn implementation(&self, name: &str, package: Option<&str>, engine: &str, at: Span) -> Option<Value> {
+        let parent = match engine {
+            "redshift" => "postgres",
+            "databricks" => "spark",
+            "synapse" | "sqlserver" => "fabric",
+            _ => "default",
+        };
+        let own = &self.workspace.layout.projects[self.workspace.root(self.project)].name;
+        let of = |package: Option<&str>| {
+            [engine, parent, "default"]
+                .iter()
+                .find_map(|prefix| self.workspace.find_macro(self.project, package, &format!("{prefix}__{name}"), at))
+        };
+        let built_in = || {
+            package
+                .filter(|package| matches!(*package, "dbt" | "dbt_utils"))
+                .and_then(|package| self.workspace.find_macro(self.project, Some(package), name, at))
+        };
+        package.and_then(|_| of(Some(own)).or_else(built_in)).or_else(|| of(package))
+    }
+
+    fn note_query(&self, run: &Run, sql: &Value) {
+        self.queries.borrow_mut().push((placed(&sql.printed(run.anchor), run.anchor), run.is_certain()));
+    }
+}
+
+fn adapter(dialect: Dialect) -> &'static str {
+    if dialect == Dialect::Tsql { "sqlserver" } else { dialect.name() }
+}
+
+fn quoted(name: &Text, at: Span) -> Value {
+    Value::text(&format!("`{}`", name.as_str()), name.first_span().unwrap_or(at))
+}
+
+fn columns_of(arguments: &Arguments, at: Span) -> Option<Value> {
+    let [Value::Relation(relation), prefix, suffix, except] = &arguments.plain[..] else { return None };
+    let names = [prefix.clone(), suffix.clone()].into_iter().chain(except.items()?);
+    let names: Vec<String> =
+        relation.quoted().into_iter().chain(names.map(|name| format!("`{}`", name.printed(at).as_str()))).collect();
+    Some(Value::text(&format!("{COLUMNS_OF}({})", names.join(", ")), relation.span))
+}
+
+fn slug(text: &str) -> String {
+    let mut slug = String::new();
+    let mut in_gap = false;
+    for c in text.to_lowercase().chars() {
+        let is_gap = c == ' ' || c == '-';
+        slug.extend(if is_gap {
+            (!in_gap).then_some('_')
+        } else {
+            (c.is_ascii_alphanumeric() || c == '_').then_some(c)
+        });
+        in_gap = is_gap;
+    }
+    if slug.starts_with(|c: char| c.is_ascii_digit()) { format!("_{slug}") } else { slug }
+}
+
+impl Host for Context<'_> {
+    fn lookup(&self, name: &str, at: Span) -> Option<Value> {
+        let name = name.strip_prefix("builtins.").unwrap_or(name);
+        let (first, rest) = name.split_once('.').map_or((name, None), |(first, rest)| (first, Some(rest)));
+        let is_package =
+            || self.workspace.visible(self.project).any(|other| self.workspace.layout.projects[other].name == first);
+        Some(match (first, rest) {
+            ("execute", None) => Value::Bool(true),
+            ("this", None) => Value::Relation(Rc::new(self.relation(self.node?, at))),
+            ("project_name", None) => Value::text(&self.workspace.layout.projects[self.project].name, at),
+            ("target", Some(key)) => self.target(key, at),
+            ("flags", _) => Value::Unknown(Subject::Setting(name.into())),
+            ("config" | "adapter" | "api" | "exceptions", _) => Value::Builtin(name.into()),
+            (
+                "ref"
+                | "source"
+                | "var"
+                | "env_var"
+                | "return"
+                | "log"
+                | "print"
+                | "target"
+                | "builtins"
+                | "run_query"
+                | "statement"
+                | INCREMENTAL
+                | "should_full_refresh"
+                | "fromjson"
+                | "fromyaml"
+                | "_columns_of"
+                | "_slugify",
+                None,
+            ) => Value::Builtin(name.into()),
+            (_, None) => match self.workspace.find_macro(self.project, None, name, at) {
+                Some(found) => found,
+                None if matches!(name, "dbt" | "dbt_utils") || is_package() => Value::Builtin(name.into()),
+                None => return None,
+            },
+            (package, Some(name)) => self.workspace.find_macro(self.project, Some(package), name, at)?,
+        })
+    }
+
+    fn call(&self, run: &mut Run, name: &str, arguments: &Arguments, at: Span) -> Flow<Option<Value>> {
+        let (first, nothing) = (arguments.plain.first(), Some(Value::text("", at)));
+        Ok(match name {
+            "return" => return Err(Stop::Return(first.cloned().unwrap_or(Value::None))),
+            "exceptions.raise_compiler_error" | "exceptions.raise_not_implemented" => return Err(Stop::Raised),
+            "log" | "print" | "exceptions.warn" | "config.set" => nothing,
+            "ref" => self.reference(arguments, run.anchor),
+            "source" => match (arguments.known(0, "source_name"), arguments.get(1, "table_name")) {
+                (Some(source), Some(Value::Text(table))) if let Some(name) = table.known() => self
+                    .source(source, name, table.first_span().unwrap_or(at))
+                    .map(|relation| Value::Relation(Rc::new(relation))),
+                _ => None,
+            },
+            "var" => self.var(run, arguments)?,
+            "env_var" => arguments
+                .get(1, "default")
+                .cloned()
+                .or_else(|| Some(Value::Unknown(Subject::Setting(format!("${}", arguments.known(0, "var")?).into())))),
+            "config" => {
+                let given = first.into_iter().flat_map(|dict| {
+                    dict.items().into_iter().flatten().filter_map(|key| Some((key.spelled()?, dict.item(&key)?)))
+                });
+                for (key, value) in given.chain(arguments.named.iter().cloned()) {
+                    self.config.borrow_mut().set(&key, &value, &self.consulted.borrow(), at);
+                }
+                nothing
+            }
+            "config.get" if arguments.known(0, "") == Some("materialized") => {
+                self.node.and_then(|node| node.config.materialized.as_ref()).map(|name| Value::text(name, at))
+            }
+            INCREMENTAL => {
+                let materialized = self.node.and_then(|node| node.config.materialized.as_deref()).unwrap_or("view");
+                let may_be = !matches!(materialized, "view" | "table" | "ephemeral")
+                    || self.workspace.properties[self.project].is_partial;
+                Some(Value::Bool(may_be && run.decide(&Subject::Setting(INCREMENTAL.into()), None, at)))
+            }
+            "should_full_refresh" => Some(Value::Bool(!run.decide(&Subject::Setting(INCREMENTAL.into()), None, at))),
+            "adapter.dispatch" => self.dispatch(arguments, at),
+            "adapter.type" => Some(self.target("type", at)),
+            "adapter.quote" => first.map(|name| quoted(&name.printed(at), at)),
+            "api.Column.translate_type" => Some(Value::text("varchar", at)),
+            "run_query" => {
+                arguments.get(0, "sql").into_iter().for_each(|sql| self.note_query(run, sql));
+                None
+            }
+            "statement" => {
+                if let Some(caller) = arguments.get(usize::MAX, "caller") {
+                    let sql = run.call(caller, Arguments::default(), at)?;
+                    self.note_query(run, &sql);
+                }
+                nothing
+            }
+            "fromjson" | "fromyaml" => {
+                run.spend(first.map_or(0, Value::size))?;
+                let tree = first.and_then(Value::known).and_then(|text| tree::yaml(NOWHERE, text).ok());
+                tree.map(|tree| value_of(&tree, run, false)).transpose()?
+            }
+            // Where the engine is not known, a default that does nothing stands in for one that does something.
+            _ if let Some((package, name)) = name.strip_prefix(PORTABLE).and_then(|name| name.split_once('.')) => {
+                let default =
+                    self.implementation(name, Some(package).filter(|package| !package.is_empty()), "default", at);
+                match default.map(|default| run.call(&default, arguments.clone(), at)).transpose() {
+                    Err(Stop::Raised) => None,
+                    result => result?.filter(|value| value.known().is_none_or(|text| !text.trim().is_empty())),
+                }
+            }
+            "_columns_of" => columns_of(arguments, at),
+            "_slugify" => first.and_then(Value::spelled).map(|text| Value::text(&slug(&text), at)),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! What a project's YAML files say of its models, seeds, snapshots, sources and groups.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use seamcheck_contracts::tree::Node;
+use seamcheck_model::{Name, Span};
+
+pub(crate) const KINDS: [&str; 3] = ["models", "seeds", "snapshots"];
+
+#[derive(Default)]
+pub(crate) struct Properties {
+    /// By the name of the node, or for one version of a model, by the name of its file.
+    pub patches: BTreeMap<Name, Patch>,
+    /// By the names of the source and the table.
+    pub sources: BTreeMap<(Name, Name), (Arc<Node>, Arc<Node>)>,
+    pub owners: BTreeMap<Name, Name>,
+    /// One of the files does not parse, so it may have said anything.
+    pub is_partial: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Patch {
+    pub entry: Arc<Node>,
+    pub version: Option<Arc<Node>>,
+}
+
+/// A scalar's place, without its quotes.
+pub(crate) fn inside(node: &Node) -> Span {
+    let length = node.scalar.as_ref().map_or(0, String::len) as u32;
+    let start = node.span.start + u32::from(!node.is_plain);
+    if start + length <= node.span.end { Span { start, end: start + length, ..node.span } } else { node.span }
+}
+
+impl Properties {
+    pub fn add(&mut self, file: &Node, has_file: &dyn Fn(&str) -> bool) {
+        for entry in KINDS.iter().flat_map(|kind| file.list(kind)) {
+            let Some(name) = entry.text("name") else { continue };
+            let whole = Patch { entry: entry.clone(), version: None };
+            for version in entry.list("versions") {
+                let patch = Patch { version: Some(version.clone()), ..whole.clone() };
+                let usual = format!("{name}_v{}", version.text("v").unwrap_or(""));
+                let file = version.text("defined_in").unwrap_or(if has_file(&usual) || !patch.is_latest() {
+                    &usual
+                } else {
+                    name
+                });
+                self.patches.insert(file.into(), patch);
+            }
+            if entry.list("versions").is_empty() {
+                self.patches.insert(name.into(), whole);
+            }
+        }
+        for source in file.list("sources") {
+            for table in source.list("tables") {
+                let names = source.text("name").zip(table.text("name"));
+                self.sources.extend(
+                    names.map(|(outer, inner)| ((outer.into(), inner.into()), (source.clone(), table.clone()))),
+                );
+            }
+        }
+        let owner = |group: &Arc<Node>| {
+            let owner = group.get("owner")?;
+            Some((group.text("name")?.into(), owner.text("name").or(owner.text("email"))?.into()))
+        };
+        self.owners.extend(file.list("groups").iter().filter_map(owner));
+    }
+}
+
+impl Patch {
+    pub fn version(&self) -> Option<&str> {
+        self.version.as_ref()?.text("v")
+    }
+
+    pub fn is_latest(&self) -> bool {
+        let versions = self.entry.list("versions").iter().filter_map(|version| version.text("v"));
+        let number = |version: &str| version.parse::<f64>().unwrap_or(0.0);
+        let highest = versions.max_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
+        self.version() == self.entry.text("latest_version").or(highest)
+    }
+
+    /// The entry of each column that is listed for this version.
+    pub fn columns(&self) -> Vec<&Arc<Node>> {
+        let own = self.version.as_ref().map_or(&[][..], |version| version.list("columns"));
+        let rule = own.iter().find(|column| column.get("include").is_some() || column.get("exclude").is_some());
+        let has = |list: &[Arc<Node>], name: Option<&str>| list.iter().any(|item| item.scalar.as_deref() == name);
+        let is_kept = |column: &&Arc<Node>| {
+            let name = column.text("name");
+            let is_included = rule.is_none_or(|rule| {
+                (rule.list("include").is_empty() || has(rule.list("include"), name)) && !has(rule.list("exclude"), name)
+            });
+            is_included && own.iter().all(|other| other.text("name") != name)
+        };
+        self.entry
+            .list("columns")
+            .iter()
+            .filter(is_kept)
+            .chain(own)
+            .filter(|column| column.text("name").is_some())
+            .collect()
+    }
+}

@@ -1,0 +1,178 @@
+//! Every project's macros, properties and nodes: all that rendering one file depends on beyond that file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
+
+use seamcheck_model::{Dialect, FileId, Name, Sources, Span};
+
+use crate::jinja::{Macro, NOWHERE, Value};
+use crate::layout::stem;
+use crate::nodes::{self, Node};
+use crate::properties::Properties;
+use crate::{Document, Layout, Role, Template};
+
+type Macros = BTreeMap<Name, Arc<Macro>>;
+
+static BUILT_IN: LazyLock<Macros> = LazyLock::new(|| {
+    let template = Template::parse(NOWHERE, seamcheck_queries::DBT_MACROS).expect("the built-in macros parse");
+    template.macros().map(|found| (found.name.clone(), found.clone())).collect()
+});
+
+#[derive(Default)]
+pub struct Workspace {
+    pub layout: Arc<Layout>,
+    pub(crate) sources: Sources,
+    pub(crate) documents: BTreeMap<FileId, Arc<Document>>,
+    pub(crate) roles: BTreeMap<FileId, (usize, Role)>,
+    /// These three have an entry for each project.
+    pub(crate) dialects: Vec<Option<Dialect>>,
+    pub(crate) properties: Vec<Properties>,
+    macros: Vec<Macros>,
+    /// The vars that are taken to be true, by their root project.
+    pub(crate) switched_on: BTreeSet<(usize, Name)>,
+    pub(crate) nodes: Vec<Node>,
+    by_name: BTreeMap<Name, Vec<usize>>,
+}
+
+impl Workspace {
+    pub fn new(
+        layout: Arc<Layout>,
+        sources: &Sources,
+        documents: BTreeMap<FileId, Arc<Document>>,
+        dialects: Vec<Option<Dialect>>,
+    ) -> Workspace {
+        let roles = documents.keys().filter_map(|file| Some((*file, layout.role(sources.path(*file))?))).collect();
+        let mut workspace =
+            Workspace { layout, sources: sources.clone(), documents, roles, dialects, ..Workspace::default() };
+        (0..workspace.layout.projects.len()).for_each(|project| workspace.index(project));
+        let mut nodes = workspace.find_nodes();
+        nodes.iter_mut().for_each(|node| node.config = workspace.configure(node));
+        // A model that waits for a var which nothing here sets is one that its users switch on.
+        let waiting = nodes
+            .iter()
+            .filter(|node| node.config.is_disabled && workspace.layout.projects[node.project].parent.is_none());
+        let switches = waiting.flat_map(|node| node.config.switches.iter().map(|name| (node.project, name.clone())));
+        workspace.switched_on = switches.filter(|(project, name)| workspace.var(*project, name).is_none()).collect();
+        for node in &mut nodes {
+            if !workspace.switched_on.is_empty() {
+                node.config = workspace.configure(node);
+            }
+            node.place = workspace.place(node);
+        }
+        workspace.unplace_contested(&mut nodes);
+        nodes::separate(&mut nodes);
+        for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.role != Role::Query && !node.is_dead()) {
+            workspace.by_name.entry(node.name.clone()).or_default().push(index);
+        }
+        Workspace { nodes, ..workspace }
+    }
+
+    fn index(&mut self, project: usize) {
+        let own = self.sources.iter().filter_map(|(file, path)| {
+            Some((path, self.roles.get(&file).filter(|(own, _)| *own == project)?.1, &self.documents[&file]))
+        });
+        let own: Vec<_> = own.collect();
+        let has_file = |name: &str| own.iter().any(|(path, role, _)| *role != Role::Properties && stem(path) == name);
+        let (mut macros, mut properties) = (Macros::new(), Properties::default());
+        for (_, role, document) in &own {
+            match (role, &***document) {
+                (Role::Macros, Document::Template(template)) => {
+                    macros.extend(template.macros().map(|found| (found.name.clone(), found.clone())))
+                }
+                (Role::Properties, Document::Tree(tree)) => properties.add(tree, &has_file),
+                (Role::Properties | Role::Snapshot, Document::Malformed(_)) => properties.is_partial = true,
+                _ => {}
+            }
+        }
+        self.macros.push(macros);
+        self.properties.push(properties);
+    }
+
+    /// Whether an unchanged file renders here as it did in `old`.
+    pub fn renders_as(&self, old: &Workspace) -> bool {
+        let is_shared = |role: &Role| matches!(role, Role::Macros | Role::Properties);
+        let shared = self.roles.iter().filter(|(_, (_, role))| is_shared(role)).map(|(file, _)| file);
+        let scope = |workspace: &Workspace| {
+            workspace
+                .layout
+                .projects
+                .iter()
+                .map(|project| (project.lacks_packages, project.elsewhere.clone()))
+                .collect::<Vec<_>>()
+        };
+        (&self.roles, &self.dialects, &self.layout.files, &self.nodes)
+            == (&old.roles, &old.dialects, &old.layout.files, &old.nodes)
+            && shared.chain(&self.layout.files).all(|file| self.sources.unchanged(&old.sources, *file))
+            && scope(self) == scope(old)
+    }
+
+    /// Each file that is in a dbt group, with that group and its owner.
+    pub fn groups(&self) -> impl Iterator<Item = (FileId, &Name, Option<&Name>)> {
+        let models = self.nodes.iter().filter(|node| self.roles[&node.file].1 == node.role);
+        models.filter_map(|node| {
+            let group = node.config.group.as_ref()?;
+            Some((node.file, group, self.properties[node.project].owners.get(group)))
+        })
+    }
+
+    /// Whether a file is in a package that `dbt deps` installed.
+    pub fn is_installed(&self, file: FileId) -> bool {
+        self.roles.get(&file).is_some_and(|(project, _)| self.layout.projects[*project].parent.is_some())
+    }
+
+    /// The project with whose profile and vars `project` is built.
+    pub(crate) fn root(&self, project: usize) -> usize {
+        self.layout.projects[project].parent.unwrap_or(project)
+    }
+
+    /// The projects whose nodes and macros `project` can name, the nearest first.
+    pub(crate) fn visible(&self, project: usize) -> impl Iterator<Item = usize> + Clone {
+        [project, self.root(project)].into_iter().chain(self.layout.projects[project].packages.iter().copied())
+    }
+
+    pub(crate) fn var(&self, project: usize, name: &str) -> Option<&Arc<seamcheck_contracts::tree::Node>> {
+        let package = &self.layout.projects[project].name;
+        [self.root(project), project].into_iter().find_map(|holder| {
+            let vars = self.layout.projects[holder].settings.as_ref()?.get("vars")?;
+            vars.get(package).and_then(|own| own.get(name)).or(vars.get(name))
+        })
+    }
+
+    /// `at` is where it is called: a package's macros see each other.
+    pub(crate) fn find_macro(&self, project: usize, package: Option<&str>, name: &str, at: Span) -> Option<Value> {
+        let of = |project: usize| self.macros[project].get(name);
+        let named = |package: &str| {
+            self.visible(project).find(|other| self.layout.projects[*other].name == package).and_then(of)
+        };
+        let found = match package {
+            _ if at.file == NOWHERE && name.starts_with('_') => BUILT_IN.get(name),
+            // The real ones ask the warehouse.
+            Some(package @ ("dbt" | "dbt_utils")) => BUILT_IN.get(name).or_else(|| named(package)),
+            Some(package) => named(package),
+            None => {
+                let caller = self.roles.get(&at.file).map(|(caller, _)| *caller);
+                [project, self.root(project)].into_iter().chain(caller).find_map(of).or_else(|| BUILT_IN.get(name))
+            }
+        };
+        found.map(|found| Value::Macro(found.clone(), None))
+    }
+
+    pub(crate) fn find_node(
+        &self,
+        project: usize,
+        package: Option<&str>,
+        name: &str,
+        version: Option<&str>,
+    ) -> Option<&Node> {
+        let namesakes = self.by_name.get(name)?.iter().map(|index| &self.nodes[*index]);
+        let namesakes =
+            namesakes.filter(|node| version.map_or(node.is_latest, |version| node.version.as_deref() == Some(version)));
+        let of = |project: usize| {
+            namesakes.clone().filter(|node| node.project == project).min_by_key(|node| node.config.is_disabled)
+        };
+        let is_named = |other: &usize| package.is_none_or(|package| self.layout.projects[*other].name == package);
+        // A project of the same mesh is named, and need not be a package.
+        let others = (0..self.layout.projects.len()).filter(|_| package.is_some());
+        self.visible(project).chain(others).filter(is_named).find_map(of)
+    }
+}
