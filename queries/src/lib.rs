@@ -6,6 +6,9 @@ pub const SQL_RELATIONS: &str = include_str!("../sql/relations.scm");
 /// What the macros of dbt and dbt_utils do to columns.
 pub const DBT_MACROS: &str = include_str!("../dbt/macros.sql");
 
+/// The names of the data-frame libraries' members.
+pub const FRAMES: &str = include_str!("../frames.toml");
+
 macro_rules! libraries {
     ($($name:literal),* $(,)?) => {
         &[$(($name, include_str!(concat!("../libraries/", $name, ".toml")))),*]
@@ -22,9 +25,10 @@ pub const LIBRARIES: &[(&str, &str)] = libraries![
     "duckdb",
     "sqlalchemy",
     "airflow",
-    "pandas",
+    "frames",
     "migrations",
     "drivers",
+    "warehouses",
     "kafka-python",
     "kafka",
     "rabbitmq",

@@ -58,6 +58,7 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
         .chain(in_python)
         .chain(&analysis.python.problems)
         .chain(&analysis.dbt.layout.problems)
+        .chain(&analysis.revisions.problems)
         .chain(&analysis.faults)
         .cloned()
         .collect();

@@ -7,8 +7,10 @@
 mod assemble;
 mod components;
 mod declared;
+mod definers;
 mod dialects;
 mod exports;
+mod frames;
 mod ignores;
 mod merge;
 mod messages;
@@ -16,6 +18,7 @@ mod naming;
 mod program;
 mod prove;
 mod relays;
+mod revisions;
 mod scripts;
 mod settings;
 mod tables;
@@ -90,8 +93,10 @@ pub struct Analysis {
     python: Arc<PythonIndex>,
     units: Memo<Unit>,
     definers: Vec<Definer>,
+    revisions: revisions::Revisions,
     catalog: Arc<Catalog>,
     judged: Memo<Judged>,
+    frames: Memo<frames::Framed>,
     /// Our own faults. A file that has one is left out of the later stages.
     faults: Vec<Problem>,
     work: Work,
@@ -125,6 +130,7 @@ impl Analysis {
         new.parse(self);
         new.evaluate(self);
         new.judge(self);
+        new.follow_frames(self);
         new
     }
 
@@ -187,7 +193,8 @@ impl Analysis {
                     };
                 }
                 let (language, role) = (Language::of(sources.path(file)), role(sources.path(file)));
-                let module = (language == Some(Language::Python)).then(|| seamcheck_python::parse(file, text));
+                let module = (language == Some(Language::Python))
+                    .then(|| seamcheck_python::parse(file, sources.path(file), text));
                 let evidence = module.as_ref().map_or_else(
                     || language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
                     |module| dialects::of_imports(module, settings),
@@ -243,9 +250,12 @@ impl Analysis {
     }
 
     fn judge(&mut self, old: &Analysis) {
-        self.definers = unit::definers(self);
+        (self.definers, self.revisions) = definers::all(self);
         let same = |(a, b): (&Definer, &Definer)| {
-            a.origin == b.origin && a.scripts.iter().map(Arc::as_ptr).eq(b.scripts.iter().map(Arc::as_ptr))
+            let is_same =
+                |(a, b): (&Arc<seamcheck_sql::Script>, &Arc<seamcheck_sql::Script>)| Arc::ptr_eq(a, b) || a == b;
+            (&a.origin, &a.chain, a.scripts.len()) == (&b.origin, &b.chain, b.scripts.len())
+                && a.scripts.iter().zip(&b.scripts).all(is_same)
         };
         self.work.replayed_schema =
             self.definers.len() != old.definers.len() || !self.definers.iter().zip(&old.definers).all(same);

@@ -102,6 +102,7 @@ pub(crate) fn judge(
         }
         candidates.push(Candidate { read, certain: true, route });
     }
+    candidates.append(&mut crate::frames::reads(analysis, &messages));
     let pulls = analysis.facts().flat_map(|facts| &facts.wiring.pulls);
     let mut read: BTreeSet<SeamId> =
         pulls.map(|pull| seamcheck_model::wiring::xcom(&pull.dag, &pull.task, &pull.key)).collect();
@@ -117,7 +118,7 @@ pub(crate) fn judge(
 }
 
 /// Why a reader and a writer that agree on a name may not mean the same thing.
-fn may_be_another(read: &Read, seam: &SeamId, messages: &Messages) -> Option<&'static str> {
+pub(crate) fn may_be_another(read: &Read, seam: &SeamId, messages: &Messages) -> Option<&'static str> {
     let (own, name) = (messages.get(seam)?, seam.name());
     let is_scratch = || name.starts_with("tmp/") || COMMON_FILES.contains(&name.split('.').next().unwrap_or(""));
     let is_declared = own.iter().all(|(call, _)| call.start == call.end);
@@ -152,6 +153,11 @@ pub(crate) fn suppliers(analysis: &Analysis) -> BTreeMap<(Span, SeamId), BTreeSe
         let reaching = known.filter(|(_, (call, message))| reach(read, message) != Reach::No && !is_foreign(call));
         suppliers.entry((read.span, seam)).or_default().extend(reaching.map(|(index, _)| index));
     }
+    for Candidate { read, .. } in analysis.frames.values().flat_map(|framed| &framed.reads) {
+        if let Some((seam, known)) = read.seam.as_ref().and_then(|seam| messages.get_key_value(seam)) {
+            suppliers.entry((read.span, seam.clone())).or_default().extend(0..known.len());
+        }
+    }
     suppliers
 }
 
@@ -171,7 +177,12 @@ fn writer(call: Span, shape: &Shape) -> Writer {
             Shape::Record { keys, .. } => {
                 keys.iter().filter(|key| !is_meta_key(&key.name) && !key.absent).for_each(|key| {
                     let path = [path, &[Step::Key(key.name.clone())]].concat();
-                    out.push(Field { name: spell_path(&path), span: key.span, listing: key.listing, inputs: None });
+                    out.push(Field {
+                        name: spell_path(&path),
+                        span: key.span,
+                        listing: key.listing,
+                        inputs: key.inputs.clone(),
+                    });
                     fields(&key.value, &path, out);
                 })
             }

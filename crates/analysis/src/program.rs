@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_contracts::Deployment;
 use seamcheck_model::facts::Surroundings;
+use seamcheck_model::frame::{Item, Label};
 use seamcheck_model::{FileId, Name, Problem, SeamId, Sources, Text, paths};
 use seamcheck_python::{Libraries, Module, ModuleIndex, Program};
 
@@ -17,6 +18,7 @@ pub(crate) struct PythonIndex {
     /// For each method's name, the class that has it, or `None` if several do.
     methods: BTreeMap<Name, Option<(FileId, Name)>>,
     bases: BTreeSet<Name>,
+    attached: BTreeSet<Name>,
     /// For each constant of a module of settings, the files and classes that define it.
     constants: BTreeMap<Name, Vec<(FileId, Option<Name>)>>,
     pub deployment: Deployment,
@@ -49,6 +51,7 @@ impl PythonIndex {
             modules: ModuleIndex::new(modules().map(|(file, _)| (file, sources.path(file)))),
             methods,
             bases: modules().flat_map(|(_, module)| module.bases.iter().cloned()).collect(),
+            attached: modules().flat_map(|(_, module)| module.attached.iter().cloned()).collect(),
             constants,
             deployment,
             problems,
@@ -100,6 +103,10 @@ impl Surroundings for Recorder<'_> {
         seamcheck_sql::looks_like_sql(text)
     }
 
+    fn expression(&self, text: &Text) -> Option<(Vec<Item>, Vec<Label>)> {
+        seamcheck_sql::expression(text)
+    }
+
     fn inspects_schema(&self, text: &str) -> bool {
         seamcheck_sql::inspects_schema(text)
     }
@@ -121,6 +128,10 @@ impl Program for Recorder<'_> {
 
     fn has_subclass(&self, class: &str) -> bool {
         self.analysis.python.bases.contains(class)
+    }
+
+    fn is_attached(&self, attribute: &str) -> bool {
+        self.analysis.python.attached.contains(attribute)
     }
 
     fn definitions(&self, constant: &str) -> &[(FileId, Option<Name>)] {

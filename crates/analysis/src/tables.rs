@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_model::facts::{Branch, Execution, QueryId, Route, RowRead, RowUse};
+use seamcheck_model::operation::Action;
 use seamcheck_model::rules::{arity_mismatch, silent_miss, unwritten_column};
 use seamcheck_model::{Access, Cause, Columns, Dialect, Doubt, FileId, Name, Problem, Read, SeamId, Span, Verdict};
 use seamcheck_sql::{Checked, Dependencies, Profile, Reader, Script, Standing, Step};
@@ -51,6 +52,7 @@ pub(crate) fn judge(file: FileId, analysis: &Analysis) -> Judged {
             let session: Vec<_> = session
                 .into_iter()
                 .filter(|(execution, _)| !execution.undoes || !creates_history(unit, execution))
+                .filter(|(execution, _)| !matches!(unit.action(execution.queries[0]), Some(Action::Map(..))))
                 .collect();
             let steps: Vec<Step> = session
                 .iter()
@@ -132,6 +134,8 @@ impl Judged {
                 // Branches that are never taken together, most likely.
                 continue;
             }
+            // A model that is its table's contract says nothing by agreeing with itself.
+            checked.reads.retain(|read| unit.action(*query).is_none() || read.verdict != Verdict::Holds(read.span));
             let is_callers = |piece: Span| piece.file != execution.route.call.file;
             let is_fallback = execution.branch == Branch::InCallee && unit.text(*query).spans().any(is_callers);
             for read in checked.reads.iter_mut().filter(|read| read.fault().is_some()) {
@@ -179,7 +183,7 @@ impl Judged {
     }
 }
 
-fn row_reads(row: &RowRead, columns: &Columns, profile: &Profile) -> Vec<Read> {
+pub(crate) fn row_reads(row: &RowRead, columns: &Columns, profile: &Profile) -> Vec<Read> {
     let whole = |verdict: Verdict| {
         vec![Read { access: Access::Position, ..Read::new(row.span, columns.seam.clone(), None, verdict) }]
     };

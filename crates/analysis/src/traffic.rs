@@ -7,10 +7,12 @@ use seamcheck_model::facts::{ROUTING_KEY, Route, Send, TOPIC_KEY};
 use seamcheck_model::wiring::{Link, REQUEST};
 use seamcheck_model::{Cause, Doubt, Key, Kind, Origin, Primitive, SeamId, Shape, Span};
 
+use crate::frames::Framed;
 use crate::naming::{self, Names, at_any_host};
 use crate::relays::{Relays, has_relay};
 use crate::tables::Judged;
 use crate::{Analysis, declared, tasks};
+use std::sync::Arc;
 
 /// Each seam's messages: one for each writer and each branch of it, with the call that sends it.
 pub(crate) type Messages = BTreeMap<SeamId, Vec<(Span, Shape)>>;
@@ -31,7 +33,11 @@ fn add(known: &mut Vec<(Span, Shape)>, call: Span, shape: Shape) {
 pub(crate) fn sends(analysis: &Analysis, names: &Names, covered: &FxHashSet<Route>) -> Vec<Send> {
     let own = analysis.python_files().flat_map(|(unit, judged)| {
         let sends = unit.facts.sends.iter().filter(|send| !covered.contains(&send.route));
-        sends.map(|send| Send { shape: with_rows(&send.shape, judged), seam: names.seam(&send.seam), ..*send })
+        sends.map(|send| Send {
+            shape: with_rows(&send.shape, (judged, analysis.frames.get(&unit.file))),
+            seam: names.seam(&send.seam),
+            ..*send
+        })
     });
     let imported = analysis.imports().flat_map(|(_, import)| &import.facts.sends);
     own.chain(imported.map(|send| Send { seam: names.seam(&send.seam), ..send.clone() })).collect()
@@ -197,16 +203,17 @@ fn enveloped(link: &Link, message: Shape) -> Shape {
 }
 
 /// Gives each record that began as a row the columns of its query.
-fn with_rows(shape: &Shape, judged: &Judged) -> Shape {
+fn with_rows(shape: &Shape, sources: (&Judged, Option<&Arc<Framed>>)) -> Shape {
     match shape {
-        Shape::Either(shapes) => Shape::Either(shapes.iter().map(|shape| with_rows(shape, judged)).collect()),
-        Shape::List(item) => Shape::List(Box::new(with_rows(item, judged))),
+        Shape::Either(shapes) => Shape::Either(shapes.iter().map(|shape| with_rows(shape, sources)).collect()),
+        Shape::List(item) => Shape::List(Box::new(with_rows(item, sources))),
         Shape::Record { span, keys, open, origin, removed } => {
             let mut keys: Vec<Key> =
-                keys.iter().map(|key| Key { value: with_rows(&key.value, judged), ..key.clone() }).collect();
+                keys.iter().map(|key| Key { value: with_rows(&key.value, sources), ..key.clone() }).collect();
             let mut open = open.clone();
             let columns = match origin {
-                Some(Origin::Row(query)) => Some(judged.outputs.get(query)),
+                Some(Origin::Row(query)) => Some(sources.0.outputs.get(query).map(|columns| &**columns)),
+                Some(Origin::Frame(frame)) => Some(sources.1.map(|framed| framed.columns(*frame))),
                 Some(_) => {
                     return Shape::Record { span: *span, keys, open, origin: origin.clone(), removed: removed.clone() };
                 }
@@ -222,6 +229,7 @@ fn with_rows(shape: &Shape, judged: &Judged) -> Shape {
                             Some(own) => (own.always, own.absent) = (true, false),
                             None => keys.push(Key {
                                 listing: column.listing,
+                                inputs: Some(column.fields()).filter(|fields| !fields.is_empty()).map(Arc::from),
                                 ..Key::new(column.name.clone(), column.span, value)
                             }),
                         }

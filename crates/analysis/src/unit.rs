@@ -1,17 +1,19 @@
 //! One Python file, evaluated, with the SQL that it runs parsed. Nothing here depends on any schema.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::{Branch, Execution, Facts, QueryId, Route};
+use seamcheck_model::operation::Action;
 use seamcheck_model::{FileId, Name, Span, Text};
-use seamcheck_sql::{Catalog, Definer, Origin, Profile, Script};
+use seamcheck_sql::{Catalog, Frames, Origin, Profile, Script};
 
 use crate::Analysis;
 use crate::program::Recorder;
 
 pub(crate) struct Unit {
+    pub file: FileId,
     pub facts: Facts,
     /// For each of the facts' executions, the place from which it sees the estate's databases.
     pub origins: Vec<Arc<Origin>>,
@@ -32,7 +34,7 @@ impl Unit {
         let recorder = Recorder { analysis, files: Default::default(), looked_for: Default::default() };
         let facts = seamcheck_python::evaluate(file, &recorder);
         let own = &analysis.origins[&file];
-        let is_migration = Catalog::default().standing(own).is_history();
+        let is_migration = facts.revision.is_some() || Catalog::default().standing(own).is_history();
         let (mut origins, mut scripts) = (Vec::new(), Vec::new());
         let mut parsed: FxHashMap<(&Text, _, bool), Arc<Script>> = FxHashMap::default();
         for execution in &facts.executions {
@@ -51,6 +53,11 @@ impl Unit {
             for query in &execution.queries {
                 let text = &facts.queries[query.0 as usize].text;
                 let conditional = execution.branch != Branch::None;
+                if let Some(operation) = &facts.queries[query.0 as usize].operation {
+                    let frames = Frames(&facts.frames, &scripts);
+                    scripts.push(Arc::new(Script::of_operation(operation, Profile::of(dialect), conditional, frames)));
+                    continue;
+                }
                 let parse = || {
                     let mut script = seamcheck_sql::parse(text, Profile::of(dialect));
                     script.conditional = conditional;
@@ -72,8 +79,9 @@ impl Unit {
             alterations: facts
                 .altered
                 .iter()
-                .map(|(names, span)| unreadable(&format!("alter table drop {}", names.join(" ")), *span, ""))
+                .map(|(names, route)| unreadable(&format!("alter table drop {}", names.join(" ")), route.call, ""))
                 .collect(),
+            file,
             origins,
             scripts,
             files: recorder.files.into_inner(),
@@ -84,6 +92,17 @@ impl Unit {
 
     pub fn script(&self, query: QueryId) -> &Arc<Script> {
         &self.scripts[query.0 as usize]
+    }
+
+    /// The scripts for what it may do to tables in ways that are not followed.
+    pub fn unsure(&self, covered: &FxHashSet<Route>) -> impl Iterator<Item = Arc<Script>> {
+        let alterations =
+            self.facts.altered.iter().zip(&self.alterations).filter(|((_, route), _)| !covered.contains(route));
+        self.unreadable.iter().chain(alterations.map(|(_, script)| script)).filter(|script| script.defines()).cloned()
+    }
+
+    pub fn action(&self, query: QueryId) -> Option<&Action> {
+        self.facts.queries[query.0 as usize].operation.as_ref().map(|operation| &operation.action)
     }
 
     pub fn text(&self, query: QueryId) -> &Text {
@@ -103,59 +122,4 @@ impl Unit {
 /// The routes that some caller has been seen to take.
 pub(crate) fn covered(analysis: &Analysis) -> FxHashSet<Route> {
     analysis.units.values().flat_map(|unit| &unit.facts.covered).copied().collect()
-}
-
-/// Every SQL file, and each run of DDL in Python, in the order of their paths.
-pub(crate) fn definers(analysis: &Analysis) -> Vec<Definer> {
-    let covered = covered(analysis);
-    let mut definers = Vec::new();
-    for (file, scripts) in &analysis.scripts {
-        let origin = &analysis.origins[file];
-        definers
-            .extend(scripts.defining().map(|script| Definer { origin: origin.clone(), scripts: vec![script.clone()] }));
-    }
-    let mut by_file: BTreeMap<FileId, Vec<Definer>> = BTreeMap::new();
-    for (file, _) in analysis.sources.iter() {
-        let Some(unit) = analysis.units.get(&file) else { continue };
-        for session in unit.sessions() {
-            let mut runs: BTreeMap<_, Definer> = BTreeMap::new();
-            for (execution, origin) in session.into_iter().filter(|(execution, _)| !execution.undoes) {
-                // A SQL file is a definer in its own right, and only Python can fill in its holes.
-                let is_file =
-                    |query: &QueryId| unit.text(*query).spans().all(|span| analysis.scripts.contains_key(&span.file));
-                let is_superseded =
-                    |query: &QueryId| unit.text(*query).has_holes() && covered.contains(&execution.route);
-                let queries = execution.queries.iter().filter(|query| !is_file(query) && !is_superseded(query));
-                for script in queries
-                    .map(|query| unit.script(*query))
-                    .filter(|script| script.defines() || script.sets_search_path())
-                {
-                    runs.entry((origin.file, origin.dialect))
-                        .or_insert_with(|| Definer { origin: origin.clone(), scripts: Vec::new() })
-                        .scripts
-                        .push(script.clone());
-                }
-            }
-            runs.into_iter().for_each(|((file, _), run)| by_file.entry(file).or_default().push(run));
-        }
-        let unsure: Vec<_> =
-            unit.unreadable.iter().chain(&unit.alterations).filter(|script| script.defines()).cloned().collect();
-        if !unsure.is_empty() {
-            by_file.entry(file).or_default().push(Definer { origin: analysis.origins[&file].clone(), scripts: unsure });
-        }
-    }
-    for runs in by_file.into_values() {
-        // A function's DDL is met once on its own and again in each caller. The fullest run says the most.
-        let includes = |outer: &Definer, inner: &Definer| {
-            inner.scripts.iter().all(|script| outer.scripts.iter().any(|other| other.says_the_same(script)))
-        };
-        let is_redundant = |index: usize| {
-            runs.iter().enumerate().any(|(other, run)| {
-                other != index && includes(run, &runs[index]) && (other < index || !includes(&runs[index], run))
-            })
-        };
-        definers.extend((0..runs.len()).filter(|index| !is_redundant(*index)).map(|index| runs[index].clone()));
-    }
-    definers.sort_by(|a, b| a.origin.path.cmp(&b.origin.path));
-    definers
 }

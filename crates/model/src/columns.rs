@@ -68,11 +68,13 @@ pub enum Listing {
     Alias(Span),
     /// The expression that gives a payload's key, where that is not a literal: a constant, say.
     Key(Span),
+    /// The name of the method that writes a frame out.
+    Frame(Span, crate::frame::Library),
 }
 
 impl Listing {
     pub fn span(self) -> Span {
-        let (Listing::Bare(span) | Listing::Alias(span) | Listing::Key(span)) = self;
+        let (Listing::Bare(span) | Listing::Alias(span) | Listing::Key(span) | Listing::Frame(span, _)) = self;
         span
     }
 }

@@ -38,6 +38,16 @@ impl Dialect {
         Dialect::ALL[self as usize].0
     }
 
+    /// Whether the two are one engine, whatever its vendor calls it.
+    pub fn is_like(self, other: Dialect) -> bool {
+        let plain = |dialect| match dialect {
+            Dialect::Databricks => Dialect::Spark,
+            Dialect::Athena => Dialect::Trino,
+            other => other,
+        };
+        plain(self) == plain(other)
+    }
+
     /// The dialect that a lower-case word names, by its own name or a common other one.
     pub fn from_word(word: &str) -> Option<Dialect> {
         match word {

@@ -3,6 +3,8 @@
 //! Rows and messages appear here as symbols: "a row of query 3", "a message from `orders`". So a change to a schema
 //! or to a writer never makes a reader's code worth evaluating again; only its facts are judged again.
 
+use crate::frame::{FrameRead, Item, Label, Node};
+use crate::operation::{Operation, Revision};
 use crate::{Access, Dialect, Doubt, FileId, Name, SeamId, Shape, Span, Step, Test, Text};
 
 /// What evaluating code may ask about the rest of the estate. Whoever answers records what the answer depended on.
@@ -22,6 +24,9 @@ pub trait Surroundings {
 
     /// Whether a query asks which tables or columns there are.
     fn inspects_schema(&self, text: &str) -> bool;
+
+    /// What an expression in Spark's SQL gives, and the columns that it names.
+    fn expression(&self, text: &Text) -> Option<(Vec<Item>, Vec<Label>)>;
 }
 
 /// In a [`Test`], the key that stands for the topic on which a message came.
@@ -57,6 +62,8 @@ pub struct Query {
     pub text: Text,
     /// Whether the branches that build this text are sure to be taken together.
     pub certain: bool,
+    /// Set where there is no SQL, and `text` is only the table's name.
+    pub operation: Option<Operation>,
 }
 
 /// Where the nearest branch on the way to a call is.
@@ -144,12 +151,17 @@ pub struct Facts {
     pub queries: Vec<Query>,
     pub executions: Vec<Execution>,
     pub row_reads: Vec<RowRead>,
+    pub frames: Vec<Node>,
+    pub frame_reads: Vec<FrameRead>,
+    pub revision: Option<Revision>,
+    /// It has an ORM create the tables of its models.
+    pub creates_models: bool,
     pub sends: Vec<Send>,
     pub message_reads: Vec<MessageRead>,
     pub blind_spots: Vec<BlindSpot>,
     pub wiring: crate::wiring::Wiring,
     /// For each library call that changes a table in a way that is not followed, the names among its arguments.
-    pub altered: Vec<(Vec<Name>, Span)>,
+    pub altered: Vec<(Vec<Name>, Route)>,
     /// Routes that were walked on behalf of a caller. A function is also evaluated with nothing known about its
     /// arguments, and what is unknown only there says nothing once real callers have been seen.
     pub covered: Vec<Route>,

@@ -5,6 +5,8 @@ pub mod contract;
 mod dialect;
 mod estate;
 pub mod facts;
+pub mod frame;
+pub mod operation;
 pub mod paths;
 mod payload;
 mod proof;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::facts::QueryId;
-use crate::{Doubt, Hole, Listing, Name, SeamId, Span};
+use crate::frame::FrameId;
+use crate::{Doubt, Hole, Inputs, Listing, Name, SeamId, Span};
 
 /// One step from a payload towards a field in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,11 +39,12 @@ pub struct Key {
     /// That condition is known not to hold for this message. The key is listed so that it reads as optional.
     pub absent: bool,
     pub value: Shape,
+    pub inputs: Inputs,
 }
 
 impl Key {
     pub fn new(name: impl Into<Name>, span: Span, value: Shape) -> Key {
-        Key { name: name.into(), span, listing: None, always: true, absent: false, value }
+        Key { name: name.into(), span, listing: None, always: true, absent: false, value, inputs: None }
     }
 
     /// Where the writer has it, which for a constant is not where it has its name from.
@@ -82,6 +84,7 @@ pub enum Shape {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Origin {
     Row(QueryId),
+    Frame(FrameId),
     Message(Arc<Relay>),
 }
 

@@ -55,7 +55,7 @@ impl Language {
         let (stem, extension) = name.rsplit_once('.')?;
         let decorates_sql = Dialect::from_word(extension).is_some() || matches!(extension, "j2" | "jinja" | "jinja2");
         match extension {
-            "py" => Some(Language::Python),
+            "py" | "ipynb" => Some(Language::Python),
             "sql" | "ddl" | "pgsql" | "psql" | "plpgsql" => Some(Language::Sql),
             _ => (decorates_sql && stem.ends_with(".sql")).then_some(Language::Sql),
         }

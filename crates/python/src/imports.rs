@@ -15,7 +15,10 @@ pub struct ModuleIndex {
 impl ModuleIndex {
     pub fn new<'p>(files: impl IntoIterator<Item = (FileId, &'p str)>) -> ModuleIndex {
         let mut index = ModuleIndex::default();
-        for (file, path) in files {
+        // Neither a notebook nor `0001_initial.py` can be imported.
+        let is_module =
+            |path: &str| !path.ends_with(".ipynb") && !paths::file_name(path).starts_with(|c: char| c.is_ascii_digit());
+        for (file, path) in files.into_iter().filter(|(_, path)| is_module(path)) {
             let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
             index.files.insert(stem.to_owned(), file);
             for location in paths::ancestors(path).chain([stem]) {

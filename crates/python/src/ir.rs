@@ -18,6 +18,8 @@ pub struct Module {
     pub constants: Vec<(Name, Option<Name>)>,
     /// Each method of each top-level class, as the names of the two.
     pub methods: Vec<(Name, Name)>,
+    /// The names that it may give an ORM's model from outside its class: back references, annotations, assignments.
+    pub attached: Vec<Name>,
     pub symbols: Symbols,
     /// The statements that do not parse.
     pub unreadable: Vec<Span>,
@@ -228,6 +230,8 @@ pub(crate) enum ExprKind {
     Attribute(Box<Expr>, Name, Span),
     Index(Box<Expr>, Box<Expr>),
     Slice(Box<Expr>, Option<Box<Expr>>, Option<Box<Expr>>),
+    /// `a[b, c]`. A bare `:` in it is `None`, and another slice is a list of its bounds and of more that is not known.
+    Axes(Box<Expr>, Vec<Expr>),
     Call(Box<Expr>, Vec<Argument>),
     Binary(Box<Expr>, Operator, Box<Expr>),
     /// `is` counts as `==`, and the negative forms are wrapped in `Not`.

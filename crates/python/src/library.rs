@@ -20,6 +20,8 @@ pub struct CallModel {
     pub(crate) files: bool,
     /// Where the rows of the last query go: `return` for one, `return[]` for many.
     pub(crate) rows: Option<String>,
+    /// It returns those rows as a frame of `pandas` or `polars`.
+    pub(crate) frame: Option<String>,
     /// The payload that it sends to the topic `to`.
     pub(crate) sends: Option<String>,
     pub(crate) to: Option<String>,
@@ -350,7 +352,18 @@ impl Libraries {
     /// Whether a function or method of this name may run SQL, send or receive, or make a client.
     pub(crate) fn is_at_seam(&self, method: &str) -> bool {
         self.seam_methods.contains(method)
-            || matches!(method, "xcom_push" | "xcom_pull" | "send_task" | "apply_async" | "delay")
+            || matches!(
+                method,
+                "read_sql"
+                    | "read_sql_query"
+                    | "read_database"
+                    | "sql"
+                    | "xcom_push"
+                    | "xcom_pull"
+                    | "send_task"
+                    | "apply_async"
+                    | "delay"
+            )
     }
 
     pub(crate) fn is_package(&self, name: &str) -> bool {
@@ -388,6 +401,9 @@ impl CallModel {
         }
         if self.rows.as_deref().is_some_and(|rows| !matches!(rows, "return" | "return[]")) {
             return Err("`rows` is `return` for one row, or `return[]` for many".to_owned());
+        }
+        if self.frame.as_deref().is_some_and(|library| !matches!(library, "pandas" | "polars")) {
+            return Err("`frame` is `pandas` or `polars`".to_owned());
         }
         match &self.dialect {
             Some(dialect) if Dialect::from_word(dialect).is_none() => Err(format!("no dialect is called `{dialect}`")),

@@ -3,6 +3,10 @@
 //! sqlparser's tree is dropped as soon as it is lowered to this, which is far smaller and is all that replay and
 //! resolution see.
 
+use std::collections::BTreeMap;
+
+use seamcheck_model::facts::QueryId;
+use seamcheck_model::frame::{FrameId, Node};
 use seamcheck_model::{Hole, Name, Span};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -318,6 +322,14 @@ pub(crate) struct Create {
     pub query: Option<Request>,
     /// Set where a tool builds it, and no statement says so.
     pub built: Option<seamcheck_model::relation::Built>,
+    pub frame: Option<Recipe>,
+}
+
+/// A data frame, which is the last of its nodes, with the queries that it is made from.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Recipe {
+    pub nodes: BTreeMap<FrameId, Node>,
+    pub queries: BTreeMap<QueryId, (Request, &'static crate::Profile)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,13 +6,15 @@
 mod built;
 mod dialect;
 mod ir;
+mod operation;
 mod resolve;
 mod schema;
 mod syntax;
 
 pub use dialect::{Profile, dialect_in_path, dialect_of_text};
+pub use operation::{Frames, expression};
 pub use resolve::row_key;
 pub use schema::{
-    Catalog, Checked, Definer, Dependencies, NextMigration, Origin, Reader, Standing, Step, is_migration_folder,
+    Catalog, Chain, Checked, Definer, Dependencies, NextMigration, Origin, Reader, Standing, Step, is_migration_folder,
 };
 pub use syntax::{Script, inspects_schema, looks_like_sql, parse, unreadable};

@@ -58,7 +58,14 @@ impl<'e> Baseline<'e> {
             estate,
             by_seam,
             by_place: by_place(&estate.reads).collect(),
-            row_reads: analysis.units.values().flat_map(|unit| &unit.facts.row_reads).map(|read| read.span).collect(),
+            row_reads: analysis
+                .units
+                .values()
+                .flat_map(|unit| {
+                    let facts = &unit.facts;
+                    facts.row_reads.iter().map(|read| read.span).chain(facts.frame_reads.iter().map(|read| read.span))
+                })
+                .collect(),
             twins,
             joins,
             named_at,

@@ -53,6 +53,7 @@ pub(super) fn plans<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Vec<Plan<'e>>
 
 /// The edit to a field's definition, or the next migration, or both where a dump is kept current.
 fn naturally(
+    baseline: &Baseline,
     definition: &Definition,
     field: &Field,
     in_place: Option<Edit>,
@@ -60,7 +61,10 @@ fn naturally(
 ) -> Vec<Edit> {
     let Some(next) = &definition.next else { return Vec::from_iter(in_place) };
     let is_dumped = next.current_dump.contains(&field.listing.map_or(field.span, Listing::span).file);
-    let migration = Edit { path: next.path.to_owned(), range: 0..0, text: ddl(next) };
+    let (name, sql) = (format!("mutant_{}_{}_{}", next.schema, next.table, field.name), ddl(next));
+    let (path, text) =
+        baseline.analysis.revisions.sequel(next.path, &name, &sql).unwrap_or((next.path.to_owned(), sql));
+    let migration = Edit { path, range: 0..0, text };
     std::iter::once(migration).chain(in_place.filter(|_| is_dumped)).collect()
 }
 
@@ -108,7 +112,7 @@ fn renaming<'e>(
         definitions.iter().filter_map(|definition| Some((definition, find(definition)?))).unzip();
     let in_place = |field: &Field| edits::rename(sources, field, &field.name, &suffix);
     let natural = having.iter().zip(&fields).flat_map(|(definition, field)| {
-        naturally(definition, field, in_place(field), |next| {
+        naturally(baseline, definition, field, in_place(field), |next| {
             next.rename(&field.name, &format!("{}{suffix}", field.name))
         })
     });
@@ -149,10 +153,9 @@ fn widening<'e>(
         Some(span) => edits::insert(sources, span.file, span.end, format!(", 1 AS {new}")),
         None => edits::insert(sources, field.span.file, field.span.start, format!("{new} integer, ")),
     };
-    let natural = having
-        .iter()
-        .zip(&firsts)
-        .flat_map(|(definition, field)| naturally(definition, field, Some(in_place(field)), |next| next.add(&new)));
+    let natural = having.iter().zip(&firsts).flat_map(|(definition, field)| {
+        naturally(baseline, definition, field, Some(in_place(field)), |next| next.add(&new))
+    });
     let ways = vec![natural.collect(), firsts.iter().map(|field| in_place(field)).collect()];
     let plan = Plan { ways, ripples: true, ..plan(&having, new.clone(), expected, covers) };
     baseline.tie(plan, firsts.iter().map(|field| field.span))

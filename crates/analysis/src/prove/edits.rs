@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use seamcheck_model::frame::Library;
 use seamcheck_model::{Edit, Field, FileId, Listing, Sources, Span};
 
 pub(super) fn insert(sources: &Sources, file: FileId, at: u32, text: String) -> Edit {
@@ -29,6 +30,15 @@ pub(super) fn rename(sources: &Sources, field: &Field, name: &str, suffix: &str)
             range: span.range(),
             text: format!("{:?}", format!("{name}{suffix}")),
         }),
+        Some(Listing::Frame(span, library)) => {
+            let (old, new) = (quoted(name), quoted(&format!("{name}{suffix}")));
+            let call = match library {
+                Library::Pandas => format!("rename(columns={{{old}: {new}}})."),
+                Library::Polars => format!("rename({{{old}: {new}}})."),
+                Library::Spark => format!("withColumnRenamed({old}, {new})."),
+            };
+            Some(insert(sources, span.file, span.start, call))
+        }
         None => lengthen(sources, field.span, name, suffix),
     }
 }
@@ -78,4 +88,10 @@ impl<'e> Edited<'e> {
         }
         offset as u32
     }
+}
+
+/// A Python string that needs no escape in a notebook's JSON either.
+pub(super) fn quoted(name: &str) -> String {
+    let spell = |c: char| if matches!(c, '\'' | '"' | '\\') { '_' } else { c };
+    format!("'{}'", name.chars().map(spell).collect::<String>())
 }

@@ -62,7 +62,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn attribute(&mut self, owner: &Value<'a>, name: &Name, span: Span) -> Value<'a> {
+        if let Some(found) = self.frame_attribute(owner, name, span) {
+            return found;
+        }
         match owner {
+            Value::External(module) if module == "polars.col" => self.polars_column(name, span),
             Value::Either(_) => self.dispatch(owner, |this, owner| this.attribute(owner, name, span)),
             Value::Module(location) => self
                 .module_member(location, name)
@@ -78,6 +82,11 @@ impl<'a> Evaluator<'a> {
                     None => Value::External(name),
                 }
             }
+            Value::Class(class) if name == "__name__" => {
+                Value::text(seamcheck_model::Text::new(&class.class.name, class.class.span))
+            }
+            Value::Class(class) if let Some(found) = self.model_attribute(class, name, span) => found,
+            Value::Declared(declared) => self.declared_attribute(declared, name, span),
             Value::Class(class) => self
                 .class_member(owner, name, span)
                 .unwrap_or_else(|| self.derive(0, &format!("{}.{name}", class.class.name).into())),
@@ -118,6 +127,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn set_attribute(&mut self, owner: &Value<'a>, name: &Name, value: Value<'a>, span: Span) {
+        if self.set_on_frame(owner, name, &value, span) {
+            return;
+        }
         for (_, owner) in owner.alternatives() {
             match owner {
                 Value::Class(class) => self.assign_in(class.frame, name, value.clone()),

@@ -113,6 +113,9 @@ impl<'a> Evaluator<'a> {
         if self.context.inspected {
             self.probing.insert(decided.decision);
         }
+        if self.context.saw_columns {
+            self.about_columns.insert(decided.decision);
+        }
         if self.texts_read > texts_read {
             self.about_text.insert(decided.decision);
         }
@@ -235,6 +238,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn negate(&mut self, value: &Value<'a>) -> Value<'a> {
+        if let Value::Column(_) = value {
+            return value.clone();
+        }
         match (self.truth(value), self.meaning(value)) {
             (Some(truth), _) => Value::Bool(!truth),
             (None, Some((source, meaning))) => Value::Test(Rc::new((source, meaning.negated()))),
@@ -290,6 +296,10 @@ impl<'a> Evaluator<'a> {
         right: &Value<'a>,
         at: Span,
     ) -> Value<'a> {
+        self.context.saw_columns |= comparison == Comparison::In && self.is_frame(right);
+        if let Some(column) = self.column_from(&[left, right]).filter(|_| comparison != Comparison::In) {
+            return column;
+        }
         let test = |source, meaning| Value::Test(Rc::new((source, meaning)));
         if let (Comparison::In, Some(key), Some((source, path))) = (comparison, left.as_key(), self.part_of(right)) {
             let has = Meaning::Has([path.clone(), vec![Step::Key(key.clone())]].concat());

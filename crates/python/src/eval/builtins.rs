@@ -129,7 +129,9 @@ impl<'a> Evaluator<'a> {
                 Value::Bool(class == "builtins.str")
             }
             ("isinstance", [value, _]) if self.is_row(value) => self.unknown(),
-            ("hasattr", [owner, name]) if self.is_row(owner) => self.compare(name, Comparison::In, owner, span),
+            ("hasattr", [owner, name]) if self.is_row(owner) || self.is_frame(owner) => {
+                self.compare(name, Comparison::In, owner, span)
+            }
             ("getattr", [owner, name, default @ ..]) => match name.known_str() {
                 _ if self.is_row(owner) => {
                     self.field(owner, name, if default.is_empty() { Access::Required } else { Access::Optional }, span)
@@ -154,7 +156,11 @@ impl<'a> Evaluator<'a> {
                 let (class_frame, receiver) = frames.find_map(|frame| frame.method.clone())?;
                 Value::Super(Rc::new((receiver, self.frames[class_frame].class.clone()?)))
             }
-            ("print" | "repr" | "isinstance" | "issubclass" | "type" | "id" | "hash" | "callable" | "format", _)
+            (
+                "print" | "display" | "repr" | "isinstance" | "issubclass" | "type" | "id" | "hash" | "callable"
+                | "format",
+                _,
+            )
             | ("len" | "int" | "float" | "round" | "abs" | "sum" | "min" | "max" | "hasattr", _) => {
                 self.unknown_from(arguments.all())
             }

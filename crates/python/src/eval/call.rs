@@ -29,6 +29,10 @@ impl<'a> Arguments<'a> {
         Arguments { positional: positional.into_iter().collect(), ..Arguments::default() }
     }
 
+    pub fn given(&self, index: usize, name: &str) -> Value<'a> {
+        self.keyword(name).or(self.positional.get(index)).cloned().unwrap_or(Value::Unset)
+    }
+
     pub fn keyword(&self, name: &str) -> Option<&Value<'a>> {
         self.keywords.iter().find(|(keyword, ..)| keyword == name).map(|(.., value)| value)
     }
@@ -161,6 +165,7 @@ impl<'a> Evaluator<'a> {
     fn evaluate_call(&mut self, callee: &'a Expr, arguments: &'a [Argument], span: Span) -> Value<'a> {
         if let ExprKind::Attribute(receiver, name, at) = &callee.kind {
             let (value, arguments) = (self.expr(receiver), self.arguments(arguments));
+            let value = self.as_session(value, receiver.last_name(), name);
             // A chain of calls starts lines above the one that matters.
             return self.call_method(&value, name, arguments, Span { start: at.start, ..span }, receiver.last_name());
         }
@@ -178,8 +183,11 @@ impl<'a> Evaluator<'a> {
         // `None` would raise, and an unknown beside a known value is mostly that same value, set elsewhere.
         let possible =
             || alternatives.iter().filter(|(when, value)| !value.is_absent() && compatible(when, &self.context.path));
-        let any_known = possible()
-            .any(|(_, value)| matches!(value, Value::Ref(cell) if matches!(self.store.get(*cell), Value::Object(_))));
+        let any_known = possible().any(|(_, value)| match value {
+            Value::Ref(cell) => matches!(self.store.get(*cell), Value::Object(_)),
+            Value::View(view) => matches!(**view, super::frames::View::Session),
+            _ => false,
+        });
         let chosen: Vec<_> =
             possible().filter(|(_, value)| !(any_known && matches!(value, Value::Unknown(_)))).collect();
         // A change to one of several dicts or lists matters only when it is the one, so it is not conditional.
@@ -258,6 +266,9 @@ impl<'a> Evaluator<'a> {
         span: Span,
         hint: Option<&Name>,
     ) -> Value<'a> {
+        if let Some(result) = self.frame_method(receiver, name, &arguments, span) {
+            return result;
+        }
         let key = arguments.positional.first().filter(|_| name == "get");
         let receiver = &key.map_or_else(|| receiver.clone(), |key| self.with_own_key(receiver, key));
         match receiver {
@@ -283,6 +294,7 @@ impl<'a> Evaluator<'a> {
                 Some(member) => self.call(&member, arguments, span),
                 None => self.library_method(receiver, name, arguments, span, hint),
             },
+            Value::Class(class) if let Some(result) = self.model_method(class, name, &arguments, span) => result,
             Value::Class(_)
                 if self.class_member(receiver, name, span).is_none()
                     && let Some(made) = self.struct_method(receiver, name, &arguments, span) =>
@@ -428,7 +440,8 @@ impl<'a> Evaluator<'a> {
     pub(super) fn is_hot(&self, value: &Value<'a>, depth: usize) -> bool {
         let inner = |value: &Value<'a>| depth < 3 && self.is_hot(value, depth + 1);
         match value {
-            Value::Raw(_) | Value::Encoded(_) | Value::Query(_) | Value::ColumnOf(_) => true,
+            Value::Raw(_) | Value::Encoded(_) | Value::Query(_) | Value::ColumnOf(_) | Value::Column(_) => true,
+            Value::Object(object) if object.get(super::frames::FRAME).is_some() => true,
             Value::Str(_) => self.is_sql(value),
             Value::Unknown(_) => self.has_query(value),
             Value::Ref(cell) => self.is_hot(self.store.get(*cell), depth),

@@ -8,7 +8,7 @@ use super::value::{Value, any_of};
 
 /// The slots in which a library's object keeps what it stands for.
 const NAMING_SLOTS: [&str; 2] = ["name", "path"];
-const DATA_FILES: [&str; 5] = [".json", ".jsonl", ".ndjson", ".csv", ".tsv"];
+const DATA_FILES: [&str; 9] = [".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".feather", ".orc", ".avro"];
 /// The routing key under which a fanout exchange hands on all that it gets.
 const EVERY_KEY: &str = "<any>";
 
@@ -20,11 +20,13 @@ pub(super) struct Naming<'a> {
     pub leaf: bool,
     /// An exchange, a bucket or a base URL.
     pub within: Value<'a>,
+    /// A data frame is read from it or written to it, so it holds records whatever it is called.
+    pub is_dataset: bool,
 }
 
 impl Naming<'_> {
     pub fn of(kind: Kind) -> Self {
-        Naming { kind, leaf: false, within: Value::Unset }
+        Naming { kind, leaf: false, within: Value::Unset, is_dataset: false }
     }
 }
 
@@ -59,7 +61,8 @@ fn spelled(naming: &Naming, within: Option<&str>, name: &str) -> Option<SeamId> 
         Kind::File => {
             // A bucket is the first folder, whichever client names it.
             let whole = whole.split_once("://").map_or(&*whole, |(_, rest)| rest).replace('*', "{}");
-            let stem = DATA_FILES.iter().find_map(|extension| whole.trim_end_matches(".gz").strip_suffix(extension))?;
+            let stem = DATA_FILES.iter().find_map(|extension| whole.trim_end_matches(".gz").strip_suffix(extension));
+            let stem = stem.or(naming.is_dataset.then(|| whole.rsplit_once('.').map_or(&*whole, |(stem, _)| stem)))?;
             stem.contains(char::is_alphanumeric).then_some(())?;
             (Kind::File, paths::join("", &whole))
         }

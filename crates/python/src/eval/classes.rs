@@ -127,6 +127,9 @@ impl<'a> Evaluator<'a> {
             self.narrow_to_members(class, &value);
             return value;
         }
+        if let Some(field) = self.own_field(class, &arguments) {
+            return field;
+        }
         let instance = self.bare_instance(class);
         if let Some(initialiser) = self.class_member(&instance, &"__init__".into(), span) {
             self.call(&initialiser, arguments, span);
@@ -286,6 +289,9 @@ impl<'a> Evaluator<'a> {
             }
             Value::External(name) if matches!(name.as_str(), "builtins.int" | "builtins.float") => {
                 Value::Number(if annotation.is_union { Primitive::Any } else { Primitive::Number })
+            }
+            Value::External(name) if name.ends_with(".SparkSession") => {
+                self.call_external(&name, Arguments::default(), span)
             }
             Value::External(name) if name == "builtins.str" && !annotation.is_union => self.as_text(value),
             Value::External(name) if self.program.libraries().type_of(&name).is_some() => {

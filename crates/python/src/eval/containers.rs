@@ -161,6 +161,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn set_item(&mut self, container: &Value<'a>, key: &Value<'a>, value: Value<'a>, span: Span) {
+        if self.set_column(container, key, &value, span) {
+            return;
+        }
         for (_, container) in container.alternatives() {
             let at = if let Value::Str(text) = key { text.first_span().unwrap_or(span) } else { span };
             match (self.record(container), key.as_key()) {
@@ -242,7 +245,13 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn item(&mut self, container: &Value<'a>, key: &Value<'a>, span: Span) -> Value<'a> {
+        if let Some(found) = self.frame_item(container, key, span) {
+            return found;
+        }
         self.dispatch(&self.with_own_key(container, key), |this, container| {
+            if let Some(found) = this.frame_item(container, key, span) {
+                return found;
+            }
             if this.record(container).is_some() {
                 return this.field(container, key, Access::Required, span);
             }
@@ -314,6 +323,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn slice(&mut self, container: &Value<'a>, bounds: &[Value<'a>; 2], span: Span) -> Value<'a> {
+        if let Some(rows) = self.frame_slice(container) {
+            return rows;
+        }
         let range = |length: usize| {
             let bound = |bound: &Value, default: usize| match *bound {
                 Value::None => Some(default),
@@ -361,6 +373,7 @@ impl<'a> Evaluator<'a> {
         let rest = match (iterable, self.record(iterable)) {
             (Value::Either(_), _) => self.dispatch(iterable, |this, iterable| this.iterate(iterable, span).any_item()),
             (Value::Raw(_), _) => iterable.clone(),
+            _ if let Some(item) = self.frame_items(iterable) => item,
             _ if self.contents(iterable).is_some() => self.each_list(iterable, span, |_, list| list.any_item()),
             (_, Some(record)) if record.base.is_some() => self.message_part(iterable, Step::Item, span),
             (_, Some(record)) => return self.entries(&record, |_, key, _| key),

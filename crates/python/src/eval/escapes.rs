@@ -29,9 +29,9 @@ impl<'a> Evaluator<'a> {
 
     /// A row or message goes where it is not followed, but is not changed.
     pub(super) fn note_spread(&mut self, value: &Value<'a>, span: Span) {
-        value.alternatives().for_each(|(_, value)| {
-            self.note_escape(value, span, "the whole of it is passed on, so which fields are used cannot be told")
-        });
+        let why = "the whole of it is passed on, so which fields are used cannot be told";
+        self.note_frame_handed(value, span, why, Cause::Escaped);
+        value.alternatives().for_each(|(_, value)| self.note_escape(value, span, why));
     }
 
     /// A value is handed to code that cannot be seen, which may read or change any part of it.
@@ -49,6 +49,7 @@ impl<'a> Evaluator<'a> {
                     self.note_escape(&value, span, &format!("the message is handed to {to}, which is not followed"))
                 }
                 Value::Unknown(_) => self.forget_query(&value),
+                Value::Ref(_) if self.is_frame(&value) => self.hand_frame_over(&value, span, to, cause),
                 Value::Ref(cell) if !seen.contains(cell) => {
                     seen.push(*cell);
                     let record = self.record(&value);
@@ -102,6 +103,6 @@ impl<'a> Evaluator<'a> {
                 self.facts.blind_spots.extend((!self.context.quiet).then_some(BlindSpot { route, span: at, doubt }));
             }
         }
-        self.unknown_from(arguments.all())
+        self.expression_from(arguments).unwrap_or_else(|| self.unknown_from(arguments.all()))
     }
 }

@@ -38,12 +38,19 @@ impl<'a> Evaluator<'a> {
                 name
             }
             ExprKind::Attribute(owner, name, at) => {
-                let owner = self.expr(owner);
-                self.attribute(&owner, name, *at)
+                let value = self.expr(owner);
+                let value = self.as_session(value, owner.last_name(), name);
+                self.attribute(&value, name, *at)
             }
             ExprKind::Index(container, key) => {
                 let (container, key_value) = (self.expr(container), self.expr(key));
                 self.item(&container, &key_value, key.span)
+            }
+            ExprKind::Axes(container, axes) => {
+                let (container, axes) =
+                    (self.expr(container), axes.iter().map(|axis| self.expr(axis)).collect::<Vec<_>>());
+                self.axes(&container, &axes, expr.span)
+                    .unwrap_or_else(|| self.unknown_from(axes.iter().chain([&container])))
             }
             ExprKind::Slice(container, start, stop) => {
                 let container = self.expr(container);
@@ -111,7 +118,7 @@ impl<'a> Evaluator<'a> {
             }
             ExprKind::Other(parts) => {
                 let parts: Vec<_> = parts.iter().map(|part| self.expr(part)).collect();
-                self.unknown_from(&parts)
+                self.column_from(&parts.iter().collect::<Vec<_>>()).unwrap_or_else(|| self.unknown_from(&parts))
             }
         }
     }
@@ -143,6 +150,9 @@ impl<'a> Evaluator<'a> {
         right: &Value<'a>,
         spans: [Span; 2],
     ) -> Value<'a> {
+        if let Some(column) = self.column_from(&[left, right]) {
+            return column;
+        }
         let is_text = |value: &Value| value.alternatives().any(|(_, value)| matches!(value, Value::Str(_)));
         let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Number(_));
         match operator {

@@ -94,7 +94,7 @@ impl<'a> Evaluator<'a> {
             return self.unknown();
         };
         let path = self.context.path.clone();
-        self.sources.push(Source { route, path, queries: Vec::new(), seams, passed: Vec::new(), by_attribute: false });
+        self.sources.push(Source { seams, ..Source::new(route, path) });
         Value::Raw(self.sources.len() - 1)
     }
 

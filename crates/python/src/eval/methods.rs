@@ -113,7 +113,7 @@ impl<'a> Evaluator<'a> {
                 }
                 Value::None
             }
-            ("copy" | "_asdict" | "as_dict" | "asDict" | "_tuple" | "tuple", _) => self.shallow_copy(dict),
+            ("copy" | "_asdict" | "as_dict" | "asDict" | "to_dict" | "_tuple" | "tuple", _) => self.shallow_copy(dict),
             ("keys", _) => dict.clone(),
             ("decode" | "encode", _) if self.is_message_part(dict) => dict.clone(),
             ("SerializeToString", _) => Value::Encoded(std::rc::Rc::new(self.shape(dict, span, 0))),

@@ -12,6 +12,7 @@ mod containers;
 mod copies;
 mod escapes;
 mod expr;
+mod frames;
 mod frameworks;
 mod guards;
 mod handlers;
@@ -19,6 +20,8 @@ mod layout;
 mod messages;
 mod methods;
 mod models;
+mod operations;
+mod orm;
 mod queries;
 mod scope;
 mod seams;
@@ -56,6 +59,9 @@ pub trait Program: Surroundings {
 
     /// Whether some class of the estate derives from one of this name.
     fn has_subclass(&self, class: &str) -> bool;
+
+    /// Whether some code may give a model an attribute of this name from outside its class.
+    fn is_attached(&self, attribute: &str) -> bool;
 
     /// The modules of settings that define a constant, each with the class in it that does.
     fn definitions(&self, constant: &str) -> &[(FileId, Option<Name>)];
@@ -98,6 +104,10 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         meanings: FxHashMap::default(),
         about_text: FxHashSet::default(),
         probing: FxHashSet::default(),
+        about_columns: FxHashSet::default(),
+        makers: Vec::new(),
+        models: FxHashMap::default(),
+        is_revision: program.module(file).is_some_and(orm::is_revision),
         renumbering: Vec::new(),
         instances: FxHashMap::default(),
         texts_read: 0,
@@ -114,7 +124,8 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         events: 0,
         facts: Facts::default(),
     };
-    evaluator.module_frame(file);
+    let frame = evaluator.module_frame(file);
+    evaluator.note_revision(frame);
     evaluator.run_pending();
     let mut facts = evaluator.facts;
     facts.covered.sort_unstable();
@@ -133,6 +144,10 @@ struct Context<'a> {
     quiet: bool,
     /// The code has asked the database which columns there are.
     inspected: bool,
+    /// It has asked a data frame.
+    saw_columns: bool,
+    /// It has named an ORM's model.
+    names_models: bool,
     steps: usize,
     /// A table of handlers is being gone through, each with a budget of its own.
     dispatching: bool,
@@ -178,6 +193,14 @@ struct Evaluator<'a> {
     about_text: FxHashSet<u64>,
     /// Decisions that were made after a look at the live schema.
     probing: FxHashSet<u64>,
+    /// The same, after a look at a data frame's columns.
+    about_columns: FxHashSet<u64>,
+    /// For each data frame, the entry that made it.
+    makers: Vec<Option<Symbol>>,
+    /// What each class maps, by its frame.
+    models: FxHashMap<FrameId, Option<Rc<orm::Model<'a>>>>,
+    /// The file is one of Alembic's or Django's migrations.
+    is_revision: bool,
     /// While a value is being copied: the messages in it that get a new source, and that source.
     renumbering: Vec<(SourceId, Option<SourceId>)>,
     /// The instance that stands for an annotation with each class.
@@ -256,6 +279,7 @@ impl<'a> Evaluator<'a> {
     fn class_entries(&mut self, class: &Rc<ClassValue<'a>>) {
         let mark = self.store.mark();
         let symbol = class.class.span;
+        self.as_entry(symbol, |this| this.declare_model(class));
         let instance = self.as_entry(symbol, |this| this.some_instance(class, true));
         for (closure, inherited) in self.methods(class) {
             let receiver = match closure.function.name.as_str() {

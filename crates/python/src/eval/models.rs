@@ -28,6 +28,11 @@ impl<'a> Evaluator<'a> {
         if let Some(call) = self.program.libraries().call(name) {
             return self.apply(call, None, &arguments, span);
         }
+        if let Some(result) =
+            self.frame_function(name, &arguments, span).or_else(|| self.orm_function(name, &arguments, span))
+        {
+            return result;
+        }
         if let Some(result) = name.strip_prefix("builtins.").and_then(|builtin| self.builtin(builtin, &arguments, span))
         {
             return result;
@@ -159,6 +164,8 @@ impl<'a> Evaluator<'a> {
         let setting = key.and_then(|key| self.setting(key)).filter(|_| matches!(receiver, Value::Unknown(_)));
         key.and_then(|key| self.library_item(receiver, key, span))
             .or_else(|| setting.map(|name| self.derive(0, &name)))
+            .or_else(|| self.orm_method(receiver, name, arguments, span))
+            .or_else(|| self.untraced_sink(receiver, name, arguments, span))
             .or_else(|| self.struct_method(receiver, name, arguments, span))
             .or_else(|| self.send_task(receiver, name, arguments, span))
             .or_else(|| self.mount(receiver, name, arguments, span))
@@ -318,6 +325,9 @@ impl<'a> Evaluator<'a> {
         }
         self.transport(site, &mut state);
         let (made, target) = match (&model.rows, &model.receives, model.builds) {
+            _ if let Some(library) = model.frame.as_ref().filter(|_| !self.is_excepted(site)) => {
+                return self.result_frame(library, &state, span);
+            }
             (Some(target), ..) => (self.row(&state, span), target.as_str()),
             (_, Some(target), _) => (self.received(site), target.as_str()),
             (.., Some(builds)) => {

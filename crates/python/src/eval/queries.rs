@@ -3,7 +3,7 @@
 use super::Evaluator;
 use super::call::{Activation, Arguments};
 use super::value::{Choice, Object, Record, Value, When, compatible, either};
-use seamcheck_model::facts::{Branch, Execution, Query, QueryId};
+use seamcheck_model::facts::{Branch, Execution, Query, QueryId, Route};
 use seamcheck_model::{Dialect, Hole, Name, Span};
 
 use super::seams::Source;
@@ -66,6 +66,7 @@ impl<'a> Evaluator<'a> {
             let value = if is_path { self.sql_file(value).unwrap_or(Value::Unknown(0)) } else { value.clone() };
             match &value {
                 Value::Str(text) if text.as_str().trim().is_empty() => {}
+                _ if self.is_built_from_models(&value) => {}
                 Value::Str(text)
                     if self.program.looks_like_sql(text.as_str())
                         || !text.has_holes() && text.as_str().trim().contains(char::is_whitespace) =>
@@ -74,6 +75,7 @@ impl<'a> Evaluator<'a> {
                     self.facts.queries.push(Query {
                         text: (**text).clone(),
                         certain: self.is_certain(when) && !self.is_replaceable(&value),
+                        operation: None,
                     });
                 }
                 // BEGIN, COMMIT, VACUUM.
@@ -82,12 +84,17 @@ impl<'a> Evaluator<'a> {
                 _ => self.blind_spot(&value, call, "the SQL that this call runs cannot be worked out"),
             }
         }
+        self.note_execution(route, &queries, client);
+        if queries.is_empty() { Value::None } else { either(queries) }
+    }
+
+    pub(super) fn note_execution(&mut self, route: Route, queries: &[(When, Value<'a>)], client: &Object<'a>) {
         let ids = queries
             .iter()
             .filter_map(|(_, query)| if let Value::Query(id) = query { Some(*id) } else { None })
             .collect::<Vec<_>>();
         if ids.is_empty() {
-            return Value::None;
+            return;
         }
         let is_conditional = |when: &[Choice]| when.iter().any(|choice| self.probing.contains(&choice.decision));
         let probed = is_conditional(&self.context.path) || queries.iter().any(|(when, _)| is_conditional(when));
@@ -113,7 +120,6 @@ impl<'a> Evaluator<'a> {
             probed,
             undoes: self.stack.iter().any(|activation| is_undo(activation.symbol)),
         });
-        either(queries)
     }
 
     /// The schemas in `-c search_path=a,b`, or under a `search_path` key, wherever they are in connection options.
@@ -134,7 +140,7 @@ impl<'a> Evaluator<'a> {
     ///
     /// Two decisions may be one in disguise, so only a single one is trusted. A decision that looked at a string may
     /// be what keeps this string away from here.
-    fn is_certain(&self, when: &[Choice]) -> bool {
+    pub(super) fn is_certain(&self, when: &[Choice]) -> bool {
         let mut others = self.context.path.iter().filter(|choice| !when.contains(choice));
         match when {
             [] => others.all(|choice| !self.about_text.contains(&choice.decision)),
@@ -156,14 +162,7 @@ impl<'a> Evaluator<'a> {
         else {
             return self.unknown();
         };
-        self.sources.push(Source {
-            route,
-            path: self.context.path.clone(),
-            queries,
-            seams: Vec::new(),
-            passed: Vec::new(),
-            by_attribute: false,
-        });
+        self.sources.push(Source { queries, ..Source::new(route, self.context.path.clone()) });
         let row = self.new_record(Record { base: Some((self.sources.len() - 1, Vec::new())), ..Record::new(span) });
         let is_plain = |factory: &Value<'a>| match factory {
             Value::External(name) => self.program.libraries().has_plain_rows(name),
@@ -180,9 +179,9 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn note_altered(&mut self, arguments: &Arguments<'a>, span: Span) {
         let names: Vec<Name> = arguments.all().filter_map(Value::known_str).map(Name::new).collect();
-        self.events += 1;
+        let route = self.route(span);
         if !self.context.quiet && !self.stack.iter().any(|activation| self.undoing.contains(&activation.symbol)) {
-            self.facts.altered.push((names, span));
+            self.facts.altered.push((names, route));
         }
     }
 }

@@ -6,9 +6,11 @@ use rustc_hash::FxHashMap;
 use seamcheck_model::{FileId, Name, Span, Text};
 
 use super::Evaluator;
+use super::frames::is_in;
 use super::store::Cell;
 use super::value::{ClassValue, FrameId, Value, compatible, either};
 use crate::ir::{Function, Import, Stmt};
+use seamcheck_model::frame::Library;
 
 /// Modules importing modules at their top level, beyond which a module is taken as empty.
 const MOST_NESTED_IMPORTS: usize = 200;
@@ -92,9 +94,9 @@ impl<'a> Evaluator<'a> {
                     this.enter(&function, arguments, function.function.span);
                     for name in names {
                         let value = this.lookup_in(frame, name).unwrap_or(Value::Unset);
-                        let objects = value
-                            .alternatives()
-                            .filter(|(_, one)| matches!(one, Value::Ref(_)) && this.object(one).is_some());
+                        let objects = value.alternatives().filter(|(_, one)| {
+                            matches!(one, Value::Ref(_)) && this.object(one).is_some() || matches!(one, Value::View(_))
+                        });
                         made.extend(objects.map(|(_, object)| (name.clone(), object.clone())));
                     }
                 })
@@ -191,7 +193,7 @@ impl<'a> Evaluator<'a> {
                 let found = stars.iter().rev().find_map(|star| match self.import(star, frame) {
                     Value::Module(location) => self.global(&location, name),
                     Value::External(module) => Some(Name::from(format!("{module}.{name}")))
-                        .filter(|name| self.program.libraries().call(name).is_some())
+                        .filter(|whole| self.program.libraries().call(whole).is_some() || exports(&module, name))
                         .map(Value::External),
                     _ => None,
                 });
@@ -243,5 +245,20 @@ impl<'a> Evaluator<'a> {
             let inner = seamcheck_model::paths::join(location, name);
             self.program.index().exists(&inner).then(|| Value::Module(inner.into()))
         })
+    }
+}
+
+/// Whether `from module import *` gives a name that matters here, and that has no entry under `[calls]`.
+fn exports(module: &str, name: &str) -> bool {
+    match module {
+        "pyspark.sql.functions" => {
+            matches!(name, "expr" | "lit" | "when" | "broadcast")
+                || ["of-first", "of-several"].iter().any(|list| is_in(Library::Spark, list, name))
+        }
+        "peewee" | "playhouse.postgres_ext" => name == "Model" || name.ends_with("Field"),
+        "sqlalchemy" => matches!(name, "Column" | "Table" | "Index" | "select") || name.ends_with("Constraint"),
+        "pyspark.sql.types" => name.starts_with("Struct"),
+        "pyspark.sql" => matches!(name, "SparkSession" | "Window" | "Row"),
+        _ => false,
     }
 }

@@ -7,8 +7,10 @@ use seamcheck_model::{Access, Cause, Doubt, Name, SeamId, Span, Step, Test};
 
 use super::Evaluator;
 use super::call::Arguments;
+use super::frames::{Handle, is_in};
 use super::value::{Entry, Presence, Record, SourceId, Value, When, compatible};
 use crate::ir::{Expr, ExprKind};
+use seamcheck_model::frame::{Library, Scope, Use};
 
 /// Names that rows of one driver or another have, and that are not columns.
 const ROW_MEMBERS: [&str; 12] =
@@ -34,6 +36,22 @@ pub(super) struct Source {
     pub passed: Vec<Test>,
     /// A message whose fields are attributes, as protobuf's are.
     pub by_attribute: bool,
+    /// For a row of a data frame, the frame.
+    pub frame: Option<Handle>,
+}
+
+impl Source {
+    pub fn new(route: Route, path: When) -> Source {
+        Source {
+            route,
+            path,
+            queries: Vec::new(),
+            seams: Vec::new(),
+            passed: Vec::new(),
+            by_attribute: false,
+            frame: None,
+        }
+    }
 }
 
 impl<'a> Evaluator<'a> {
@@ -79,6 +97,17 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn note_row(&mut self, source: SourceId, usage: RowUse, span: Span) {
+        if let Some(frame) = self.sources[source].frame {
+            let usage = match usage {
+                RowUse::Key(key, _) if self.allows_for_absence() => RowUse::Key(key, Access::Guarded),
+                // pandas' rows may begin with the index.
+                RowUse::Index(_) | RowUse::Unpack { .. } if frame.library == Library::Pandas => {
+                    RowUse::Unknown(Doubt::new(Cause::Escaped, "the frame's rows are read by position"))
+                }
+                usage => usage,
+            };
+            return self.note_frame(frame.id, Use::Row(usage, Scope::Columns), span);
+        }
         let Source { route, path, queries, .. } = &self.sources[source];
         let possible: Vec<&(When, QueryId)> =
             queries.iter().filter(|(when, _)| compatible(when, &self.context.path)).collect();
@@ -214,7 +243,16 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn record_attribute(&mut self, dict: &Value<'a>, name: &Name, span: Span) -> Value<'a> {
+        let frame = self.part_of(dict).and_then(|(source, _)| self.sources[source].frame);
         match name.as_str() {
+            name if frame.is_some_and(|frame| {
+                ["members", "of-series"]
+                    .iter()
+                    .any(|list| frame.library == Library::Pandas && is_in(frame.library, list, name))
+            }) =>
+            {
+                self.unknown()
+            }
             "_mapping" | "_t" | "t" | "__dict__" if self.is_row(dict) => dict.clone(),
             name if self.is_row(dict) && !name.starts_with('_') && !ROW_MEMBERS.contains(&name) => {
                 self.field(dict, &Value::text(seamcheck_model::Text::new(name, span)), Access::Required, span)

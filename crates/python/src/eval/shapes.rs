@@ -68,6 +68,7 @@ impl<'a> Evaluator<'a> {
                 }
                 if shapes.len() == 1 { shapes.remove(0) } else { Shape::Either(shapes) }
             }
+            Value::Ref(_) if self.is_frame(value) => unknown("the writer sends a data frame"),
             Value::Ref(_) if self.contents(value).is_some() => {
                 let item = self.some_item(value, span);
                 Shape::List(Box::new(self.shape(&item, span, depth + 1)))
@@ -196,6 +197,7 @@ impl<'a> Evaluator<'a> {
                 let (seams, tests) = (self.sources[*source].seams.clone(), self.tests(*source));
                 shape(Some(Origin::Message(Arc::new(Relay { seams, path: path.clone(), tests, parts }))))
             }
+            Some((source, _)) if let Some(frame) = self.sources[*source].frame => shape(Some(Origin::Frame(frame.id))),
             Some((source, _)) if !self.sources[*source].queries.is_empty() => Shape::Either(
                 self.sources[*source].queries.iter().map(|(_, query)| shape(Some(Origin::Row(*query)))).collect(),
             ),

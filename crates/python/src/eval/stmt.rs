@@ -159,6 +159,11 @@ impl<'a> Evaluator<'a> {
                 let (container, key_value) = (self.expr(container), self.expr(key));
                 self.set_item(&container, &key_value, value, key.span);
             }
+            ExprKind::Axes(container, axes) => {
+                let (container, axes) =
+                    (self.expr(container), axes.iter().map(|axis| self.expr(axis)).collect::<Vec<_>>());
+                self.set_axes(&container, &axes, &value, target.span);
+            }
             ExprKind::Slice(container, ..) => {
                 let container = self.expr(container);
                 self.loosen(&container, value);

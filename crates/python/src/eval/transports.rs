@@ -63,10 +63,10 @@ impl<'a> Evaluator<'a> {
     fn naming(&mut self, site: Site<'_, 'a>) -> Naming<'a> {
         let model = &site.call.model;
         let kind = model.kind.as_deref().and_then(Kind::named).unwrap_or(Kind::Topic);
-        Naming { kind, leaf: model.leaf, within: self.given(site, model.within.as_ref()) }
+        Naming { leaf: model.leaf, within: self.given(site, model.within.as_ref()), ..Naming::of(kind) }
     }
 
-    fn is_excepted(&mut self, site: Site<'_, 'a>) -> bool {
+    pub(super) fn is_excepted(&mut self, site: Site<'_, 'a>) -> bool {
         let unless = site.call.model.unless.as_ref();
         let value = self.given(site, unless);
         unless.is_some_and(|name| site.arguments.keyword(name).is_some())

@@ -8,6 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::QueryId;
 use seamcheck_model::{Name, Primitive, Shape, Span, Step, Test, Text};
 
+use super::frames::{Column, Handle, View};
+use super::orm::Declaration;
 use super::store::Cell;
 use crate::ir::{Class, Function, Import};
 
@@ -81,6 +83,12 @@ pub(super) enum Value<'a> {
     /// The name of some column of a row.
     ColumnOf(SourceId),
     Query(QueryId),
+    /// What a data frame's object holds.
+    Frame(Handle),
+    View(Rc<View<'a>>),
+    Column(Rc<Column>),
+    /// A part of an ORM's model, query or migration.
+    Declared(Rc<Declaration<'a>>),
     /// Alternatives. None of them is an `Either`.
     Either(Rc<[(When, Value<'a>)]>),
 }
@@ -266,6 +274,12 @@ impl<'a> Value<'a> {
             (Value::Raw(a), Value::Raw(b)) | (Value::ColumnOf(a), Value::ColumnOf(b)) => a == b,
             (Value::Test(a), Value::Test(b)) => a == b,
             (Value::Query(a), Value::Query(b)) => a == b,
+            (Value::Frame(a), Value::Frame(b)) => a == b,
+            (Value::Declared(a), Value::Declared(b)) => Rc::ptr_eq(a, b) || a.is_like(b),
+            (Value::Column(a), Value::Column(b)) => a == b,
+            (Value::View(a), Value::View(b)) => {
+                Rc::ptr_eq(a, b) || matches!((&**a, &**b), (View::Session, View::Session))
+            }
             (Value::Either(a), Value::Either(b)) => Rc::ptr_eq(a, b),
             _ => false,
         }

@@ -59,6 +59,11 @@ impl Lowering<'_> {
     /// Something that is assigned to.
     pub(super) fn target(&mut self, node: Node) -> Expr {
         let target = self.expr(node);
+        if let ExprKind::Attribute(owner, name, _) = &target.kind
+            && owner.last_name().is_some_and(|owner| owner == "cls" || owner.starts_with(char::is_uppercase))
+        {
+            self.module.attached.push(name.clone());
+        }
         self.note_changed(&target);
         target
     }
@@ -86,10 +91,10 @@ impl Lowering<'_> {
         match &positive.kind {
             // `a != b` and `a == b` differ in their text, but not in that of their operands.
             ExprKind::Compare(left, comparison, right) if *comparison != Comparison::Other => {
-                (self.source.get(left.span.range()), *comparison as u8, self.source.get(right.span.range()))
+                (self.written.get(left.span.range()), *comparison as u8, self.written.get(right.span.range()))
                     .hash(&mut hasher);
             }
-            _ => self.source.get(positive.span.range()).hash(&mut hasher),
+            _ => self.written.get(positive.span.range()).hash(&mut hasher),
         }
         Test { key: hasher.finish(), negated, expr }
     }
@@ -231,11 +236,50 @@ impl Lowering<'_> {
             "dictionary_splat" => self.all(argument).pop().map(Argument::Spread),
             _ => Some(Argument::Positional(self.expr(argument))),
         };
-        ExprKind::Call(callee, nodes.into_iter().filter_map(argument).collect())
+        let arguments: Vec<Argument> = nodes.into_iter().filter_map(argument).collect();
+        self.note_attached(callee.last_name().map_or("", |name| name.as_str()), &arguments);
+        ExprKind::Call(callee, arguments)
+    }
+
+    fn note_attached(&mut self, callee: &str, arguments: &[Argument]) {
+        let text = |value: &Expr| if let ExprKind::Str(text) = &value.kind { Some(text.as_str().into()) } else { None };
+        self.module.attached.extend(arguments.iter().filter_map(|argument| match argument {
+            Argument::Keyword(name, ..) if matches!(callee, "annotate" | "alias" | "values") => Some(name.clone()),
+            Argument::Keyword(name, _, value)
+                if matches!(name.as_str(), "backref" | "related_name" | "related_query_name" | "object_id_name") =>
+            {
+                text(value)
+            }
+            Argument::Positional(value)
+                if matches!(callee, "backref" | "setattr" | "add_to_class" | "add_property") =>
+            {
+                text(value)
+            }
+            _ => None,
+        }));
+    }
+
+    fn axis(&mut self, node: Node) -> Expr {
+        if node.kind() != "slice" {
+            return self.expr(node);
+        }
+        let (mut bounds, span) = (self.all(node), self.span(node));
+        let is_bare = bounds.is_empty();
+        bounds.push(Expr { kind: ExprKind::Star(Box::new(self.unknown(node))), span });
+        Expr { kind: if is_bare { ExprKind::None } else { ExprKind::Sequence(bounds) }, span }
     }
 
     fn subscript(&mut self, node: Node) -> ExprKind {
-        let [container, index] = children(node)[..] else { return self.other(node).kind };
+        let (container, index) = match children(node)[..] {
+            [container, index] => (container, index),
+            [container, ref axes @ ..] => {
+                return ExprKind::Axes(
+                    Box::new(self.expr(container)),
+                    axes.iter().map(|axis| self.axis(*axis)).collect(),
+                );
+            }
+            [] => return self.other(node).kind,
+        };
         let container = Box::new(self.expr(container));
         if index.kind() != "slice" {
             return ExprKind::Index(container, Box::new(self.expr(index)));
@@ -299,9 +343,14 @@ impl Lowering<'_> {
             let (raw, braces) = (prefix.contains(['r', 'R']), prefix.contains(['f', 'F', 't', 'T']));
             for piece in pieces {
                 match piece.kind() {
-                    "string_content" => {
-                        strings::decode(&mut text, self.text(piece), self.file, piece.start_byte(), raw, braces)
-                    }
+                    "string_content" => strings::decode(self.text(piece), raw, braces, |escaped, range| {
+                        let range = piece.start_byte() + range.start..piece.start_byte() + range.end;
+                        match (escaped, self.program) {
+                            (Some(c), _) => text.push(c.encode_utf8(&mut [0; 4]), self.place(range)),
+                            (None, Some(program)) => text.append_slice(program, range),
+                            (None, None) => text.push(&self.source[range.clone()], self.place(range)),
+                        }
+                    }),
                     "interpolation" => {
                         parts.push(finish(&mut text, self.span(piece)));
                         let value = self.field(piece, "expression");

@@ -2,6 +2,7 @@
 
 mod annotation;
 mod expr;
+mod notebook;
 mod pattern;
 mod recover;
 mod strings;
@@ -9,7 +10,7 @@ mod strings;
 use std::cell::RefCell;
 use std::ops::Range;
 
-use seamcheck_model::{FileId, Name, Problem, Span};
+use seamcheck_model::{FileId, Name, Problem, Span, Text};
 use tree_sitter::{Node, Parser};
 
 use crate::ir::{Class, Expr, ExprKind, Function, Handler, Import, Module, Parameter, ParameterKind, Stmt};
@@ -25,10 +26,17 @@ thread_local! {
     });
 }
 
-pub fn parse(file: FileId, source: &str) -> Module {
+pub fn parse(file: FileId, path: &str, written: &str) -> Module {
+    let program = match notebook::program(file, path, written) {
+        Ok(program) => program,
+        Err(problem) => return Module { problems: vec![problem], ..Module::default() },
+    };
+    let source = program.as_ref().map_or(written, Text::as_str);
     let mut lowering = Lowering {
         file,
         source,
+        written,
+        program: program.as_ref(),
         module: Module::default(),
         depth: 0,
         yields: false,
@@ -71,6 +79,9 @@ fn constants(block: &[Stmt]) -> impl Iterator<Item = Name> {
 struct Lowering<'s> {
     file: FileId,
     source: &'s str,
+    /// The file's own text, and for a notebook, `source` with the place in it of each piece.
+    written: &'s str,
+    program: Option<&'s Text>,
     module: Module,
     depth: usize,
     /// The function being lowered has a `yield`.
@@ -113,7 +124,15 @@ fn own_error(node: Node) -> Option<Node> {
 
 impl<'s> Lowering<'s> {
     fn span(&self, node: Node) -> Span {
-        Span::new(self.file, node.byte_range())
+        self.place(node.byte_range())
+    }
+
+    fn place(&self, range: Range<usize>) -> Span {
+        let Some(program) = self.program else { return Span::new(self.file, range) };
+        let last = self.source.floor_char_boundary(range.end.saturating_sub(1)).max(range.start);
+        let [first, last] =
+            [range.start, last].map(|at| program.span(at..range.end).unwrap_or(Span::new(self.file, 0..0)));
+        Span { end: last.end.max(first.start), ..first }
     }
 
     fn text(&self, node: Node) -> &'s str {
@@ -126,13 +145,13 @@ impl<'s> Lowering<'s> {
 
     fn unreadable(&mut self, lost: Range<usize>, at: Range<usize>, why: &str) {
         let line = self.source.get(at.clone()).and_then(|text| text.lines().next()).unwrap_or("");
-        let span = Span::new(self.file, at.start..at.start + line.len());
+        let span = self.place(at.start..at.start + line.len());
         self.module.problems.push(Problem {
             span,
             message: format!("this Python does not parse: {why}"),
             internal: false,
         });
-        self.module.unreadable.push(Span::new(self.file, lost));
+        self.module.unreadable.push(self.place(lost));
     }
 
     fn block(&mut self, node: Option<Node>) -> Vec<Stmt> {
@@ -178,7 +197,7 @@ impl<'s> Lowering<'s> {
         names.sort_unstable();
         names.dedup();
         out.push(Stmt::Broken(
-            Span::new(self.file, lost),
+            self.place(lost),
             names.into_iter().map(|word| (word.into(), is_assigned(word))).collect(),
         ));
     }
@@ -352,6 +371,8 @@ impl<'s> Lowering<'s> {
         let bases = node.child_by_field_name("superclasses").map(children).unwrap_or_default();
         let (options, bases): (Vec<Node>, _) = bases.into_iter().partition(|base| base.kind() == "keyword_argument");
         let bases: Vec<Expr> = bases.into_iter().map(|base| self.annotation(base).class).collect();
+        // Django lets a lookup go back along a key by the name of the model that has it.
+        self.module.attached.extend((!bases.is_empty()).then(|| name.to_lowercase().into()));
         self.module.bases.extend(bases.iter().filter_map(Expr::last_name).cloned());
         let options =
             options.into_iter().map(|one| (self.name(one.child_by_field_name("name")), self.field(one, "value")));

@@ -1,10 +1,9 @@
 //! Decodes the inside of a string literal, keeping the place of every character.
 
-use seamcheck_model::{FileId, Span, Text};
+use std::ops::Range;
 
-/// Appends `source`, which starts at `offset` in `file`. In an f-string (`braces`), `{{` is `{`.
-pub(super) fn decode(text: &mut Text, source: &str, file: FileId, offset: usize, raw: bool, braces: bool) {
-    let span = |from: usize, to: usize| Span::new(file, offset + from..offset + to);
+/// Gives `push` each stretch of `source`, with its character if it is an escape. In an f-string (`braces`), `{{` is `{`.
+pub(super) fn decode(source: &str, raw: bool, braces: bool, mut push: impl FnMut(Option<char>, Range<usize>)) {
     let (mut from, mut at) = (0, 0);
     while let Some(found) = source[at..].find(|c| c == '\\' && !raw || braces && matches!(c, '{' | '}')) {
         at += found;
@@ -19,14 +18,14 @@ pub(super) fn decode(text: &mut Text, source: &str, file: FileId, offset: usize,
             at += 1;
             continue;
         };
-        text.push(&source[from..at], span(from, at));
-        if let Some(c) = c {
-            text.push(c.encode_utf8(&mut [0; 4]), span(at, at + length));
+        push(None, from..at);
+        if c.is_some() {
+            push(c, at..at + length);
         }
         at += length;
         from = at;
     }
-    text.push(&source[from..], span(from, source.len()));
+    push(None, from..source.len());
 }
 
 /// The character that an escape stands for (none for a continued line), and its length after the backslash.

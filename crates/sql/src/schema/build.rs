@@ -128,7 +128,10 @@ impl Catalog {
             migration.scripts.iter().for_each(|script| session.run(script));
             // A fault is certain only where every earlier change to the table is known, and in a known order.
             let is_whole = |table: &Table| {
-                series.dump.is_empty() && series.is_strict || table.columns.span.file == migration.origin.file
+                series.dump.is_empty()
+                    && series.is_strict
+                    && migration.chain.as_ref().is_none_or(|chain| chain.is_settled)
+                    || table.columns.span.file == migration.origin.file
             };
             let reads = std::mem::take(&mut session.checked)
                 .reads

@@ -249,11 +249,13 @@ impl Catalog {
         };
         if let Some(mut table) = merged {
             let is_foreign = |definition: &&Definition| {
-                from.dialect.zip(definition.home.dialect).is_some_and(|(own, other)| own != other)
+                from.dialect.zip(definition.home.dialect).is_some_and(|(own, other)| !own.is_like(other))
             };
             let foreign = nearest[0].home.dialect.filter(|_| nearest.iter().all(is_foreign));
-            // A dbt source is a copy of the table that it names, whatever engine has the original.
-            if let Some(dialect) = foreign.filter(|_| from.reads.is_empty() && from.project.is_none()) {
+            // A dbt source is a copy of the table that it names, whatever engine has the original. And a program
+            // that names a model in full means it, whatever engine its neighbours have.
+            let is_meant = from.project.is_some() || from.is_guess && table.is_built && !schemas.is_empty();
+            if let Some(dialect) = foreign.filter(|_| from.reads.is_empty() && !is_meant) {
                 let span = table.columns.span;
                 Arc::make_mut(&mut table).open_up(
                     span,
@@ -421,7 +423,7 @@ fn closest<'c>(mut definitions: Vec<&'c Definition>, from: &Origin) -> Vec<&'c D
     let depth = |definition: &Definition| paths::shared_depth(&from.path, &definition.home.owner);
     prefer(&mut definitions, |definition| !is_copy(definition, from));
     prefer(&mut definitions, |definition| {
-        from.dialect.zip(definition.home.dialect).is_none_or(|(own, other)| own == other)
+        from.dialect.zip(definition.home.dialect).is_none_or(|(own, other)| own.is_like(other))
     });
     // That one database dropped a table says nothing of another's, unless it is the reader's own and had the table.
     prefer(&mut definitions, |definition| match &definition.meaning {

@@ -66,6 +66,8 @@ fn version(name: &str) -> Option<Vec<u128>> {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Order {
     Versioned(Vec<Vec<u128>>),
+    /// By the links between Alembic's or Django's files.
+    Linked(usize),
     /// Flyway's `R__`: after all the versioned ones, and again whenever it changes.
     Repeatable,
 }

@@ -4,6 +4,7 @@ mod build;
 mod built;
 mod catalog;
 mod checkpoint;
+mod frames;
 mod layout;
 mod plan;
 mod reader;
@@ -48,4 +49,39 @@ pub struct Origin {
 pub struct Definer {
     pub origin: Arc<Origin>,
     pub scripts: Vec<Arc<Script>>,
+    pub chain: Option<Chain>,
+}
+
+impl Definer {
+    pub fn new(origin: &Arc<Origin>, scripts: Vec<Arc<Script>>) -> Definer {
+        Definer { origin: origin.clone(), scripts, chain: None }
+    }
+
+    /// Whether it is among documentation, examples or leftovers.
+    pub fn is_copy(&self) -> bool {
+        layout::copy_folder(&self.origin.path).is_some()
+    }
+
+    /// Whether it is one of a series of migrations for the part of the estate that `origin` is in.
+    pub fn is_series_for(&self, origin: &Origin) -> bool {
+        self.chain
+            .as_ref()
+            .is_some_and(|chain| seamcheck_model::paths::is_within(&origin.path, layout::owner(&chain.folder)))
+    }
+
+    /// The last name of each table that it defines or changes, in lower case.
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        let lasting = plan::names_defined(self).into_iter().filter(|name| !plan::is_only_temporary(self, name));
+        lasting.map(|name| table::leaf(&name.table.name))
+    }
+}
+
+/// The place of a migration that is ordered by its links to others, and not by its path.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Chain {
+    /// It stands for the series.
+    pub folder: String,
+    pub rank: usize,
+    /// Every other migration of the series is sure to run before it, or sure to run after it.
+    pub is_settled: bool,
 }

@@ -40,7 +40,9 @@ impl<'d> Plan<'d> {
     pub fn new(definers: &'d [Definer]) -> Plan<'d> {
         let known: BTreeSet<&str> = definers.iter().map(|definer| definer.origin.path.as_str()).collect();
         let place = |definer: &'d Definer| {
-            if definer.origin.project.is_some() {
+            if let Some(chain) = &definer.chain {
+                return Place::Migration { folder: &chain.folder, order: Order::Linked(chain.rank) };
+            } else if definer.origin.project.is_some() {
                 return Place::Loose;
             }
             layout::place(&definer.origin.path, definer.scripts.iter().any(|script| script.marked), &|path| {
@@ -72,7 +74,9 @@ impl<'d> Plan<'d> {
         }
         for (folder, mut migrations) in folders {
             migrations.sort_by(|a, b| a.0.cmp(&b.0));
-            let engine_of = |definer: &Definer| dialect_in_path(&definer.origin.path[folder.len()..]);
+            let engine_of = |definer: &Definer| {
+                definer.chain.is_none().then(|| dialect_in_path(&definer.origin.path[folder.len()..])).flatten()
+            };
             let engines: BTreeSet<Dialect> = migrations.iter().filter_map(|(_, definer)| engine_of(definer)).collect();
             let engines: Vec<Option<Dialect>> =
                 if engines.len() > 1 { engines.into_iter().map(Some).collect() } else { vec![None] };
@@ -226,6 +230,14 @@ pub(super) fn names_defined(definer: &Definer) -> Vec<TableName> {
     names
 }
 
+pub(super) fn is_only_temporary(definer: &Definer, name: &TableName) -> bool {
+    let mut found = false;
+    each_statement(definer, &mut |statement| {
+        found |= matches!(&statement.kind, Kind::Create(create) if create.temporary && create.name == *name)
+    });
+    found
+}
+
 /// The names that its definitions are built from, and that it does not create itself.
 pub(super) fn names_needed(definer: &Definer) -> Vec<TableName> {
     let (mut names, mut created) = (Vec::new(), BTreeMap::<Name, Vec<TableName>>::new());
@@ -234,7 +246,8 @@ pub(super) fn names_needed(definer: &Definer) -> Vec<TableName> {
             let likes = create.elements.iter().filter_map(|element| {
                 if let crate::ir::Element::Like { table, .. } = element { Some(table) } else { None }
             });
-            let selected = create.query.iter().flat_map(|query| &query.relations);
+            let framed = create.frame.iter().flat_map(|recipe| recipe.queries.values().map(|(request, _)| request));
+            let selected = create.query.iter().chain(framed).flat_map(|query| &query.relations);
             names.extend(create.parents.iter().chain(likes).chain(selected).cloned());
             created.entry(leaf(&create.name.table.name)).or_default().push(create.name.clone());
         }

@@ -95,6 +95,7 @@ impl Session<'_> {
             table.name(key, &self.database);
             return table;
         }
+        create.frame.iter().for_each(|recipe| self.fill_from(&mut table, recipe, span));
         for parent in &create.parents {
             let inherited = self.copy_columns(parent, true, &mut table);
             table.parents.push(inherited.as_ref().map_or_else(|| self.key(parent), |parent| parent.key.clone()));

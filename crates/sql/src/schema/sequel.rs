@@ -18,9 +18,13 @@ pub(super) struct Sequel {
 
 impl Sequel {
     pub fn of(series: &Series, dump_is_current: bool) -> Option<Sequel> {
+        let current_dump = if dump_is_current { series.dump.clone() } else { BTreeSet::new() };
+        if let Some((Order::Linked(_), last)) = series.migrations.last() {
+            return Some(Sequel { path: last.origin.path.clone(), current_dump });
+        }
         let (number, last) = series.migrations.iter().rev().find_map(|(order, definer)| match order {
             Order::Versioned(parts) => Some((parts.first()?.first()?.checked_add(1)?, &definer.origin.path)),
-            Order::Repeatable => None,
+            Order::Linked(_) | Order::Repeatable => None,
         })?;
         let last = paths::file_name(last);
         let stem = if last.starts_with(['V', 'B']) && last.contains("__") {
@@ -29,19 +33,18 @@ impl Sequel {
             format!("{number:0width$}_mutant", width = last.find(|c: char| !c.is_ascii_digit()).unwrap_or(0))
         };
         let engine = series.engine.map(|engine| format!(".{}", engine.name())).unwrap_or_default();
-        Some(Sequel {
-            path: paths::join(series.folder, &format!("{stem}{engine}.sql")),
-            current_dump: if dump_is_current { series.dump.clone() } else { BTreeSet::new() },
-        })
+        Some(Sequel { path: paths::join(series.folder, &format!("{stem}{engine}.sql")), current_dump })
     }
 }
 
 /// Where one more migration of a table would go.
 pub struct NextMigration<'c> {
+    /// For a series that is ordered by links, its last file.
     pub path: &'c str,
     /// A team that keeps these files current would change them too.
     pub current_dump: &'c BTreeSet<FileId>,
-    table: String,
+    pub schema: &'c str,
+    pub table: &'c str,
     /// The table's definition that the series keeps.
     pub writer: seamcheck_model::Span,
 }
@@ -51,12 +54,16 @@ fn quoted(name: &str) -> String {
 }
 
 impl NextMigration<'_> {
+    fn name(&self) -> String {
+        format!("{}.{}", quoted(self.schema), quoted(self.table))
+    }
+
     pub fn rename(&self, old: &str, new: &str) -> String {
-        format!("ALTER TABLE {} RENAME COLUMN {} TO {};\n", self.table, quoted(old), quoted(new))
+        format!("ALTER TABLE {} RENAME COLUMN {} TO {};\n", self.name(), quoted(old), quoted(new))
     }
 
     pub fn add(&self, column: &str) -> String {
-        format!("ALTER TABLE {} ADD COLUMN {} integer;\n", self.table, quoted(column))
+        format!("ALTER TABLE {} ADD COLUMN {} integer;\n", self.name(), quoted(column))
     }
 }
 
@@ -71,7 +78,8 @@ impl Catalog {
             Some(NextMigration {
                 path: &sequel.path,
                 current_dump: &sequel.current_dump,
-                table: format!("{}.{}", quoted(&table.key.schema), quoted(&table.key.name)),
+                schema: &table.key.schema,
+                table: &table.key.name,
                 writer: table.columns.span,
             })
         });

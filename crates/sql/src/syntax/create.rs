@@ -33,6 +33,7 @@ impl Create {
             elements,
             query: None,
             built: None,
+            frame: None,
         }
     }
 }

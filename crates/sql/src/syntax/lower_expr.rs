@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use seamcheck_model::frame::UNNAMED;
 use seamcheck_model::relation::COLUMNS_OF;
 use seamcheck_model::{Hole, Name};
 use sqlparser::ast::{self, Visit, Visitor};
@@ -261,6 +262,3 @@ impl Lowering<'_> {
         }
     }
 }
-
-/// The name of a column that has none.
-pub(crate) const UNNAMED: &str = "?column?";

@@ -28,8 +28,8 @@ use std::ops::Range;
 
 use cursor::{Cursor, find, parts};
 use lex::{Token, TokenKind};
-pub(crate) use lower_expr::UNNAMED;
 use request::Refusal;
+pub(crate) use seamcheck_model::frame::UNNAMED;
 use seamcheck_model::{Hole, Name, Problem, Span, Symbols, Text};
 
 use crate::dialect::{Grammar, Profile, is_among};
@@ -48,7 +48,7 @@ const MOST_NESTED_BODIES: usize = 6;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Script {
     pub(crate) statements: Vec<Statement>,
-    pub(crate) profile: &'static Profile,
+    pub profile: &'static Profile,
     /// It has the section markers of a migration tool.
     pub(crate) marked: bool,
     /// The code that runs it does so on a branch, so a table that it replaces may live on in its old shape.

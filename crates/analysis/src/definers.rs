@@ -1,0 +1,92 @@
+//! Gathers all that defines tables: SQL files, DDL in Python, migrations, frames that are saved, and models.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use seamcheck_model::facts::QueryId;
+use seamcheck_model::operation::Action;
+use seamcheck_model::{FileId, Name};
+use seamcheck_sql::Definer;
+
+use crate::Analysis;
+use crate::revisions::{self, Revisions};
+use crate::unit::covered;
+
+/// In the order of their paths.
+pub(crate) fn all(analysis: &Analysis) -> (Vec<Definer>, Revisions) {
+    let covered = covered(analysis);
+    let ((mut definers, revisions), mut maps) = (revisions::definers(analysis, &covered), Vec::<Definer>::new());
+    for (file, scripts) in &analysis.scripts {
+        let origin = &analysis.origins[file];
+        definers.extend(scripts.defining().map(|script| Definer::new(origin, vec![script.clone()])));
+    }
+    let mut by_file: BTreeMap<FileId, Vec<Definer>> = BTreeMap::new();
+    for (file, _) in analysis.sources.iter() {
+        let Some(unit) = analysis.units.get(&file).filter(|unit| unit.facts.revision.is_none()) else { continue };
+        for session in unit.sessions() {
+            let mut runs: BTreeMap<_, Definer> = BTreeMap::new();
+            for (execution, origin) in session.into_iter().filter(|(execution, _)| !execution.undoes) {
+                // A SQL file is a definer in its own right, and only Python can fill in its holes.
+                let is_file =
+                    |query: &QueryId| unit.text(*query).spans().all(|span| analysis.scripts.contains_key(&span.file));
+                let is_superseded = |query: &QueryId| {
+                    (unit.text(*query).has_holes() || matches!(unit.action(*query), Some(Action::Fill(..))))
+                        && covered.contains(&execution.route)
+                };
+                let queries = execution.queries.iter().filter(|query| !is_file(query) && !is_superseded(query));
+                let (models, queries): (Vec<&QueryId>, Vec<_>) =
+                    queries.partition(|query| matches!(unit.action(**query), Some(Action::Map(..))));
+                for script in models.into_iter().map(|query| unit.script(*query)) {
+                    let is_new = !maps.iter().rev().take(64).any(|known| known.scripts[0].says_the_same(script));
+                    maps.extend(is_new.then(|| Definer::new(origin, vec![script.clone()])));
+                }
+                for script in queries
+                    .into_iter()
+                    .map(|query| unit.script(*query))
+                    .filter(|script| script.defines() || script.sets_search_path())
+                {
+                    runs.entry((origin.file, origin.dialect))
+                        .or_insert_with(|| Definer::new(origin, Vec::new()))
+                        .scripts
+                        .push(script.clone());
+                }
+            }
+            runs.into_iter().for_each(|((file, _), run)| by_file.entry(file).or_default().push(run));
+        }
+        let unsure: Vec<_> = unit.unsure(&covered).collect();
+        if !unsure.is_empty() {
+            by_file.entry(file).or_default().push(Definer::new(&analysis.origins[&file], unsure));
+        }
+    }
+    for runs in by_file.into_values() {
+        // A function's DDL is met once on its own and again in each caller. The fullest run says the most.
+        let includes = |outer: &Definer, inner: &Definer| {
+            inner.scripts.iter().all(|script| outer.scripts.iter().any(|other| other.says_the_same(script)))
+        };
+        let is_redundant = |index: usize| {
+            runs.iter().enumerate().any(|(other, run)| {
+                other != index && includes(run, &runs[index]) && (other < index || !includes(&runs[index], run))
+            })
+        };
+        definers.extend((0..runs.len()).filter(|index| !is_redundant(*index)).map(|index| runs[index].clone()));
+    }
+    let mut maps = of_models(analysis, maps, &definers);
+    definers.append(&mut maps);
+    definers.sort_by(|a, b| a.origin.path.cmp(&b.origin.path));
+    (definers, revisions)
+}
+
+/// A model is the contract of its table only where nothing else could be.
+fn of_models(analysis: &Analysis, maps: Vec<Definer>, others: &[Definer]) -> Vec<Definer> {
+    let speaking = || others.iter().filter(|_| !maps.is_empty()).filter(|other| !other.is_copy());
+    let defined: BTreeSet<Name> = speaking().flat_map(Definer::names).collect();
+    let is_defined = |map: &Definer| map.names().any(|name| defined.contains(&name));
+    let migrated: BTreeSet<FileId> = maps.iter().filter(|map| is_defined(map)).map(|map| map.origin.file).collect();
+    let series: Vec<&Definer> =
+        speaking().filter(|other| other.chain.as_ref().is_some_and(|chain| chain.rank == 0)).collect();
+    let are_created = analysis.units.values().any(|unit| unit.facts.creates_models);
+    // Among models that have migrations, one that has none has no table that is known.
+    let is_left_out = |map: &Definer| {
+        migrated.contains(&map.origin.file) || series.iter().any(|first| first.is_series_for(&map.origin))
+    };
+    maps.iter().filter(|map| !is_defined(map) && (are_created || !is_left_out(map))).cloned().collect()
+}

@@ -1,0 +1,245 @@
+//! Works out the columns of each data frame, and judges the reads of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use seamcheck_model::facts::{QueryId, RowRead, RowUse};
+use seamcheck_model::frame::{self, FrameId, FrameRead, Item, Resolved, Scope, Step, UNNAMED, Use};
+use seamcheck_model::{Access, Cause, Column, Columns, Doubt, FileId, Name, Read, SeamId, Shape, Span};
+
+use crate::merge::Candidate;
+use crate::naming::Names;
+use crate::tables::{self, Judged};
+use crate::traffic::{self, Messages};
+use crate::unit::{self, Unit};
+use crate::{Analysis, is_kept, messages, refresh};
+
+/// A file that is made from a file is followed through this many jobs.
+const MOST_JOBS: usize = 8;
+
+/// What is in each file that a frame is read from, by the name that the reader gives it.
+type Files = BTreeMap<SeamId, Columns>;
+
+/// The frames of one Python file.
+pub(crate) struct Framed {
+    frames: BTreeMap<FrameId, Resolved>,
+    /// What it took those files to hold.
+    files: Files,
+    pub reads: Vec<Candidate>,
+}
+
+struct Inputs<'i> {
+    unit: &'i Unit,
+    judged: &'i Judged,
+    files: &'i Files,
+}
+
+impl frame::Inputs for Inputs<'_> {
+    fn query(&self, query: QueryId) -> Option<(Arc<Columns>, bool)> {
+        Some((self.judged.outputs.get(&query)?.clone(), self.unit.script(query).profile.keeps_case()))
+    }
+
+    fn file(&self, seam: &SeamId, span: Span) -> Columns {
+        let unknown = || Columns::unknown(span, None, Doubt::new(Cause::Open, "the file is made from itself"));
+        self.files.get(seam).cloned().unwrap_or_else(unknown)
+    }
+}
+
+fn files_read(unit: &Unit) -> impl Iterator<Item = (&SeamId, Span)> {
+    unit.facts
+        .frames
+        .iter()
+        .filter_map(|node| if let Step::File(seam) = &node.step { Some((seam, node.span)) } else { None })
+}
+
+/// The columns that a file's writers give it.
+fn columns_of(seam: &SeamId, span: Span, messages: &Messages) -> Columns {
+    let written = messages.get(seam).map_or(&[][..], Vec::as_slice);
+    let at = written.first().map_or(span, |(call, _)| *call);
+    let mut columns =
+        Columns { follows_table: true, ..Columns::new(format!("file `{}`", seam.name()), at, Some(seam.clone())) };
+    let mut rows = Vec::new();
+    for (call, shape) in written {
+        match if let Shape::List(row) = shape { &**row } else { shape } {
+            Shape::Record { keys, open, .. } => {
+                rows.push(keys);
+                open.iter().for_each(|doubt| columns.open_up(doubt.clone()));
+            }
+            Shape::Unknown(doubt) => columns.open_up(doubt.clone()),
+            _ => columns.open_up(Doubt::new(Cause::Open, "what the writer puts in the file cannot be told").at(*call)),
+        }
+    }
+    for key in rows.iter().copied().flatten().filter(|key| !seamcheck_model::facts::is_meta_key(&key.name)) {
+        let is_everywhere = rows.iter().all(|keys| keys.iter().any(|own| own.name == key.name && own.always));
+        let doubt = || {
+            Doubt::new(Cause::Conflicting, format!("not everything that is written to the file has `{}`", key.name))
+                .at(key.span)
+        };
+        let column = Column {
+            seam: Some(seam.clone()),
+            doubt: (!is_everywhere).then(doubt),
+            ..Column::new(key.name.clone(), key.span)
+        };
+        columns.list.extend(columns.list.iter().all(|known| known.name != key.name).then_some(column));
+    }
+    if written.is_empty() {
+        columns.open_up(Doubt::new(Cause::External, format!("nothing here writes to `{seam}`")));
+    }
+    columns
+}
+
+impl Analysis {
+    /// One job's file is the next one's frame, so this goes round until no file changes.
+    pub(crate) fn follow_frames(&mut self, old: &Analysis) {
+        let has_frames = |file: &&FileId| self.units.get(file).is_some_and(|unit| !unit.facts.frames.is_empty());
+        let files: Vec<FileId> = self.judged.keys().filter(has_frames).copied().collect();
+        let reads_files = |file: &FileId| files_read(&self.units[file]).next().is_some();
+        let (rounds, mut held) =
+            (if files.iter().any(reads_files) { MOST_JOBS } else { 0 }, BTreeMap::<FileId, Files>::new());
+        for round in 0..=rounds {
+            let none = Files::new();
+            let own = |file: FileId| held.get(&file).unwrap_or(&none);
+            let is_valid = |file, framed: &Framed| {
+                (round > 0 || is_kept(&self.judged, &old.judged, file)) && framed.files == *own(file)
+            };
+            let (mut faults, before) = (Vec::new(), if round == 0 { &old.frames } else { &self.frames });
+            let (frames, changed) = refresh(&files, before, &mut faults, is_valid, |file| {
+                Framed::new(&Inputs { unit: &self.units[&file], judged: &self.judged[&file], files: own(file) })
+            });
+            self.frames = frames;
+            if round == rounds || round > 0 && changed <= faults.len() {
+                return self.faults.append(&mut faults);
+            }
+            let names = Names::new(self);
+            let messages = traffic::delivered(self, &names, traffic::written(self, &names, &unit::covered(self)));
+            let read_by = |file: &FileId| {
+                let read = files_read(&self.units[file])
+                    .map(|(seam, span)| (seam.clone(), columns_of(&names.seam(seam), span, &messages)));
+                (*file, read.collect())
+            };
+            held = files.iter().map(read_by).collect();
+        }
+    }
+}
+
+/// Each read of a frame, less the certainty of a fault in a file that may be another of the same name.
+pub(crate) fn reads(analysis: &Analysis, written: &Messages) -> Vec<Candidate> {
+    let framed = analysis.sources.iter().filter_map(|(file, _)| analysis.frames.get(&file));
+    let mut reads: Vec<Candidate> = framed.flat_map(|framed| framed.reads.iter().cloned()).collect();
+    for Candidate { read, .. } in reads.iter_mut().filter(|candidate| candidate.read.fault().is_some()) {
+        if let Some(why) = read.seam.as_ref().and_then(|seam| messages::may_be_another(read, seam, written)) {
+            read.soften(Cause::Conflicting, why);
+        }
+    }
+    reads
+}
+
+impl Framed {
+    fn new(inputs: &Inputs) -> Framed {
+        let facts = &inputs.unit.facts;
+        let frames = frame::resolve((0..).map(FrameId).zip(&facts.frames), inputs);
+        let mut framed = Framed { frames, files: inputs.files.clone(), reads: Vec::new() };
+        // A frame that a program makes out of nothing is at no seam.
+        let mut rooted = BTreeSet::new();
+        for (id, node) in (0..).map(FrameId).zip(&facts.frames) {
+            let is_source = matches!(node.step, Step::Query(_) | Step::Table(_) | Step::File(_));
+            rooted.extend((is_source || node.inputs.iter().any(|input| rooted.contains(input))).then_some(id));
+        }
+        for read in facts.frame_reads.iter().filter(|read| !framed.frames[&read.frame].columns.is_reported()) {
+            let frame = &framed.frames[&read.frame];
+            let mut reads = match &read.usage {
+                Use::Row(RowUse::Key(name, access), scope) => {
+                    by_name(frame, read, (name, *access, *scope), &facts.frames)
+                }
+                Use::Row(RowUse::Unknown(doubt), _)
+                    if doubt.cause != Cause::Dynamic && frame.columns.list.iter().all(|one| one.seam.is_none()) =>
+                {
+                    continue;
+                }
+                Use::Row(usage, _) => {
+                    let row = RowRead {
+                        route: read.route,
+                        span: read.span,
+                        queries: Vec::new(),
+                        usage: usage.clone(),
+                        certain: read.certain,
+                    };
+                    tables::row_reads(&row, &frame.columns, seamcheck_sql::Profile::of(None))
+                }
+                Use::Appended(table) => appended(&frame.columns, read.span, *table, inputs),
+            };
+            let is_at_seam = rooted.contains(&read.frame) || matches!(read.usage, Use::Appended(_));
+            reads.retain(|read| read.fault().is_some() || is_at_seam && (read.seam.is_some() || !read.holds()));
+            framed.reads.extend(reads.into_iter().map(|own| Candidate {
+                read: own,
+                certain: read.certain,
+                route: Some(read.route),
+            }));
+        }
+        framed
+    }
+
+    pub fn columns(&self, frame: FrameId) -> &Columns {
+        &self.frames[&frame].columns
+    }
+}
+
+fn by_name(
+    frame: &Resolved,
+    read: &FrameRead,
+    (name, access, scope): (&Name, Access, Scope),
+    nodes: &[frame::Node],
+) -> Vec<Read> {
+    let (field, seam, verdict, column) = frame.read(name, scope);
+    let access = if scope == Scope::Lenient || access == Access::Optional { Access::Guarded } else { access };
+    let mut own = Read { access, ..Read::new(read.span, seam, Some(field.into()), verdict) };
+    // The name is the program's own business, or the frame is one that stands for "no rows".
+    let is_own = column.is_some_and(|column| column.fields().is_empty());
+    if is_own
+        || frame.columns.list.is_empty() && frame.columns.open.is_none()
+        || scope == Scope::Lenient && !own.holds()
+    {
+        return Vec::new();
+    }
+    let makes = |node: &frame::Node| match &node.step {
+        Step::Assign(items) => items
+            .iter()
+            .any(|item| matches!(item, Item::Made(label, _) if label.name == *name) || *item == Item::Unknown),
+        Step::Rename(pairs, _) => pairs.iter().any(|(_, new)| new.name == *name),
+        _ => false,
+    };
+    if access == Access::Guarded {
+        own.soften(Cause::Conditional, "the read is guarded, or is one of several that may be meant");
+    } else if read.repeats && own.fault().is_some() && nodes[read.frame.0 as usize..].iter().any(makes) {
+        own.soften(Cause::Conditional, "an earlier round of the loop may have added it");
+    }
+    // A rename that passes over a missing name cannot fail, so it is this read that depends on the old one.
+    match column
+        .filter(|column| own.holds() && column.seam.is_none() && !column.is_mixed)
+        .map(Column::fields)
+        .as_deref()
+    {
+        Some([(seam, field)]) => vec![Read { seam: Some(seam.clone()), field: Some(field.clone()), ..own }],
+        _ => vec![own],
+    }
+}
+
+/// Each column of a frame that is appended to a table has to be one of the table's.
+fn appended(frame: &Columns, span: Span, table: QueryId, inputs: &Inputs) -> Vec<Read> {
+    let Some(target) = inputs.judged.outputs.get(&table).filter(|target| !target.is_reported()) else {
+        return Vec::new();
+    };
+    let check = |column: &Column| {
+        let (seam, verdict) = seamcheck_sql::row_key(inputs.unit.script(table).profile, target, &column.name);
+        let mut read = Read::new(span, seam, Some(column.name.clone()), verdict);
+        if column.doubt.is_some() {
+            read.soften(Cause::Conditional, "the frame may not have it");
+        }
+        read
+    };
+    let rest = frame.open.iter().map(|open| {
+        let why = format!("the frame that is appended is not known in full: {}", open.doubt.detail);
+        Read::unknown(span, target.seam.clone(), Doubt::new(Cause::Dynamic, why))
+    });
+    frame.list.iter().filter(|column| column.name != UNNAMED).map(check).chain(rest).collect()
+}

@@ -1,0 +1,217 @@
+//! Replays Django's operations on its own idea of the models, to find what each does to a table.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use seamcheck_model::frame::Label;
+use seamcheck_model::operation::{Action, Declared, MigrationStep, ModelChange, ModelField, Operation, Storage, Tool};
+use seamcheck_model::{Name, Span};
+use seamcheck_sql::{Frames, Profile, Script};
+
+use super::Migration;
+
+#[derive(Clone)]
+struct Model {
+    name: Label,
+    db_table: Option<Label>,
+    is_stored: bool,
+    fields: Vec<ModelField>,
+    /// The rank of the last migration that changed it.
+    changed: usize,
+}
+
+/// By app and by name, in lower case.
+type Models = BTreeMap<(Name, Name), Model>;
+
+struct Replay<'r> {
+    migration: Migration<'r>,
+    app: &'r Name,
+    rank: usize,
+    profile: &'static Profile,
+}
+
+fn lower(name: &str) -> Name {
+    name.to_lowercase().into()
+}
+
+fn script(table: &Label, action: Action, span: Span, profile: &'static Profile) -> Arc<Script> {
+    // `"schema"."table"` is how a `db_table` names a schema.
+    let table = table.name.split("\".\"").map(|part| Label::new(part.trim_matches('"'), table.span)).collect();
+    Arc::new(Script::of_operation(&Operation { span, table, action }, profile, false, Frames::default()))
+}
+
+impl Model {
+    fn table(&self, app: &str) -> Label {
+        self.db_table.clone().unwrap_or_else(|| Label::new(format!("{app}_{}", lower(&self.name.name)), self.name.span))
+    }
+
+    fn take(&mut self, field: &Label) -> Option<ModelField> {
+        let index = self.fields.iter().position(|own| own.declared.name.name.eq_ignore_ascii_case(&field.name))?;
+        Some(self.fields.remove(index))
+    }
+
+    /// Puts `new` in the place of `old`.
+    fn replace(&mut self, old: Option<ModelField>, new: Option<ModelField>) -> Vec<Action> {
+        let is_untold = old.iter().chain(&new).any(|field| field.storage == Storage::Unknown);
+        let columns = (old.and_then(|field| field.column()), new.as_ref().and_then(ModelField::column));
+        self.fields.extend(new);
+        match columns {
+            _ if is_untold => vec![Action::Unknown],
+            (None, None) => Vec::new(),
+            (None, Some(new)) => vec![Action::Add(new)],
+            (Some(old), None) => vec![Action::Drop(old.name)],
+            (Some(old), Some(Declared { name, not_null, filled })) => {
+                let renamed = (old.name.name != name.name).then(|| Action::Rename(old.name, name.clone()));
+                let nulls = (old.not_null != not_null).then(|| Action::NotNull(name.clone(), not_null));
+                renamed
+                    .into_iter()
+                    .chain(nulls)
+                    .chain((old.filled != filled).then_some(Action::Filled(name, filled)))
+                    .collect()
+            }
+        }
+    }
+}
+
+impl Replay<'_> {
+    fn steps(&self, steps: &[MigrationStep], models: &mut Models, out: &mut Vec<Arc<Script>>) {
+        for step in steps {
+            match step {
+                MigrationStep::Run(range) => {
+                    out.extend(self.migration.scripts(&self.migration.unit.facts.executions[range.clone()]))
+                }
+                MigrationStep::Apart(database, state) => {
+                    let mut own = if matches!(database[..], [] | [MigrationStep::Run(_)]) {
+                        Models::new()
+                    } else {
+                        models.clone()
+                    };
+                    self.steps(database, &mut own, out);
+                    self.steps(state, models, &mut Vec::new());
+                }
+                MigrationStep::Model(name, _) if name.name.is_empty() => {
+                    let own = models.iter().filter(|((app, _), model)| app == self.app && model.is_stored);
+                    out.extend(
+                        own.map(|(_, model)| script(&model.table(self.app), Action::Unknown, name.span, self.profile)),
+                    );
+                }
+                MigrationStep::Model(name, change) => {
+                    let (table, actions) = self.change(name, change, models);
+                    out.extend(actions.into_iter().map(|action| script(&table, action, name.span, self.profile)));
+                }
+            }
+        }
+    }
+
+    /// The table as it was called before, and what is done to it.
+    fn change(&self, name: &Label, change: &ModelChange, models: &mut Models) -> (Label, Vec<Action>) {
+        let known = models.remove(&(self.app.clone(), lower(&name.name)));
+        let is_known = known.is_some();
+        let mut model = known.unwrap_or(Model {
+            name: name.clone(),
+            db_table: None,
+            is_stored: true,
+            fields: Vec::new(),
+            changed: 0,
+        });
+        let (mut table, mut is_deleted) = (model.table(self.app), false);
+        table.span = name.span;
+        let mut actions = match change {
+            ModelChange::Create { fields, table: db_table, is_stored, is_whole } => {
+                model = Model {
+                    name: name.clone(),
+                    db_table: db_table.clone(),
+                    is_stored: *is_stored,
+                    fields: fields.clone(),
+                    changed: 0,
+                };
+                table = model.table(self.app);
+                let is_whole = *is_whole && fields.iter().all(|field| field.storage != Storage::Unknown);
+                vec![Action::Create(fields.iter().filter_map(ModelField::column).collect(), is_whole)]
+            }
+            _ if !is_known => return (table, vec![Action::Unknown]),
+            ModelChange::Unknown => vec![Action::Unknown],
+            ModelChange::Delete => {
+                is_deleted = true;
+                vec![Action::DropTable]
+            }
+            ModelChange::Rename(new) => {
+                self.redirect(&name.name, new, models.values_mut().chain([&mut model]));
+                model.name = new.clone();
+                Vec::new()
+            }
+            ModelChange::Table(new) => {
+                model.db_table.clone_from(new);
+                Vec::new()
+            }
+            ModelChange::AddField(field) => model.replace(None, Some(field.clone())),
+            ModelChange::AlterField(ModelField { declared: Declared { name: field, .. }, .. })
+            | ModelChange::RemoveField(field)
+            | ModelChange::RenameField(field, _) => {
+                match (model.take(field), change) {
+                    (None, _) => vec![Action::Unknown],
+                    (Some(mut old), change) => {
+                        let new = match change {
+                            ModelChange::AlterField(new) => Some(new.clone()),
+                            ModelChange::RenameField(_, new) => Some(ModelField {
+                                declared: Declared { name: new.clone(), ..old.declared.clone() },
+                                ..old.clone()
+                            }),
+                            _ => None,
+                        };
+                        // The column is lost here, and not where it was declared.
+                        old.declared.name.span = field.span;
+                        old.db_column.iter_mut().for_each(|column| column.span = field.span);
+                        model.replace(Some(old), new)
+                    }
+                }
+            }
+        };
+        let now = model.table(self.app);
+        actions.extend((now.name != table.name).then_some(Action::RenameTable(now)));
+        actions.retain(|_| model.is_stored);
+        model.changed = self.rank;
+        models.extend((!is_deleted).then(|| ((self.app.clone(), lower(&model.name.name)), model)));
+        (table, actions)
+    }
+
+    /// Points each many-to-many field that leads to a model at its new name.
+    fn redirect<'m>(&self, old: &str, new: &Label, models: impl Iterator<Item = &'m mut Model>) {
+        for field in models.flat_map(|model| &mut model.fields) {
+            if let Storage::Junction(to, _) = &mut field.storage
+                && (to.name.eq_ignore_ascii_case(&format!("{}.{old}", self.app)) || to.name.eq_ignore_ascii_case(old))
+            {
+                to.name = format!("{}.{}", self.app, new.name).into();
+            }
+        }
+    }
+}
+
+/// The scripts of each migration, given in their order.
+pub(super) fn replay(migrations: &[Migration], profile: &'static Profile) -> Vec<Vec<Arc<Script>>> {
+    let (mut models, mut scripts) = (Models::new(), vec![Vec::new(); migrations.len()]);
+    for (rank, migration) in migrations.iter().enumerate() {
+        if let Tool::Django(app, steps) = &migration.revision.tool {
+            Replay { migration: *migration, app, rank, profile }.steps(steps, &mut models, &mut scripts[rank]);
+        }
+    }
+    // A table between two models takes its names from both, so it is made once, as it is in the end.
+    for ((app, own), model) in models.iter().filter(|(_, model)| model.is_stored) {
+        for ModelField { declared: Declared { name, .. }, storage, .. } in &model.fields {
+            let Storage::Junction(to, db_table) = storage else { continue };
+            let other = lower(to.name.rsplit('.').next().filter(|other| *other != "self").unwrap_or(own));
+            let keys = if other == *own {
+                [format!("from_{own}_id"), format!("to_{own}_id")]
+            } else {
+                [format!("{own}_id"), format!("{other}_id")]
+            };
+            let columns =
+                ["id".to_owned()].into_iter().chain(keys).map(|column| Declared::new(Label::new(column, name.span)));
+            let table = db_table
+                .clone()
+                .unwrap_or_else(|| Label::new(format!("{}_{}", model.table(app).name, name.name), name.span));
+            scripts[model.changed].push(script(&table, Action::Create(columns.collect(), true), name.span, profile));
+        }
+    }
+    scripts
+}

@@ -1,0 +1,98 @@
+//! The order in which a series of migrations runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use seamcheck_model::frame::Label;
+use seamcheck_model::{Name, Problem};
+
+use super::Migration;
+
+#[derive(Default)]
+pub(super) struct Order {
+    /// Each migration's index, with whether every other is sure to run before it or sure to run after it.
+    pub steps: Vec<(usize, bool)>,
+    pub squashed: Vec<usize>,
+    pub heads: Vec<Name>,
+    /// With any, the order is a guess.
+    pub problems: Vec<Problem>,
+}
+
+impl Order {
+    fn complain(&mut self, at: &Label, message: String) {
+        let message = format!("{message}, so the tables of its series are not known in full");
+        self.problems.push(Problem { span: at.span, message, internal: false });
+    }
+}
+
+fn app(id: &str) -> &str {
+    id.split('.').next().unwrap_or(id)
+}
+
+/// Where the links leave a choice, the first by its path goes first.
+pub(super) fn of(migrations: &[Migration]) -> Order {
+    let (mut order, mut by_id) = (Order::default(), BTreeMap::<&str, usize>::new());
+    for (index, Migration { revision, .. }) in migrations.iter().enumerate() {
+        if by_id.insert(&revision.id.name, index).is_some() {
+            order.complain(&revision.id, format!("another migration is called `{}` too", revision.id.name));
+        }
+    }
+    let mut successors: Vec<usize> = (0..migrations.len()).collect();
+    for (index, old) in
+        migrations.iter().enumerate().flat_map(|(index, one)| one.revision.replaces.iter().map(move |old| (index, old)))
+    {
+        successors[*by_id.entry(&old.name).or_insert(index)] = index;
+    }
+    // A squash may be squashed in its turn.
+    let latest = |index: usize| (0..8).fold(index, |index, _| successors[index]);
+    let (live, squashed): (Vec<usize>, _) = (0..migrations.len()).partition(|index| successors[*index] == *index);
+    let mut parents: Vec<BTreeSet<usize>> = vec![BTreeSet::new(); migrations.len()];
+    for (index, one) in live.iter().map(|index| (*index, &migrations[*index])) {
+        for link in &one.revision.after {
+            match by_id.get(link.name.as_str()) {
+                Some(parent) => {
+                    parents[index].extend(Some(latest(*parent)).filter(|parent| *parent != index || !one.is_django()))
+                }
+                // Another app's migrations may be in a package that is not here.
+                None if !link.sure || one.is_django() && app(&link.name) != app(&one.revision.id.name) => {}
+                None => order.complain(link, format!("this migration follows `{}`, which is not there", link.name)),
+            }
+        }
+        one.revision
+            .before
+            .iter()
+            .filter_map(|link| by_id.get(link.name.as_str()))
+            .for_each(|child| _ = parents[latest(*child)].insert(index));
+        if !one.revision.is_linked {
+            order.complain(&one.revision.id, "what this migration follows cannot be worked out".to_owned());
+        }
+    }
+    let mut children: Vec<Vec<usize>> = vec![Vec::new(); migrations.len()];
+    live.iter().for_each(|child| parents[*child].iter().for_each(|parent| children[*parent].push(*child)));
+    let mut waiting: BTreeMap<usize, usize> = live.iter().map(|index| (*index, parents[*index].len())).collect();
+    let (mut ready, mut heads): (BTreeSet<usize>, BTreeSet<usize>) =
+        (live.into_iter().filter(|index| parents[*index].is_empty()).collect(), BTreeSet::new());
+    while let Some(first) = waiting.keys().next().copied() {
+        let index = ready.pop_first().unwrap_or_else(|| {
+            order.complain(
+                &migrations[first].revision.id,
+                "this migration is part of a cycle, or follows one".to_owned(),
+            );
+            first
+        });
+        waiting.remove(&index);
+        heads.retain(|head| !parents[index].contains(head));
+        order.steps.push((index, ready.is_empty() && heads.is_empty()));
+        heads.insert(index);
+        for child in &children[index] {
+            if let Some(count) = waiting.get_mut(child) {
+                *count -= 1;
+                ready.extend((*count == 0).then_some(*child));
+            }
+        }
+    }
+    Order {
+        squashed,
+        heads: heads.into_iter().map(|head| migrations[head].revision.id.name.clone()).collect(),
+        ..order
+    }
+}

@@ -1,0 +1,135 @@
+//! What a library does to a table without the program spelling any SQL: an ORM, a migration tool, a data frame.
+
+use std::ops::Range;
+
+use crate::facts::Symbol;
+use crate::frame::{FrameId, Label};
+use crate::{Name, Span};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Declared {
+    pub name: Label,
+    pub not_null: bool,
+    /// The database gives it a value.
+    pub filled: bool,
+}
+
+impl Declared {
+    pub fn new(name: Label) -> Declared {
+        Declared { name, not_null: false, filled: false }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Selects these columns, or with none, all.
+    Read(Vec<Label>),
+    /// With whether the columns are all there are.
+    Create(Vec<Declared>, bool),
+    /// The same for a model, which defines its table only where nothing else does.
+    Map(Vec<Declared>, bool),
+    /// Creates it from a frame. With `true`, for this session alone.
+    Fill(FrameId, bool),
+    Add(Declared),
+    Drop(Label),
+    Rename(Label, Label),
+    NotNull(Label, bool),
+    Filled(Label, bool),
+    RenameTable(Label),
+    DropTable,
+    /// It changes the columns in a way that is not followed.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Operation {
+    pub span: Span,
+    /// `[database.][schema.]table`. The parts may have holes.
+    pub table: Vec<Label>,
+    pub action: Action,
+}
+
+/// What a field of a Django model is in the database.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Storage {
+    Column,
+    /// A column whose name ends in `_id`.
+    Key,
+    /// A table of its own, with the name of the model on its other side and any name that it is given.
+    Junction(Label, Option<Label>),
+    Nothing,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelField {
+    pub declared: Declared,
+    pub storage: Storage,
+    pub db_column: Option<Label>,
+}
+
+impl ModelField {
+    pub fn column(&self) -> Option<Declared> {
+        let name = &self.declared.name;
+        let name = match (&self.storage, &self.db_column) {
+            (Storage::Column | Storage::Key, Some(given)) => given.clone(),
+            (Storage::Column, None) => name.clone(),
+            (Storage::Key, None) => Label::new(format!("{}_id", name.name), name.span),
+            _ => return None,
+        };
+        Some(Declared { name, ..self.declared.clone() })
+    }
+}
+
+/// What one of Django's operations does to the model that it names.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ModelChange {
+    Create {
+        fields: Vec<ModelField>,
+        table: Option<Label>,
+        is_stored: bool,
+        is_whole: bool,
+    },
+    Delete,
+    Rename(Label),
+    /// `None` for the name that Django would give it.
+    Table(Option<Label>),
+    AddField(ModelField),
+    AlterField(ModelField),
+    RemoveField(Label),
+    RenameField(Label, Label),
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MigrationStep {
+    Model(Label, ModelChange),
+    /// These of the file's executions.
+    Run(Range<usize>),
+    /// Steps that change only the database, and steps that change only Django's idea of it.
+    Apart(Vec<MigrationStep>, Vec<MigrationStep>),
+}
+
+/// A migration's name, after its app's label where it has one: `shop.0001_initial`.
+pub type RevisionId = Label;
+
+/// What a file says of itself as a migration that is ordered by its links to others.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Revision {
+    pub id: RevisionId,
+    pub after: Vec<RevisionId>,
+    pub before: Vec<RevisionId>,
+    /// Those that it squashes.
+    pub replaces: Vec<RevisionId>,
+    /// False where some of those links cannot be worked out.
+    pub is_linked: bool,
+    pub tool: Tool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Tool {
+    /// With the functions that upgrade.
+    Alembic(Vec<Symbol>),
+    /// With the app's label.
+    Django(Name, Vec<MigrationStep>),
+}

@@ -1,0 +1,150 @@
+//! Scripts for what ORMs, migration tools and data frames do. They spell no SQL, so none is parsed.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use seamcheck_model::facts::QueryId;
+use seamcheck_model::frame::{self, FrameId, Label, Node, Step};
+use seamcheck_model::operation::{Action, Declared, Operation};
+use seamcheck_model::{Dialect, Span, Text};
+
+use crate::ir::{
+    Alteration, Body, ColumnDef, Create, Element, Expr, Ident, Item, ItemName, Kind, Recipe, Request, Runs, Select,
+    Source, SourceKind, Star, Statement, TableName, Use,
+};
+use crate::{Profile, Script};
+
+impl Profile {
+    /// Libraries quote a name that has capitals, and one that is a keyword.
+    pub(crate) fn ident(&self, label: &Label) -> Ident {
+        let name = self.fold(&label.name, label.name.contains(char::is_uppercase));
+        Ident { name, written: label.name.clone(), quoted: true, span: label.span }
+    }
+
+    /// Whether a program is sure to get a column's name in the case that we hold it in.
+    pub fn keeps_case(&self) -> bool {
+        std::ptr::eq(self, Profile::of(Some(Dialect::Postgres)))
+    }
+
+    fn definition(&self, column: &Declared) -> ColumnDef {
+        let Declared { name, not_null, filled } = column;
+        ColumnDef { name: self.ident(name), data_type: None, not_null: *not_null, filled: *filled, generated: false }
+    }
+}
+
+fn selection(table: TableName, columns: Vec<Ident>, span: Span) -> Request {
+    let star = Star { span, qualifier: Vec::new(), except: Vec::new(), replace: Vec::new(), rename: Vec::new() };
+    let item = |column: Ident| Item::Expr {
+        name: ItemName::Implied(column.name.clone(), column.span),
+        expr: Expr { uses: vec![Use::Column(vec![column])], bare: true },
+    };
+    let select = Select {
+        span,
+        items: if columns.is_empty() { vec![Item::Star(star)] } else { columns.into_iter().map(item).collect() },
+        from: vec![Source { kind: SourceKind::Table(table.clone()), alias: None }],
+        filter: Expr::default(),
+        later_filters: Vec::new(),
+        constants: Vec::new(),
+        group: Vec::new(),
+        distinct_on: Vec::new(),
+    };
+    let query = Body::Select(Box::new(select)).into();
+    Request { query, holes: Vec::new(), relations: vec![table], cut_short: false }
+}
+
+/// The frames of the program that an operation is from, and the scripts of its queries so far.
+#[derive(Clone, Copy, Default)]
+pub struct Frames<'f>(pub &'f [Node], pub &'f [Arc<Script>]);
+
+impl Frames<'_> {
+    fn recipe(self, frame: FrameId) -> Recipe {
+        let nodes = frame::ancestry(self.0, frame);
+        let request = |query: QueryId| match &self.1.get(query.0 as usize)?.statements[..] {
+            [Statement { kind: Kind::Request(request, _), .. }] => {
+                Some((request.clone(), self.1[query.0 as usize].profile))
+            }
+            _ => None,
+        };
+        let queries = nodes.values().filter_map(|node| match node.step {
+            Step::Query(query) | Step::Table(query) => Some((query, request(query)?)),
+            _ => None,
+        });
+        Recipe { queries: queries.collect::<BTreeMap<_, _>>(), nodes }
+    }
+}
+
+impl Script {
+    /// `conditional` says that it is done on a branch.
+    pub fn of_operation(operation: &Operation, profile: &'static Profile, conditional: bool, frames: Frames) -> Script {
+        let mut script = crate::parse(&Text::default(), profile);
+        let (span, ident) = (operation.span, |label: &Label| profile.ident(label));
+        let Some(name) = TableName::from_parts(operation.table.iter().map(ident).collect()) else { return script };
+        let alter = |alteration: Alteration| Kind::Alter(name.clone(), vec![alteration]);
+        let kind = match &operation.action {
+            Action::Read(columns) => Kind::Request(selection(name, columns.iter().map(ident).collect(), span), None),
+            Action::Create(columns, is_whole) | Action::Map(columns, is_whole) => {
+                let columns = columns.iter().map(|column| Element::Column(profile.definition(column)));
+                let elements = columns.chain((!is_whole).then_some(Element::Unknown(span))).collect();
+                let if_absent = matches!(operation.action, Action::Map(..));
+                Kind::Create(Box::new(Create { elements, if_absent, ..Create::named(name) }))
+            }
+            Action::Fill(frame, temporary) => Kind::Create(Box::new(Create {
+                frame: Some(frames.recipe(*frame)),
+                temporary: *temporary,
+                ..Create::named(name)
+            })),
+            Action::Add(column) => alter(Alteration::Add(profile.definition(column))),
+            Action::Drop(column) => alter(Alteration::Drop(ident(column), false)),
+            Action::Rename(old, new) => alter(Alteration::Rename(ident(old), ident(new))),
+            Action::NotNull(column, not_null) => alter(Alteration::NotNull(ident(column), *not_null)),
+            Action::Filled(column, filled) => alter(Alteration::Filled(ident(column), *filled)),
+            Action::RenameTable(new) => alter(Alteration::Move { schema: None, table: Some(ident(new)) }),
+            Action::DropTable => Kind::Drop { name, if_exists: conditional, cascade: false },
+            Action::Unknown => alter(Alteration::Unknown(span)),
+        };
+        // What adds on a branch mostly does so because the thing is not there yet. What takes away may never run.
+        let takes_away =
+            matches!(operation.action, Action::Drop(_) | Action::Rename(..) | Action::NotNull(..) | Action::Filled(..));
+        let runs = if conditional && takes_away { Runs::Sometimes } else { Runs::Always };
+        script.conditional = conditional;
+        script.statements.push(Statement { span, kind, runs });
+        script
+    }
+}
+
+/// What the items of a select list give, and the columns that they name.
+pub fn expression(text: &Text) -> Option<(Vec<frame::Item>, Vec<Label>)> {
+    let (mut whole, profile) = (Text::new("SELECT ", text.first_span()?), Profile::of(Some(Dialect::Spark)));
+    whole.append(text);
+    let script = crate::parse(&whole, profile);
+    let [Statement { kind: Kind::Request(Request { query, holes, .. }, _), .. }] = &script.statements[..] else {
+        return None;
+    };
+    let Body::Select(select) = &query.body else { return None };
+    let label = |path: &[Ident]| {
+        let is_value = matches!(path, [only] if !only.quoted && profile.is_keyword_value(&only.written.to_lowercase()));
+        let name = path.iter().map(|part| part.written.as_str()).collect::<Vec<_>>().join(".");
+        (!is_value && !path.iter().any(Ident::is_dynamic)).then(|| Label::new(name, path[0].span))
+    };
+    let (mut items, mut reads) = (Vec::new(), Vec::new());
+    for item in &select.items {
+        let Item::Expr { expr, name } = item else {
+            let is_all = matches!(item, Item::Star(star) if star.qualifier.is_empty() && star.except.is_empty());
+            items.push(if is_all { frame::Item::All } else { frame::Item::Unknown });
+            continue;
+        };
+        let paths = expr.uses.iter().filter_map(|usage| if let Use::Column(path) = usage { label(path) } else { None });
+        let own: Vec<Label> = paths.collect();
+        items.push(match (name, expr.as_column().and_then(label)) {
+            (ItemName::Alias(alias), _) if !alias.is_dynamic() => {
+                let from = own.iter().map(|read| read.name.clone()).collect();
+                frame::Item::Made(Label::new(alias.written.clone(), alias.span), from)
+            }
+            (ItemName::Implied(..), Some(column)) => frame::Item::Kept(column),
+            // A cast keeps its column's name, and a generator gives names of its own.
+            _ => frame::Item::Unknown,
+        });
+        reads.extend(own);
+    }
+    (script.problems.is_empty() && holes.is_empty()).then_some((items, reads))
+}
