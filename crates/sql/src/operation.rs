@@ -8,6 +8,7 @@ use seamcheck_model::frame::{self, FrameId, Label, Node, Step};
 use seamcheck_model::operation::{Action, Declared, Operation};
 use seamcheck_model::{Dialect, Span, Text};
 
+use crate::dialect::is_among;
 use crate::ir::{
     Alteration, Body, ColumnDef, Create, Element, Expr, Ident, Item, ItemName, Kind, Recipe, Request, Runs, Select,
     Source, SourceKind, Star, Statement, TableName, Use,
@@ -18,7 +19,8 @@ impl Profile {
     /// Libraries quote a name that has capitals, and one that is a keyword.
     pub(crate) fn ident(&self, label: &Label) -> Ident {
         let name = self.fold(&label.name, label.name.contains(char::is_uppercase));
-        Ident { name, written: label.name.clone(), quoted: true, span: label.span }
+        let quoted = self.is_keyword_value(&name) || is_among(&name, "as from where and or on group order select");
+        Ident { name, written: label.name.clone(), quoted, span: label.span }
     }
 
     /// Whether a program is sure to get a column's name in the case that we hold it in.
