@@ -78,12 +78,15 @@ pub(crate) fn all(analysis: &Analysis) -> (Vec<Definer>, Revisions) {
 /// A model is the contract of its table only where nothing else could be.
 fn of_models(analysis: &Analysis, maps: Vec<Definer>, others: &[Definer]) -> Vec<Definer> {
     let speaking = || others.iter().filter(|_| !maps.is_empty()).filter(|other| !other.is_copy());
-    let defined: BTreeSet<Name> = speaking().flat_map(Definer::names).collect();
+    let are_created = analysis.units.values().any(|unit| unit.facts.creates_models);
+    // Where the ORM creates the tables, migrations that only alter them are there to catch old databases up.
+    let created: BTreeSet<Name> = speaking().flat_map(Definer::created).collect();
+    let defined: BTreeSet<Name> =
+        speaking().flat_map(Definer::names).filter(|name| !are_created || created.contains(name)).collect();
     let is_defined = |map: &Definer| map.names().any(|name| defined.contains(&name));
     let migrated: BTreeSet<FileId> = maps.iter().filter(|map| is_defined(map)).map(|map| map.origin.file).collect();
     let series: Vec<&Definer> =
         speaking().filter(|other| other.chain.as_ref().is_some_and(|chain| chain.rank == 0)).collect();
-    let are_created = analysis.units.values().any(|unit| unit.facts.creates_models);
     // Among models that have migrations, one that has none has no table that is known.
     let is_left_out = |map: &Definer| {
         migrated.contains(&map.origin.file) || series.iter().any(|first| first.is_series_for(&map.origin))

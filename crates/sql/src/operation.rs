@@ -86,8 +86,13 @@ impl Script {
             Action::Read(columns) => Kind::Request(selection(name, columns.iter().map(ident).collect(), span), None),
             Action::Create(columns, is_whole) | Action::Map(columns, is_whole) => {
                 let columns = columns.iter().map(|column| Element::Column(profile.definition(column)));
-                let elements = columns.chain((!is_whole).then_some(Element::Unknown(span))).collect();
                 let if_absent = matches!(operation.action, Action::Map(..));
+                // A warehouse's tables are made by other tools, and a model names the columns that it needs.
+                let is_partial = if_absent
+                    && [Dialect::Bigquery, Dialect::Snowflake, Dialect::Redshift, Dialect::Trino, Dialect::Athena]
+                        .iter()
+                        .any(|dialect| std::ptr::eq(profile, Profile::of(Some(*dialect))));
+                let elements = columns.chain((!is_whole || is_partial).then_some(Element::Unknown(span))).collect();
                 Kind::Create(Box::new(Create { elements, if_absent, ..Create::named(name) }))
             }
             Action::Fill(frame, temporary) => Kind::Create(Box::new(Create {

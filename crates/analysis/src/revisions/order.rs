@@ -28,7 +28,34 @@ fn app(id: &str) -> &str {
     id.split('.').next().unwrap_or(id)
 }
 
-/// Where the links leave a choice, the first by its path goes first.
+/// Each migration's place in the order that Django takes on an empty database: depth first from the end of each app.
+/// Projects rely on it where their links leave a choice.
+fn turns(migrations: &[Migration], live: &[usize], parents: &[BTreeSet<usize>]) -> Vec<usize> {
+    let id = |index: &usize| {
+        migrations[*index].revision.id.name.split_once('.').unwrap_or(("", &migrations[*index].revision.id.name))
+    };
+    let is_followed = |child: &usize| {
+        let child = *child;
+        parents[child].iter().filter(move |parent| id(parent).0 == id(&child).0)
+    };
+    let followed: BTreeSet<&usize> = live.iter().flat_map(is_followed).collect();
+    let mut pending: Vec<(usize, bool)> =
+        live.iter().filter(|index| !followed.contains(index)).map(|index| (*index, false)).collect();
+    pending.sort_by_key(|(index, _)| std::cmp::Reverse(id(index)));
+    let (mut turns, mut seen, mut next) = (vec![usize::MAX; migrations.len()], BTreeSet::new(), 0..);
+    while let Some((index, is_done)) = pending.pop() {
+        if is_done {
+            turns[index] = next.next().unwrap_or(0);
+        } else if seen.insert(index) {
+            let mut earlier: Vec<&usize> = parents[index].iter().collect();
+            earlier.sort_by_key(|parent| id(parent));
+            pending.push((index, true));
+            pending.extend(earlier.into_iter().map(|parent| (*parent, false)));
+        }
+    }
+    turns
+}
+
 pub(super) fn of(migrations: &[Migration]) -> Order {
     let (mut order, mut by_id) = (Order::default(), BTreeMap::<&str, usize>::new());
     for (index, Migration { revision, .. }) in migrations.iter().enumerate() {
@@ -69,10 +96,11 @@ pub(super) fn of(migrations: &[Migration]) -> Order {
     let mut children: Vec<Vec<usize>> = vec![Vec::new(); migrations.len()];
     live.iter().for_each(|child| parents[*child].iter().for_each(|parent| children[*parent].push(*child)));
     let mut waiting: BTreeMap<usize, usize> = live.iter().map(|index| (*index, parents[*index].len())).collect();
-    let (mut ready, mut heads): (BTreeSet<usize>, BTreeSet<usize>) =
-        (live.into_iter().filter(|index| parents[*index].is_empty()).collect(), BTreeSet::new());
+    let (turns, mut heads) = (turns(migrations, &live, &parents), BTreeSet::<usize>::new());
+    let mut ready: BTreeSet<(usize, usize)> =
+        live.into_iter().filter(|index| parents[*index].is_empty()).map(|index| (turns[index], index)).collect();
     while let Some(first) = waiting.keys().next().copied() {
-        let index = ready.pop_first().unwrap_or_else(|| {
+        let index = ready.pop_first().map(|(_, index)| index).unwrap_or_else(|| {
             order.complain(
                 &migrations[first].revision.id,
                 "this migration is part of a cycle, or follows one".to_owned(),
@@ -86,7 +114,7 @@ pub(super) fn of(migrations: &[Migration]) -> Order {
         for child in &children[index] {
             if let Some(count) = waiting.get_mut(child) {
                 *count -= 1;
-                ready.extend((*count == 0).then_some(*child));
+                ready.extend((*count == 0).then_some((turns[*child], *child)));
             }
         }
     }

@@ -85,7 +85,7 @@ impl<'a> Evaluator<'a> {
             Value::Class(class) if name == "__name__" => {
                 Value::text(seamcheck_model::Text::new(&class.class.name, class.class.span))
             }
-            Value::Class(class) if let Some(found) = self.model_attribute(class, name, span) => found,
+            Value::Class(class) if let Some(found) = self.model_attribute(class, name, false, span) => found,
             Value::Declared(declared) => self.declared_attribute(declared, name, span),
             Value::Class(class) => self
                 .class_member(owner, name, span)
@@ -109,6 +109,9 @@ impl<'a> Evaluator<'a> {
                 if let Some(message) = self.object(owner).and_then(|object| object.get(super::structs::PARSED).cloned())
                 {
                     return self.attribute(&message, name, span);
+                }
+                if matches!(name.as_str(), "Column" | "mapped_column") && self.member(owner, name, span).is_none() {
+                    return Value::Method(Rc::new((owner.clone(), name.clone())));
                 }
                 if name == "__dict__"
                     && let Some(fields) = self.attributes_of(owner, span)

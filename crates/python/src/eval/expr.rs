@@ -40,7 +40,15 @@ impl<'a> Evaluator<'a> {
             ExprKind::Attribute(owner, name, at) => {
                 let value = self.expr(owner);
                 let value = self.as_session(value, owner.last_name(), name);
-                self.attribute(&value, name, *at)
+                match &value {
+                    Value::Class(class)
+                        if owner.last_name().is_some_and(|own| own.starts_with(char::is_uppercase))
+                            && let Some(column) = self.model_attribute(class, name, true, *at) =>
+                    {
+                        column
+                    }
+                    _ => self.attribute(&value, name, *at),
+                }
             }
             ExprKind::Index(container, key) => {
                 let (container, key_value) = (self.expr(container), self.expr(key));

@@ -117,7 +117,11 @@ fn add_cell(program: &mut Text, cell: &Text) {
     match language {
         Some("sql") if word == "%%sql" || word == first.trim() => {
             program.push(if word == "%%sql" { "cursor.execute(r\"\"\"" } else { "spark.sql(r\"\"\"" }, at);
-            program.append_slice(cell, code.len() - body.len()..code.len());
+            // The rest of the first line is a connection and options, or else the start of the query.
+            let is_query =
+                first.split_whitespace().nth(1).is_some_and(|next| next.chars().all(|c| c.is_ascii_alphabetic()))
+                    && !first.contains("<<");
+            program.append_slice(cell, if is_query { start + word.len() } else { code.len() - body.len() }..code.len());
             program.push("\n\"\"\")", end);
         }
         Some(language) if TRANSPARENT.contains(&language) => {
@@ -173,8 +177,14 @@ fn add_python(program: &mut Text, cell: &Text) {
         let assigned = code.split_once('=').filter(|(target, value)| {
             target.trim().chars().all(|c| c.is_alphanumeric() || "_, ".contains(c)) && is_magic(value.trim_start())
         });
+        // IPython takes a few commands without their `%`, and a lone `;` to hide a cell's output.
+        let is_bare = code.trim_end() == ";"
+            || code.split_once(' ').is_some_and(|(word, rest)| {
+                matches!(word, "pip" | "conda" | "cd" | "ls")
+                    && rest.starts_with(|c: char| c.is_alphanumeric() || "./~".contains(c))
+            });
         let asks = code.trim_end().ends_with('?') && !code.contains(['#', '"', '\'']);
-        if is_command || nesting == Nesting::default() && (is_magic(code) || assigned.is_some() || asks) {
+        if is_command || nesting == Nesting::default() && (is_magic(code) || assigned.is_some() || asks || is_bare) {
             let (start, inner) = (end - code.len(), code.strip_prefix("%time ").map(str::trim_start));
             if let Some(span) = cell.span(start..end).filter(|_| !is_command) {
                 program.append_slice(cell, at..start + assigned.map_or(0, |(target, _)| target.len() + 1));

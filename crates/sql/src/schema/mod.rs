@@ -57,6 +57,11 @@ impl Definer {
         Definer { origin: origin.clone(), scripts, chain: None }
     }
 
+    /// The last name of each table that it creates, in lower case.
+    pub fn created(&self) -> impl Iterator<Item = Name> {
+        plan::names_created(self).into_iter()
+    }
+
     /// Whether it is among documentation, examples or leftovers.
     pub fn is_copy(&self) -> bool {
         layout::copy_folder(&self.origin.path).is_some()

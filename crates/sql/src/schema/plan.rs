@@ -203,7 +203,7 @@ impl Script {
     }
 }
 
-fn names_created(definer: &Definer) -> BTreeSet<Name> {
+pub(super) fn names_created(definer: &Definer) -> BTreeSet<Name> {
     let mut names = BTreeSet::new();
     each_statement(definer, &mut |statement| {
         if let Kind::Create(create) = &statement.kind {

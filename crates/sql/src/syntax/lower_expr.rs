@@ -234,6 +234,13 @@ impl Lowering<'_> {
             }
             // Some engines name a cast after its column.
             ast::Expr::Cast { expr, .. } if self.parser.profile.is_warehouse() && self.expr(expr).bare => unsure,
+            // Spark's `bigint(x)` is a cast too.
+            ast::Expr::Function(function)
+                if self.parser.profile.is_warehouse()
+                    && function_name(&function.name).is_some_and(|name| is_among(&name.value, CASTS)) =>
+            {
+                unsure
+            }
             _ if !self.parser.profile.implied_names => fixed(UNNAMED),
             ast::Expr::CompoundFieldAccess { root, access_chain } => {
                 let field = access_chain
@@ -262,3 +269,5 @@ impl Lowering<'_> {
         }
     }
 }
+
+const CASTS: &str = "bigint int smallint tinyint double float decimal string binary boolean";

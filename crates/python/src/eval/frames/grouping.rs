@@ -50,7 +50,11 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn groups_attribute(&mut self, groups: &Groups, name: &Name, span: Span) -> Value<'a> {
         let is_member = matches!(name.as_str(), "groups" | "indices" | "ngroups" | "nth" | "obj" | "grouper");
-        if groups.frame.library != Library::Pandas || is_member || is_in(Library::Pandas, "members", name) {
+        if groups.frame.library != Library::Pandas
+            || is_member
+            || groups.picked.is_some()
+            || is_in(Library::Pandas, "members", name)
+        {
             return self.unknown();
         }
         self.groups_item(groups, &Value::text(seamcheck_model::Text::new(name, span)), span)

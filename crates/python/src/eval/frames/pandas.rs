@@ -278,6 +278,13 @@ impl<'a> Evaluator<'a> {
         let by_index =
             ["left_index", "right_index"].iter().any(|name| flag(&method.option(name), false) != Some(false));
         let is_natural = left_keys.is_empty() && !by_index && method.argument(1, "how").known_str() != Some("cross");
+        // Against an index, a key that gets a suffix is there under its own name too.
+        let kept = left_keys
+            .iter()
+            .chain(&right_keys)
+            .filter(|_| by_index)
+            .map(|key| Item::Made(Label { sure: false, ..Label::new(key.clone(), span) }, vec![key.clone()]));
+        let kept: Vec<Item> = kept.collect();
         let shared = left_keys.into_iter().zip(right_keys).filter(|(left, right)| left == right).map(|(left, _)| left);
         let suffixes = match method.option("suffixes") {
             Value::Unset => ["_x".into(), "_y".into()],
@@ -289,6 +296,7 @@ impl<'a> Evaluator<'a> {
         };
         let join = Join { keys: (!is_natural).then(|| shared.collect()), suffixes };
         let joined = self.node(frame.library, Step::Join(join), &[frame, right], span);
+        let joined = if kept.is_empty() { joined } else { self.then(joined, Step::Assign(kept), span) };
         let indicator = match method.option("indicator") {
             Value::Unset | Value::Bool(false) => return Some(joined),
             Value::Bool(true) => vec![Item::Made(Label::new("_merge", span), Vec::new())],

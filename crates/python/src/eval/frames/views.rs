@@ -128,6 +128,13 @@ impl<'a> Evaluator<'a> {
             _ if !is_by_name || matches!(columns, Value::Column(_) | Value::Unknown(_)) => {
                 self.frame_after(frame, Step::Select(vec![Item::Some]), span)
             }
+            _ if self.list(columns).is_some_and(|list| list.rest.is_some()) => {
+                self.labels(columns, span)
+                    .list
+                    .iter()
+                    .for_each(|label| self.read_column(frame, label, Scope::Lenient, span));
+                self.frame_after(frame, Step::Select(vec![Item::Some]), span)
+            }
             _ => match self.subscript(frame, columns, Scope::Cell, span) {
                 Value::Column(_) if !is_many => self.unknown(),
                 picked => picked,

@@ -155,7 +155,7 @@ impl<'a> Evaluator<'a> {
         (model.is_whole, model.defines) = (model.is_known, true);
         let has_key = self.add_members(&mut model, class, &owners, has(&["sqlmodel."]));
         match orm {
-            Orm::Alchemy => self.place_alchemy(&mut model, [&classes, &owners], &bases)?,
+            Orm::Alchemy => self.place_alchemy(&mut model, [&classes, &owners], &bases, has_key)?,
             Orm::Django => self.place_django(&mut model, &owners, has_key)?,
             Orm::Peewee => self.place_peewee(&mut model, &owners, has_key)?,
         }
@@ -232,6 +232,7 @@ impl<'a> Evaluator<'a> {
         model: &mut Model<'a>,
         [classes, owners]: [&[Rc<ClassValue<'a>>]; 2],
         bases: &[Name],
+        has_key: bool,
     ) -> Option<()> {
         let class = &classes[0];
         let is_sqlmodel = bases.iter().any(|base| base.starts_with("sqlmodel."));
@@ -257,7 +258,9 @@ impl<'a> Evaluator<'a> {
         let named = |name: String| Value::text(Text::new(&name, class.class.span));
         model.place.name = match (self.setting_of(class, &namers, "__tablename__"), &model.parent) {
             (Value::Unset, _) if is_sqlmodel => named(class.class.name.to_lowercase()),
-            (Value::Unset, None) if has_columns && bases.contains(&"db.Model".into()) => {
+            (Value::Unset, parent)
+                if has_columns && (has_key || parent.is_none()) && bases.contains(&"db.Model".into()) =>
+            {
                 named(snake(&class.class.name))
             }
             (Value::Unset | Value::None, parent) => {

@@ -65,11 +65,13 @@ impl<'a> Evaluator<'a> {
         Some(Declaration::Other.into())
     }
 
-    /// `None` for an attribute that is no column, and for a class that is no model.
+    /// `None` for an attribute that is no column, and for a class that is no model. `is_meant` says that the source
+    /// names the class itself, and not a variable that may hold other things too.
     pub(in crate::eval) fn model_attribute(
         &mut self,
         class: &Rc<ClassValue<'a>>,
         name: &Name,
+        is_meant: bool,
         span: Span,
     ) -> Option<Value<'a>> {
         let model = self.model(class)?;
@@ -84,7 +86,7 @@ impl<'a> Evaluator<'a> {
                 Some(Declaration::Table(Rc::new(Model { is_known: false, ..(*model).clone() })).into())
             }
             (Orm::Django, _) => None,
-            _ => self.member_of(&model, name, true, span),
+            _ => self.member_of(&model, name, is_meant, span),
         }
     }
 

@@ -296,6 +296,14 @@ impl<'a> Lexer<'a> {
                 Some(1 + rest[1..].bytes().take_while(u8::is_ascii_digit).count())
             }
             '@' if !self.touches_operand() => named(),
+            ':' if !self.touches_operand()
+                && self
+                    .tokens
+                    .last()
+                    .is_some_and(|last| ["date", "time", "timestamp"].iter().any(|word| last.is(word))) =>
+            {
+                named()
+            }
             ':' if self.profile.colon_paths && super::holes::ends_operand(&self.tokens) && second != b':' => None,
             '@' if second == b'@' && self.profile.scripting => Some(2 + word_length(&rest[2..])),
             ':' if self.touches_operand() && (self.brackets > 0 || self.tokens.last().is_some_and(Token::is_name)) => {
