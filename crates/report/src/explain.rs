@@ -126,6 +126,16 @@ fn explain_place(estate: &Estate, known: &Known, file: FileId, line: Option<u32>
         let seam = read.seam.as_ref().map(|seam| format!(" {}", printable(&estate.name_of(seam)))).unwrap_or_default();
         _ = writeln!(out, "{}{seam}\n    {}", place(sources, read.span), verdict(estate, read));
         read.doubt().into_iter().for_each(|doubt| _ = writeln!(out, "    help: {}", doubt.cause.advice()));
+        let lineage = read
+            .seam
+            .as_ref()
+            .zip(read.field.as_ref())
+            .map(|(seam, field)| estate.lineage(seam, field))
+            .unwrap_or_default();
+        for (seam, field, is_first) in &lineage {
+            let how = if *is_first { "from" } else { "through" };
+            _ = writeln!(out, "    {how} {}", printable(&format!("`{field}` of {}", estate.name_of(seam))));
+        }
     }
     estate
         .problems

@@ -73,7 +73,10 @@ fn render(estate: &Estate) -> String {
             let others = estate.databases.iter().filter(|other| other.name != database.name);
             let is_shared = folder.is_empty()
                 || neighbours.clone().any(|file| others.clone().any(|other| other.files.contains(file)));
-            if is_shared || path.ends_with(".py") {
+            // Other Python has its DDL among code that only reads.
+            let is_series = matches!(paths::file_name(folder), "migrations" | "versions");
+            if is_shared || !is_series && seamcheck_model::Language::of(path) == Some(seamcheck_model::Language::Python)
+            {
                 Globs::escape(path)
             } else {
                 format!("{}/**", Globs::escape(folder))

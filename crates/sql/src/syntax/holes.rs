@@ -145,6 +145,9 @@ impl<'a> Repaired<'a> {
             self.holes.push(hole);
             return self.emit(hole, &["WHEN", "NULL", "THEN", "NULL"]);
         }
+        if hole.kind == TokenKind::Parameter && after("date time timestamp") {
+            return self.tokens.push(hole);
+        }
         if ends_operand(&self.tokens) {
             return self.place_after_operand(hole, next, frame);
         }

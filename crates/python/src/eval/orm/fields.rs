@@ -104,7 +104,9 @@ impl<'a> Evaluator<'a> {
         let is_reflected =
             arguments.keywords.iter().any(|(name, ..)| name.starts_with("autoload") || name.ends_with("_existing"));
         self.read_columns(&place, columns.iter().map(|column| column.name.clone()).collect(), span);
-        if is_full && !is_reflected && !self.is_revision && !columns.is_empty() {
+        // One that a function makes for its own use names only the columns that it needs.
+        let is_global = self.frames[self.frame].parent.is_none() || self.frames[self.frame].class.is_some();
+        if is_full && is_global && !is_reflected && !self.is_revision && !columns.is_empty() {
             self.act(
                 &place,
                 Action::Map(columns.iter().map(|column| Declared::new(column.name.clone())).collect(), is_whole),
@@ -179,12 +181,17 @@ impl<'a> Evaluator<'a> {
                 || name.starts_with("peewee.")
                 || name.starts_with("playhouse.")
         };
-        self.lineage(class).iter().find_map(|base| match base {
-            Value::External(name) if is_field(name) => {
-                self.field_class(&name.replace(".Field", ".OwnField"), arguments)
-            }
+        let base = self.lineage(class).into_iter().find_map(|base| match base {
+            Value::External(name) if is_field(&name) => Some(name),
             _ => None,
-        })
+        })?;
+        // With one of these, it decides for itself what it adds to a model.
+        let owner = Value::Class(class.clone());
+        let is_odd = ["contribute_to_class", "get_attname_column", "bind"]
+            .iter()
+            .any(|name| self.class_member(&owner, &(*name).into(), class.class.span).is_some());
+        let name = base.replace(".Field", ".OwnField");
+        self.field_class(&if is_odd { format!("own.{name}") } else { name }, arguments)
     }
 }
 

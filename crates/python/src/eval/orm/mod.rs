@@ -144,6 +144,13 @@ impl<'a> Evaluator<'a> {
             {
                 self.alchemy_function(name, false, arguments, span)
             }
+            // Some projects hand `op` to `upgrade`.
+            _ if self.is_revision
+                && (name.ends_with("_column")
+                    || matches!(name, "create_table" | "drop_table" | "rename_table" | "batch_alter_table")) =>
+            {
+                self.alembic_operation(name, None, arguments, span)
+            }
             _ if matches!(name, "query" | "select") => {
                 let model = self.subject(arguments.positional.first()?)?;
                 Some(Declaration::Rows(model).into())
