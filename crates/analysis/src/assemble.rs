@@ -24,6 +24,8 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
     let mut reads =
         merge::reads(judged().flat_map(|judged| &judged.reads).chain(&others).collect(), &provisional, sources);
     reads.retain(|read| !exports::is_foreign(analysis, read, &seams));
+    let cycles = crate::scripts::cycles(analysis);
+    crate::scripts::doubt_cycles(&cycles, &mut reads, &seams);
     for (seam, span) in judged().flat_map(|judged| &judged.mentions) {
         seams.entry(seam.clone()).or_default().mentions.push(*span);
     }
@@ -62,7 +64,7 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
         .chain(&analysis.faults)
         .cloned()
         .collect();
-    problems.extend(analysis.malformed().into_iter().chain(crate::scripts::cycles(analysis)));
+    problems.extend(analysis.malformed().into_iter().chain(cycles));
     problems.sort_by_key(|problem| (sources.order(problem.span), problem.message.clone()));
     problems.dedup();
 

@@ -1,10 +1,11 @@
 //! One file's SQL, parsed: as it stands, or in each of the ways that its template turns out.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use seamcheck_dbt::{Piece, Rendered, Template};
 use seamcheck_model::relation::Built;
-use seamcheck_model::{Cause, Doubt, FileId, Problem, Read, Span, Symbols, Text};
+use seamcheck_model::{Cause, Doubt, FileId, Problem, Read, Seam, SeamId, Span, Symbols, Text, Verdict};
 use seamcheck_sql::{Profile, Script};
 
 use crate::{Analysis, exports};
@@ -131,4 +132,14 @@ pub(crate) fn cycles(analysis: &Analysis) -> Vec<Problem> {
         internal: false,
     };
     within.map(problem).collect()
+}
+
+/// What models in a cycle say of each other is only what they say themselves.
+pub(crate) fn doubt_cycles(cycles: &[Problem], reads: &mut [Read], seams: &BTreeMap<SeamId, Seam>) {
+    let is_within = |span: Span| cycles.iter().any(|cycle| cycle.span.file == span.file);
+    let is_circular =
+        |id: &SeamId| seams.get(id).is_some_and(|seam| seam.writers.iter().any(|one| is_within(one.span)));
+    for read in reads.iter_mut().filter(|read| is_within(read.span) && read.seam.as_ref().is_some_and(is_circular)) {
+        read.verdict = Verdict::Unknown(Doubt::new(Cause::Open, "the model that it reads is part of a cycle of refs"));
+    }
 }

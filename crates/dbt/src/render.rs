@@ -174,6 +174,7 @@ impl Workspace {
         };
         built.why_open = why_open;
         if node.role == Role::Seed {
+            built.is_flat = true;
             built.declared = seeds::header(node.file, self.sources.text(node.file), config.delimiter.as_deref());
             built.is_quoted = config
                 .quotes_columns

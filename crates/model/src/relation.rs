@@ -29,12 +29,14 @@ pub struct Built {
     pub declared: Option<Vec<(Name, Span)>>,
     /// The declared names keep their case.
     pub is_quoted: bool,
+    /// No column has fields of its own, as none in a CSV file has.
+    pub is_flat: bool,
     /// Why it may have other columns, as a phrase that follows its name.
     pub why_open: Option<&'static str>,
 }
 
 impl Built {
     pub fn new(place: Place, span: Span) -> Built {
-        Built { place, span, added: Vec::new(), declared: None, is_quoted: false, why_open: None }
+        Built { place, span, added: Vec::new(), declared: None, is_quoted: false, is_flat: false, why_open: None }
     }
 }

@@ -47,8 +47,10 @@ impl<'a> Aftermath<'a> {
         let is_superseded =
             |read: &Read| !read.holds() && read.seam.as_ref().is_some_and(|seam| families.contains_key(seam));
         // An edit can move the point at which the evaluator's budget runs out, which changes no verdict on a field.
-        let is_unfollowed =
-            |read: &Read| read.field.is_none() && read.doubt().is_some_and(|doubt| doubt.cause == Cause::Escaped);
+        let is_unfollowed = |read: &Read| {
+            read.field.is_none()
+                && read.doubt().is_some_and(|doubt| matches!(doubt.cause, Cause::Escaped | Cause::Forwarded))
+        };
         let is_stray = |place: &Place| {
             let [before, after] = [&baseline.by_place, &reads].map(|reads| reads.get(place).copied().unwrap_or(&[]));
             !before.iter().map(gist).eq(after.iter().map(gist))

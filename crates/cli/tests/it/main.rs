@@ -22,6 +22,7 @@ mod storage;
 mod terminal;
 #[cfg(unix)]
 mod waivers;
+mod warehouse;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -56,6 +57,7 @@ fn main() {
         ratchet::trials(),
         base::trials(),
         storage::trials(),
+        warehouse::trials(),
         #[cfg(unix)]
         waivers::trials(),
     ];

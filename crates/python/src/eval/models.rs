@@ -245,7 +245,7 @@ impl<'a> Evaluator<'a> {
     ) -> Value<'a> {
         let result = self.carry_out(call, receiver, arguments, span);
         if call.model.forwards {
-            let to = format!("`{}`", call.name.rsplit('.').next().unwrap_or(""));
+            let to = format!("`{}`", call.name.trim_end_matches(".*").rsplit('.').next().unwrap_or(""));
             arguments.all().for_each(|argument| self.hand_over(argument, span, &to, Cause::Forwarded));
         }
         result

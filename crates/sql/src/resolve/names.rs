@@ -132,13 +132,20 @@ impl Resolver<'_> {
             let is_struct = || {
                 let lacks =
                     matches!(relation.columns.lookup(|own| self.profile.same(own, &name.name)), Lookup::Missing);
-                self.profile.struct_paths && lacks && !self.matches(first, scope).is_empty()
+                let may_have_fields = |slot: &Slot| {
+                    !scope.column(*slot).data_type.as_ref().is_some_and(|name| is_among(name, FLAT_TYPES))
+                };
+                self.profile.struct_paths && lacks && self.matches(first, scope).iter().any(may_have_fields)
             };
             if relation.is_element {
                 self.inputs.extend(relation.columns.list.iter().take(1).flat_map(Column::fields));
                 return None;
             } else if is_struct() {
-                self.unqualified(first, scope);
+                let why = format!(
+                    "no column is called `{}`, but `{}` may be a column with such a field",
+                    name.written, first.written
+                );
+                self.unknown(name, relation.columns.seam.clone(), Doubt::new(Cause::Unresolved, why));
                 return None;
             }
             return self.qualified(name, &relation).filter(|_| path.last() == Some(name));
@@ -385,3 +392,7 @@ impl Resolver<'_> {
         ));
     }
 }
+
+/// Types that have no fields.
+const FLAT_TYPES: &str =
+    "text varchar char string int integer bigint int64 numeric decimal float double date timestamp boolean bool";

@@ -51,6 +51,7 @@ impl Session<'_> {
             columns.list.push(Column {
                 seam: Some(seam.clone()),
                 inputs,
+                data_type: built.is_flat.then(|| "text".into()),
                 ..Column::new(profile.fold(name, built.is_quoted), *span)
             });
         }

@@ -1,0 +1,5 @@
+name: warehouse
+profile: warehouse
+
+vars:
+  statuses: [placed, shipped, returned]

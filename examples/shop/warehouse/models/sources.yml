@@ -1,0 +1,6 @@
+sources:
+  - name: shop
+    schema: public
+    tables:
+      - name: customers
+      - name: orders

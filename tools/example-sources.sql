@@ -1,0 +1,4 @@
+-- The example's tables that its dbt project reads, for `compare-dbt.py`.
+CREATE SCHEMA public;
+CREATE TABLE public.customers (id bigint, email text, name text, country text);
+CREATE TABLE public.orders (id bigint, customer_id bigint, status text, amount_cents integer, placed_at timestamp);
