@@ -4,8 +4,8 @@ use crate::{Columns, Fault, Related, SeamId};
 pub const RULE: Rule = &About {
     name: "missing-column",
     level: Level::Error,
-    text: r#"SQL, or Python that reads a result row, names a column that its source does not have. The query
-fails, or the row raises, when that line runs.
+    text: r#"SQL, a result row, a data frame or an ORM model names a column that its source does not have. The
+query fails, or Python raises, when that line runs.
 
 It fires only when the columns of every relation in scope are known in full.
 
