@@ -165,8 +165,8 @@ def run(lines: list[str]) -> dict[str, Any] | None:
     connection.executescript(SCHEMA + "INSERT INTO t VALUES (1, 1, 1, 1), (0, 2, 1, 3); INSERT INTO u VALUES (1, 1, 1);")
     scope: dict[str, Any] = {"connection": connection}
     try:
-        exec("\n".join(lines), scope)
-    except Exception:
+        exec("\n".join(lines), scope)  # noqa: S102 - the program is this script's own
+    except Exception:  # noqa: BLE001 - each library has errors of its own
         return None
     return scope
 

@@ -181,7 +181,7 @@ impl Workspace {
 
     /// A model that has the schema and the name of a source is often a copy of it in another database.
     pub(crate) fn unplace_contested(&self, nodes: &mut [Node]) {
-        let mut sources: BTreeMap<(String, String), Vec<(usize, Option<Name>)>> = BTreeMap::new();
+        let mut sources: BTreeMap<(String, String), Vec<_>> = BTreeMap::new();
         for (project, properties) in self.properties.iter().enumerate() {
             let context = Context::configuring(self, project);
             for ((source, table), (entry, _)) in &properties.sources {

@@ -65,7 +65,7 @@ impl World {
 /// Renders until each test has gone both ways. Gives a test that has not, if there were too many.
 pub(crate) fn explore(mut render: impl FnMut(World) -> World) -> Option<Span> {
     let (mut seen, mut tried) = (BTreeSet::new(), BTreeSet::new());
-    let mut queue: VecDeque<((Span, Question, bool), Vec<(Question, bool)>)> = VecDeque::new();
+    let mut queue = VecDeque::new();
     let mut given = Vec::new();
     for count in 1.. {
         let world = render(World { given, seen, made: Vec::new() });

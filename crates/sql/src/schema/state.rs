@@ -21,6 +21,7 @@ pub(crate) struct Gone {
 
 /// A change to tables that are defined elsewhere, whose place in their history is not known.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly every patch is an `Alter`")]
 pub(crate) enum Patch {
     Alter { table: TableName, schemas: Vec<Name>, alterations: Vec<Alteration>, certainty: Certainty },
     Unreadable { words: Vec<Name>, span: Span },
