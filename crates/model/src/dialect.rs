@@ -15,10 +15,11 @@ pub enum Dialect {
     Clickhouse,
     Mysql,
     Tsql,
+    Oracle,
 }
 
 impl Dialect {
-    pub const ALL: [(&'static str, Dialect); 13] = [
+    pub const ALL: [(&'static str, Dialect); 14] = [
         ("postgres", Dialect::Postgres),
         ("sqlite", Dialect::Sqlite),
         ("duckdb", Dialect::Duckdb),
@@ -31,7 +32,7 @@ impl Dialect {
         ("athena", Dialect::Athena),
         ("clickhouse", Dialect::Clickhouse),
         ("mysql", Dialect::Mysql),
-        ("tsql", Dialect::Tsql),
+        ("tsql", Dialect::Tsql),("oracle", Dialect::Oracle),
     ];
 
     pub fn name(self) -> &'static str {

@@ -230,6 +230,17 @@ const ASSUMED: Profile = Profile {
     ..POSTGRES
 };
 
+/// Only what keeps Oracle's tables apart from other engines', and its own words from being taken for columns.
+const ORACLE: Profile = Profile {
+    folds_up: true,
+    longest_name: 128,
+    system_columns: &[
+        "rowid", "rownum", "ora_rowscn", "level", "sysdate", "systimestamp", "sessiontimezone", "dbtimezone", "uid",
+        "connect_by_isleaf", "connect_by_iscycle", "column_value", "object_value",
+    ],
+    ..ASSUMED
+};
+
 impl Profile {
     pub fn of(dialect: Option<Dialect>) -> &'static Profile {
         match dialect {
@@ -244,7 +255,7 @@ impl Profile {
             Some(Dialect::Trino | Dialect::Athena) => &warehouses::TRINO,
             Some(Dialect::Clickhouse) => &warehouses::CLICKHOUSE,
             Some(Dialect::Mysql) => &warehouses::MYSQL,
-            Some(Dialect::Tsql) => &warehouses::TSQL,
+            Some(Dialect::Tsql) => &warehouses::TSQL,Some(Dialect::Oracle) => &ORACLE,
         }
     }
 
