@@ -40,7 +40,7 @@ def main() -> int:
         profile = re.findall(r"^profile: *['\"]?([\w-]+)", (project / "dbt_project.yml").read_text(), re.MULTILINE)[0]
         target = {"target": "prod", "outputs": {"prod": {"type": "duckdb", "path": database}}}
         (project / "profiles.yml").write_text(json.dumps({profile: target}))
-        dbt = [Path(sys.executable).with_name("dbt"), "--quiet", "--no-send-anonymous-usage-stats"]
+        dbt = [str(Path(sys.executable).with_name("dbt")), "--quiet", "--no-send-anonymous-usage-stats"]
         for step in ("seed", "run"):
             subprocess.run([*dbt, step, "--vars", args.vars], cwd=project, check=True)
         nodes = json.loads((project / "target/manifest.json").read_text())["nodes"].values()

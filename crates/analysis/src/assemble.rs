@@ -84,6 +84,9 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
     let of_python =
         analysis.parsed.iter().filter_map(|(file, parsed)| Some((*file, parsed.module.as_ref()?.symbols.clone())));
     let mut dialects = analysis.origins.values().map(|origin| origin.dialect);
+    let is_configured = |name: &_| settings.components.iter().any(|one| one.name == *name && one.owner.is_some());
+    let owners = analysis.dbt.owners().filter(|(file, _)| files.get(file).is_some_and(|name| !is_configured(name)));
+    let owners = owners.map(|(file, owner)| (file, owner.clone())).collect();
     let mut estate = Estate {
         sources: sources.clone(),
         files,
@@ -91,6 +94,7 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
         test_files: analysis.test_files,
         dialect: dialects.next().flatten().filter(|first| dialects.all(|other| other == Some(*first))),
         components,
+        owners,
         databases: catalog.databases().cloned().collect(),
         seams,
         reads,

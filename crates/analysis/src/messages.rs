@@ -191,7 +191,8 @@ fn writer(call: Span, shape: &Shape) -> Writer {
             _ => {}
         }
     }
-    let mut writer = Writer { span: call, fields: Vec::new(), open: None };
+    let built = if let Shape::Record { span, .. } = shape { *span } else { call };
+    let mut writer = Writer { span: call, built, fields: Vec::new(), open: None };
     fields(shape, &[], &mut writer.fields);
     if let Shape::Record { open: Some(doubt), .. } | Shape::Unknown(doubt) = shape {
         writer.open = Some(doubt.clone());
@@ -241,7 +242,7 @@ fn has_keys(shape: &Shape) -> bool {
 }
 
 /// `None` where there is nothing to say: a field that escapes has no keys of its own to read.
-fn verdict(read: &MessageRead, seam: &SeamId, messages: &[&(Span, Shape)]) -> Option<Verdict> {
+pub(crate) fn verdict(read: &MessageRead, seam: &SeamId, messages: &[&(Span, Shape)]) -> Option<Verdict> {
     let unknown = |cause: Cause, detail: String| Some(Verdict::Unknown(Doubt::new(cause, detail)));
     let path = &read.path[..read.path.iter().rposition(|step| *step != Step::Item).map_or(0, |last| last + 1)];
     let mut found: Vec<(Reach, Found)> = Vec::new();

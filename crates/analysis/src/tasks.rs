@@ -13,12 +13,12 @@ use seamcheck_model::{
 use crate::Analysis;
 use crate::merge::Candidate;
 
-fn tasks(analysis: &Analysis) -> impl Iterator<Item = &Task> {
+pub(crate) fn tasks(analysis: &Analysis) -> impl Iterator<Item = &Task> {
     analysis.facts().flat_map(|facts| &facts.wiring.tasks)
 }
 
 /// Each call, with the tasks that go by its name. A task's default name is from its path, so it may have more in front.
-fn calls(analysis: &Analysis) -> impl Iterator<Item = (&TaskCall, Vec<&Task>)> {
+pub(crate) fn calls(analysis: &Analysis) -> impl Iterator<Item = (&TaskCall, Vec<&Task>)> {
     let mut by_last: BTreeMap<&str, Vec<&Task>> = BTreeMap::new();
     tasks(analysis).for_each(|task| by_last.entry(task.name.rsplit('.').next().unwrap_or("")).or_default().push(task));
     analysis.facts().flat_map(|facts| &facts.wiring.task_calls).map(move |call| {
@@ -57,7 +57,7 @@ pub(crate) fn arguments(analysis: &Analysis, covered: &FxHashSet<Route>) -> Vec<
 }
 
 /// What Python would refuse, each with the argument that it is about.
-fn mismatches(call: &TaskCall, task: &Task) -> Vec<(Option<Name>, String)> {
+pub(crate) fn mismatches(call: &TaskCall, task: &Task) -> Vec<(Option<Name>, String)> {
     let places = task.parameters.iter().filter(|parameter| parameter.by_position).count();
     if call.positional.len() > places && !task.takes_rest {
         return vec![(
@@ -116,6 +116,7 @@ pub(crate) fn judge(analysis: &Analysis, seams: &mut BTreeMap<SeamId, Seam>) -> 
         });
         seams.entry(id(&task.name)).or_default().writers.push(Writer {
             span: task.span,
+            built: task.span,
             fields: fields.collect(),
             open: None,
         });

@@ -47,6 +47,17 @@ pub enum Command {
         /// A seam (table:public.orders, or just orders), a place (billing/totals.py:14), a file or a rule
         target: String,
     },
+    /// List every reader that depends on a seam or on one of its fields, with its owner
+    Impact(Impact),
+    /// Print who writes and who reads each seam, as Mermaid, DOT or JSON
+    Graph(Graph),
+    /// Show what a change did to contracts, whom that breaks, and what could break while it is deployed
+    #[command(
+        after_help = "Exit status: 0 no new error; 1 a new error, or with --strict a hazard; 2 the run cannot be trusted."
+    )]
+    Diff(Diff),
+    /// Write one HTML page for a programme review
+    Report(Report),
     /// Write this estate's contracts and reads, for another repository to name under `imports`
     #[command(after_help = "Exit status: 0 written, or up to date; 1 out of date; 2 the run cannot be trusted.")]
     Export(Export),
@@ -64,6 +75,72 @@ pub enum Command {
     /// Let a loss through, with a reason, an expiry and a typed approval code
     #[command(after_help = "Exit status: 0 approved; 1 declined; 2 refused. Only approval changes anything.")]
     Waive(Waive),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the JSON Schema of seams.toml, for an editor
+    Schema,
+}
+
+#[derive(Args)]
+pub struct Impact {
+    /// A seam: table:public.orders, or just orders
+    #[arg(required_unless_present = "unread")]
+    pub seam: Option<String>,
+    /// One of its fields [default: the whole seam]
+    pub field: Option<String>,
+    /// List the fields that no known read depends on, in the seam or else in the whole estate
+    #[arg(long, conflicts_with = "field")]
+    pub unread: bool,
+    /// List every unknown read that may depend on it, and not only the first few
+    #[arg(long)]
+    pub all: bool,
+    /// The output format
+    #[arg(long, default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Graph {
+    /// Only this seam, what it is built from, and what depends on it
+    pub seam: Option<String>,
+    /// Only the seams that this component writes or reads
+    #[arg(long, value_name = "NAME")]
+    pub component: Option<String>,
+    /// Draw only components, with one edge for all the seams between two
+    #[arg(long)]
+    pub by_component: bool,
+    /// The output format
+    #[arg(long, default_value = "mermaid")]
+    pub format: GraphFormat,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// The revision to compare the work tree with [default: the target of a GitHub or GitLab pull request]
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Also fail on a deploy-order hazard or a new warning
+    #[arg(long)]
+    pub strict: bool,
+    /// The output format
+    #[arg(long, default_value = "text")]
+    pub format: DiffFormat,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// The file to write, or - for standard output
+    #[arg(long, value_name = "FILE", default_value = "seamcheck-report.html")]
+    pub out: PathBuf,
+    /// Show what moved since this revision
+    #[arg(long, value_name = "REV")]
+    pub since: Option<String>,
+    /// The repository's web address, for links to the code [default: `repository` in seams.toml]
+    #[arg(long, value_name = "URL", value_parser = crate::host::Host::parse)]
+    pub repository: Option<crate::host::Host>,
+    /// The page's title [default: the repository's name]
+    #[arg(long, value_name = "TEXT")]
+    pub title: Option<String>,
 }
 
 #[derive(Args)]
@@ -148,7 +225,7 @@ pub struct Ratchet {
 
     /// The output format
     #[arg(long, default_value = "text")]
-    pub format: Format,
+    pub format: CiFormat,
 }
 
 #[derive(Args)]
@@ -186,13 +263,13 @@ pub struct Waive {
 pub struct Check {
     /// The output format [default: text]
     #[arg(long)]
-    pub format: Option<Format>,
+    pub format: Option<CiFormat>,
 
     /// Add every read to the JSON
     #[arg(long)]
     pub reads: bool,
 
-    /// List every unknown read in the text, with its reason
+    /// List every unknown read, with its reason
     #[arg(long)]
     pub unknown: bool,
 
@@ -216,6 +293,35 @@ impl Check {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
     Text,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CiFormat {
+    Text,
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations in GitHub Actions
+    Github,
+    /// GitLab's Code Quality report
+    Gitlab,
+    /// JUnit XML
+    Junit,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum GraphFormat {
+    Mermaid,
+    Dot,
+    Json,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum DiffFormat {
+    Text,
+    /// Ready to post on a pull request
+    Markdown,
     Json,
 }
 

@@ -65,8 +65,8 @@ impl Base {
                 None if first.chars().all(|c| c.is_ascii_hexdigit()) => first.clone(),
                 None => format!("{first}:{first}"),
             };
-            let is_shallow = git.line(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true");
-            let (clone, deepen) = if is_shallow { ("this is a shallow clone; ", " --unshallow") } else { ("", "") };
+            let (clone, deepen) =
+                if git.is_shallow() { ("this is a shallow clone; ", " --unshallow") } else { ("", "") };
             let help = format!(
                 "{clone}fetch it with `git fetch{deepen} origin {fetch}`. In CI, set `fetch-depth: 0` for \
                  actions/checkout, or `GIT_DEPTH: 0` on GitLab"
@@ -76,7 +76,7 @@ impl Base {
         let prefix = git.line(&["rev-parse", "--show-prefix"]).map_err(|why| {
             Failure::with_help(
                 format!("cannot read the base `{first}`: {why}"),
-                "a base needs a git clone; `--no-base` does without",
+                "a base needs a git clone; `ratchet --no-base` does without",
             )
         })?;
         let found = candidates.iter().find_map(|name| Some((name.clone(), git.commit(name)?)));

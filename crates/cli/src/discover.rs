@@ -34,6 +34,16 @@ pub fn root(given: Option<&Path>) -> Result<PathBuf, Failure> {
     Ok(nearest_with(FILE_NAME).or_else(|| nearest_with(".git")).unwrap_or(&start).to_owned())
 }
 
+/// The top of the git repository that holds `root`, or else `root`.
+pub fn top(root: &Path) -> &Path {
+    root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root)
+}
+
+/// The estate's folder, from the top of its repository.
+pub fn prefix(root: &Path) -> String {
+    slashed(root.strip_prefix(top(root)).unwrap_or(root))
+}
+
 pub fn slashed(path: &Path) -> String {
     path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }

@@ -41,7 +41,20 @@ impl Git<'_> {
         self.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]).ok()
     }
 
+    pub fn is_shallow(&self) -> bool {
+        self.line(&["rev-parse", "--is-shallow-repository"]).is_ok_and(|answer| answer == "true")
+    }
+
     pub fn tree(&self, commit: &str) -> Result<Vec<TreeEntry>, String> {
+        self.entries(&["ls-tree", "-r", "-z", "--full-tree", commit])
+    }
+
+    /// What a commit has in one folder. Both that and the entries' paths are from where git is run.
+    pub fn folder(&self, commit: &str, folder: &str) -> Result<Vec<TreeEntry>, String> {
+        self.entries(&["ls-tree", "-r", "-z", commit, "--", folder])
+    }
+
+    fn entries(&self, arguments: &[&str]) -> Result<Vec<TreeEntry>, String> {
         let entry = |record: String| {
             let (head, path) = record.split_once('\t')?;
             Some(TreeEntry {
@@ -50,9 +63,7 @@ impl Git<'_> {
                 is_file: head.starts_with("100"),
             })
         };
-        Ok(fields(&self.run(&["ls-tree", "-r", "-z", "--full-tree", commit], Stdio::null())?)
-            .filter_map(entry)
-            .collect())
+        Ok(fields(&self.run(arguments, Stdio::null())?).filter_map(entry).collect())
     }
 
     /// The files under this folder that are tracked, or could be.

@@ -10,6 +10,9 @@ mod decode;
 mod discover;
 mod git;
 mod hidden;
+mod history;
+mod host;
+mod owners;
 mod store;
 mod survey;
 
@@ -18,8 +21,8 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use args::{Arguments, Color, Command};
-use clap::Parser;
-use commands::{check, explain, export, init, prove, ratchet, record, waive};
+use clap::{CommandFactory, Parser};
+use commands::{check, diff, explain, export, graph, impact, init, prove, ratchet, record, report, waive};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use seamcheck_report::printable;
@@ -73,12 +76,22 @@ fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
         Some(Command::Check(options)) => check::check(&root()?, &options.or(&arguments.check), date),
         Some(Command::Init { force }) => init::init(&root()?, force),
         Some(Command::Explain { target }) => explain::explain(root, &target, date),
+        Some(Command::Impact(options)) => impact::impact(&root()?, &options),
+        Some(Command::Graph(options)) => graph::graph(&root()?, &options),
+        Some(Command::Diff(options)) => diff::diff(&root()?, &options, date),
+        Some(Command::Report(options)) => report::report(&root()?, &options, arguments.as_of, date),
         Some(Command::Export(options)) => export::export(&root()?, &options),
         Some(Command::Prove(options)) => prove::prove(&root()?, &options, date),
         Some(Command::Status(options)) => prove::status(&root()?, &options, date),
         Some(Command::Record(options)) => record::record(&root()?, &options, date),
         Some(Command::Ratchet(options)) => ratchet::ratchet(&root()?, &options, date),
         Some(Command::Waive(options)) => waive::waive(&root()?, &options, date),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "seamcheck", &mut script);
+            print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+        }
+        Some(Command::Schema) => print(&config::schema()).map(|()| ExitCode::SUCCESS),
     }
 }
 
@@ -101,4 +114,9 @@ fn print(text: &str) -> Result<(), Failure> {
         }
         _ => Ok(()),
     }
+}
+
+/// Goes to standard error, so that it spoils no output that a program reads.
+fn note(text: &str) {
+    _ = writeln!(anstream::stderr(), "{}", printable(text));
 }

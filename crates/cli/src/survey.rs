@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use seamcheck_analysis::{Analysis, Prover};
+use seamcheck_analysis::{Analysis, Prover, Revision};
 use seamcheck_ledger::{Date, Known, Today};
 use seamcheck_model::{Estate, Problem, Proofs, Sources};
 
 use crate::config::Config;
+use crate::owners::CodeOwners;
 use crate::{Failure, discover, store};
 
 pub struct Survey {
@@ -53,6 +54,20 @@ impl Survey {
         Survey { root: root.to_owned(), config, estate: analysis.estate(), analysis }
     }
 
+    /// For the commands that show owners.
+    pub fn with_owners(mut self) -> Result<Survey, Failure> {
+        let owners = CodeOwners::load(&self.root)?;
+        self.estate.find_owners(|path| owners.of(path));
+        Ok(self)
+    }
+
+    /// Fails if seamcheck itself did, on any file.
+    pub fn revision(&self) -> Result<Revision<'_>, Failure> {
+        let fault = self.estate.problems.iter().find(|problem| problem.internal);
+        fault
+            .map_or(Ok(Revision { analysis: &self.analysis, estate: &self.estate }), |fault| Err(self.untrusted(fault)))
+    }
+
     /// What the estate's ledger, if it has one, makes of the findings.
     pub fn known(&self, date: Date) -> Result<Known, Failure> {
         Ok(store::load(&self.root)?.map(|ledger| Known::new(&ledger, &self.estate, date)).unwrap_or_default())
@@ -85,8 +100,7 @@ impl Survey {
     }
 
     pub fn export(&self, name: &str) -> Result<String, Failure> {
-        let fault = self.estate.problems.iter().find(|problem| problem.internal);
-        fault.map_or_else(|| Ok(self.analysis.export(name, &self.estate)), |fault| Err(self.untrusted(fault)))
+        Ok(self.revision()?.analysis.export(name, &self.estate))
     }
 
     fn untrusted(&self, fault: &Problem) -> Failure {

@@ -17,6 +17,8 @@ pub(crate) struct Config {
     pub target_schema: Option<Name>,
     pub database: Option<Name>,
     pub group: Option<Name>,
+    /// From `meta`.
+    pub owner: Option<Name>,
     pub is_enforced: bool,
     pub delimiter: Option<Name>,
     pub quotes_columns: Option<bool>,
@@ -27,7 +29,8 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    pub const KEYS: [&str; 15] = [
+    pub const KEYS: [&str; 16] = [
+        "meta",
         "enabled",
         "materialized",
         "alias",
@@ -58,6 +61,15 @@ impl Config {
             "target_schema" => self.target_schema = name(),
             "database" | "target_database" => self.database = name().filter(|name: &Name| !Hole::is_in(name)),
             "group" => self.group = value.known().map(Name::from),
+            "meta" => {
+                let first = |owner: Value| {
+                    if let Value::List(_) = owner { owner.items()?.into_iter().next() } else { Some(owner) }
+                };
+                let owner = ["owner", "owners", "team"]
+                    .iter()
+                    .find_map(|key| first(field(value, key)?)?.known().map(Name::from));
+                self.owner = owner.or(self.owner.take());
+            }
             "contract" => self.is_enforced = field(value, "enforced").as_ref().and_then(flag) == Some(true),
             "delimiter" => self.delimiter = value.known().map(Name::from),
             "quote_columns" => self.quotes_columns = flag(value),

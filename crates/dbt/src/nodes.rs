@@ -120,9 +120,12 @@ impl Workspace {
         let patched = patch.into_iter().flat_map(|patch| [Some(&patch.entry), patch.version.as_ref()]).flatten();
         let group = patch.and_then(|patch| patch.entry.text("group"));
         context.config.borrow_mut().group = group.map(Name::from);
-        for level in in_project(node.project).into_iter().chain(patched.filter_map(|entry| entry.get("config"))) {
-            _ = apply(level, &context, &mut run);
+        in_project(node.project).into_iter().for_each(|level| _ = apply(level, &context, &mut run));
+        // Before dbt 1.10, `meta` stood beside `config` and not in it.
+        if let Some(Ok(meta)) = patch.and_then(|patch| Some(value_of(patch.entry.get("meta")?, &mut run, false))) {
+            context.config.borrow_mut().set("meta", &meta, &[], run.anchor);
         }
+        patched.filter_map(|entry| entry.get("config")).for_each(|level| _ = apply(level, &context, &mut run));
         context.consulted.take();
         run.only_configures = true;
         _ = self.body(node).map(|body| run.capture(body));
@@ -238,8 +241,9 @@ fn apply(level: &tree::Node, context: &Context, run: &mut Run) -> Flow<()> {
         let spelled = key.scalar.as_deref().unwrap_or("");
         let key = spelled.trim_start_matches('+').trim();
         // Without the plus, a map is a folder's settings, whatever that folder is called.
-        let takes_map =
-            spelled != key || matches!(key, "contract" | "snapshot_meta_column_names") || key.starts_with("post");
+        let takes_map = spelled != key
+            || matches!(key, "contract" | "meta" | "snapshot_meta_column_names")
+            || key.starts_with("post");
         if Config::KEYS.contains(&key) && (takes_map || !value.is_map()) {
             context.consulted.take();
             let value = value_of(value, run, !key.starts_with("post"))?;

@@ -115,6 +115,15 @@ impl Workspace {
         })
     }
 
+    /// Each file whose node has an owner in its `meta`, or else through its group.
+    pub fn owners(&self) -> impl Iterator<Item = (FileId, &Name)> {
+        let models = self.nodes.iter().filter(|node| self.roles[&node.file].1 == node.role);
+        models.filter_map(|node| {
+            let of_group = || self.properties[node.project].owners.get(node.config.group.as_ref()?);
+            Some((node.file, node.config.owner.as_ref().or_else(of_group)?))
+        })
+    }
+
     /// Whether a file is in a package that `dbt deps` installed.
     pub fn is_installed(&self, file: FileId) -> bool {
         self.roles.get(&file).is_some_and(|(project, _)| self.layout.projects[*project].parent.is_some())

@@ -16,6 +16,16 @@ pub enum Standing {
     New,
 }
 
+impl Standing {
+    pub fn name(self) -> &'static str {
+        match self {
+            Standing::New => "new",
+            Standing::Known => "known",
+            Standing::Waived => "waived",
+        }
+    }
+}
+
 /// Without a ledger, every finding is new.
 #[derive(Debug, Default)]
 pub struct Known {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::civil::Date;
+use seamcheck_model::rules::{invalid_ignore, undeclared_reader, unused_ignore, vanished_reader};
 use seamcheck_model::{Level, Rule, Span, counted, paths};
 
 use crate::site::Found;
@@ -93,6 +94,22 @@ impl Loss {
             items: vec![Item::Site(site.clone())],
             ..Loss::new(site.kind.name(), title, remedy)
         }
+    }
+
+    /// The errors that are about no read, such as a list of readers that is wrong. They are never debts, because a
+    /// line of `seams.toml` or a comment mends each.
+    pub fn of_findings(estate: &seamcheck_model::Estate) -> impl Iterator<Item = Loss> {
+        let about_no_read = [undeclared_reader::RULE, vanished_reader::RULE, invalid_ignore::RULE, unused_ignore::RULE];
+        let errors = estate.findings.iter().filter(|finding| finding.level == Level::Error);
+        errors.filter(move |finding| about_no_read.contains(&finding.fault.rule)).map(|finding| {
+            let fault = &finding.fault;
+            let remedy = fault.help.clone().unwrap_or_else(|| format!("see `seamcheck explain {}`", fault.rule.name));
+            Loss {
+                component: estate.component_of(finding.span.file).map(ToString::to_string),
+                places: vec![(finding.span, fault.label.clone())],
+                ..Loss::new(fault.rule.name, fault.message.clone(), remedy)
+            }
+        })
     }
 
     pub(crate) fn of_level(rule: Rule, from: Level, to: Level) -> Loss {

@@ -32,7 +32,8 @@ impl Dialect {
         ("athena", Dialect::Athena),
         ("clickhouse", Dialect::Clickhouse),
         ("mysql", Dialect::Mysql),
-        ("tsql", Dialect::Tsql),("oracle", Dialect::Oracle),
+        ("tsql", Dialect::Tsql),
+        ("oracle", Dialect::Oracle),
     ];
 
     pub fn name(self) -> &'static str {

@@ -40,6 +40,8 @@ pub struct Field {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Writer {
     pub span: Span,
+    /// Where the payload is made. Behind a shared wrapper, that says more of who writes it than the call does.
+    pub built: Span,
     pub fields: Vec<Field>,
     pub open: Option<Doubt>,
 }
@@ -58,6 +60,15 @@ impl Seam {
     /// The first writer whose fields are not known in full, and why.
     pub fn opened_by(&self) -> Option<(&Writer, &Doubt)> {
         self.writers.iter().find_map(|writer| Some((writer, writer.open.as_ref()?)))
+    }
+
+    /// `closed`, `open` or `external`.
+    pub fn contract(&self) -> &'static str {
+        match self.opened_by() {
+            _ if self.writers.is_empty() => "external",
+            Some(_) => "open",
+            None => "closed",
+        }
     }
 
     pub fn is_closed(&self) -> bool {
@@ -112,6 +123,8 @@ pub struct Estate {
     /// Set where the whole estate has one dialect.
     pub dialect: Option<Dialect>,
     pub components: Vec<Component>,
+    /// The owners of single files, from dbt's metadata and from CODEOWNERS, where `seams.toml` names none.
+    pub owners: BTreeMap<FileId, Name>,
     pub databases: Vec<Database>,
     pub seams: BTreeMap<SeamId, Seam>,
     pub reads: Vec<Read>,
@@ -125,6 +138,31 @@ pub struct Estate {
 impl Estate {
     pub fn component_of(&self, file: FileId) -> Option<&Name> {
         self.files.get(&file)
+    }
+
+    pub fn owner_of_component(&self, name: &str) -> Option<&str> {
+        let index = self.components.binary_search_by(|component| component.name.as_str().cmp(name)).ok()?;
+        self.components[index].owner.as_deref()
+    }
+
+    pub fn owner_of(&self, file: FileId) -> Option<&str> {
+        self.owners.get(&file).map(Name::as_str).or_else(|| self.owner_of_component(self.component_of(file)?))
+    }
+
+    /// Gives an owner to each file that has none, and then to each component that of most of its files.
+    pub fn find_owners(&mut self, of_path: impl Fn(&str) -> Option<Name>) {
+        let mut counts: BTreeMap<&Name, BTreeMap<Option<Name>, usize>> = BTreeMap::new();
+        let unowned = self.files.iter().filter(|(_, component)| self.owner_of_component(component).is_none());
+        for (file, component) in unowned.collect::<Vec<_>>() {
+            let owner = self.owners.get(file).cloned().or_else(|| of_path(self.sources.path(*file)));
+            self.owners.extend(owner.clone().map(|owner| (*file, owner)));
+            *counts.entry(component).or_default().entry(owner).or_default() += 1;
+        }
+        for component in &mut self.components {
+            let Some(counts) = counts.remove(&component.name) else { continue };
+            let commonest = counts.into_iter().rev().max_by_key(|(owner, count)| (*count, owner.is_some()));
+            component.owner = commonest.and_then(|(owner, _)| Some(owner?.to_string()));
+        }
     }
 
     /// Whether a read is behind a finding: broken, not silenced, and under a rule that is on.
@@ -193,9 +231,9 @@ impl Estate {
         let component = |span: Span| self.component_of(span.file).cloned().map(Node::Component);
         for (id, seam) in &self.seams {
             let to = Node::Seam(id.clone());
-            edges.extend(
-                seam.writers.iter().filter_map(|writer| Some((component(writer.span)?, to.clone(), Edge::Writes))),
-            );
+            edges.extend(seam.writers.iter().filter_map(|writer| {
+                Some((component(writer.built).or(component(writer.span))?, to.clone(), Edge::Writes))
+            }));
             edges.extend(seam.mentions.iter().filter_map(|span| Some((to.clone(), component(*span)?, Edge::Reads))));
             edges.extend(seam.sources.iter().map(|source| (Node::Seam(source.clone()), to.clone(), Edge::Feeds)));
         }

@@ -157,6 +157,8 @@ pub struct Facts {
     /// It has an ORM create the tables of its models.
     pub creates_models: bool,
     pub sends: Vec<Send>,
+    /// A key of a record, and a place whose reads of rows and messages go into its value.
+    pub flows: Vec<(Span, Span)>,
     pub message_reads: Vec<MessageRead>,
     pub blind_spots: Vec<BlindSpot>,
     pub wiring: crate::wiring::Wiring,

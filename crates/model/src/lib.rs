@@ -1,11 +1,13 @@
 //! The vocabulary of seamcheck, its estate graph and its rules. Knows no parser and does no IO.
 
+mod change;
 mod columns;
 pub mod contract;
 mod dialect;
 mod estate;
 pub mod facts;
 pub mod frame;
+mod impact;
 pub mod operation;
 pub mod paths;
 mod payload;
@@ -18,9 +20,11 @@ mod source;
 mod text;
 pub mod wiring;
 
+pub use change::{ContractChange, Diff, Fate, Hazard, Meeting};
 pub use columns::{Column, Columns, Inputs, Listing, Lookup, Lost, Open};
 pub use dialect::Dialect;
 pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Problem, Seam, Summary, Writer};
+pub use impact::{Impact, Stage, Unread};
 pub use payload::{Key, Origin, Primitive, Reach, Relay, Shape, Step, Test, spell_path};
 pub use proof::{Answer, Edit, Evidence, Mutant, Outcome, Proofs};
 pub use read::{Access, Cause, Doubt, Fault, Read, Related, Verdict};

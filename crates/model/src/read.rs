@@ -72,6 +72,15 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// Its place in a count of those that hold, are broken and are unknown.
+    pub fn index(&self) -> usize {
+        match self {
+            Verdict::Holds(_) => 0,
+            Verdict::Broken(_) => 1,
+            Verdict::Unknown(_) => 2,
+        }
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Verdict::Holds(_) => "holds",

@@ -79,6 +79,12 @@ impl SeamId {
         &self.0.1
     }
 
+    /// What code is likely to call it: a table or a task without what qualifies it.
+    pub fn short_name(&self) -> &str {
+        let is_qualified = matches!(self.kind(), Kind::Table | Kind::Task);
+        self.name().rsplit('.').next().filter(|_| is_qualified).unwrap_or(self.name())
+    }
+
     /// Set only for a table that the estate defines.
     pub fn database(&self) -> Option<&str> {
         self.0.2.as_deref()

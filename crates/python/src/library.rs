@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use schemars::JsonSchema;
 use seamcheck_model::{Dialect, Kind, Name};
 use serde::Deserialize;
 
 /// What a call does. Each name in it is a parameter of the signature, or else something that the receiver keeps.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub struct CallModel {
     /// The SQL that it runs.
@@ -100,7 +101,7 @@ pub struct CallModel {
     pub(crate) duck: bool,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Direction {
     Up,
@@ -108,7 +109,7 @@ pub(crate) enum Direction {
 }
 
 /// Something about a message that a reader may branch on.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Part {
     Topic,
@@ -121,7 +122,7 @@ pub(crate) enum Part {
 }
 
 /// Pure functions that the evaluator implements.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Builds {
     /// A quoted SQL name, from one string or several parts.

@@ -222,7 +222,7 @@ fn explain_seam(estate: &Estate, id: &SeamId, seam: &Seam, ladder: &Ladder, proo
             seam.mentions.iter().filter(|span| own.is_empty() && estate.component_of(span.file) == Some(component));
         lines.extend(mentions.map(|span| format!("  {}  names no field", sources.place(*span))));
     }
-    let leads = leads(estate, id, seam, &reads);
+    let leads = crate::leads::find(estate).remove(id).unwrap_or_default();
     if !leads.is_empty() {
         lines.push("\nLeads: these files have its name in a string, but no read of it was found in them".to_owned());
         lines.extend(leads.iter().take(MOST_LEADS).map(|span| format!("  {}", sources.place(*span))));
@@ -233,44 +233,5 @@ fn explain_seam(estate: &Estate, id: &SeamId, seam: &Seam, ladder: &Ladder, proo
         .map(|line| {
             line.strip_prefix('\n').map_or_else(|| printable(line), |line| format!("\n{}", printable(line))) + "\n"
         })
-        .collect()
-}
-
-/// A plain text search, which owes nothing to the analysis and so can show what that missed.
-fn leads(estate: &Estate, id: &SeamId, seam: &Seam, reads: &[&Read]) -> Vec<Span> {
-    let name =
-        if id.kind() == seamcheck_model::Kind::Table { id.name().rsplit('.').next().unwrap_or("") } else { id.name() };
-    let places = reads
-        .iter()
-        .map(|read| read.span)
-        .chain(seam.mentions.iter().copied())
-        .chain(seam.writers.iter().map(|writer| writer.span));
-    let explained: BTreeSet<FileId> = places
-        .map(|span| span.file)
-        .chain(estate.databases.iter().flat_map(|database| database.files.iter().copied()))
-        .collect();
-    let first_hit = |file: FileId| {
-        let text = estate.sources.text(file);
-        let is_named = |at: usize| {
-            let before = text[..at].trim_end_matches(' ');
-            let after_keyword = ["from", "join", "into", "update"].iter().any(|word| {
-                before.len() < at
-                    && before
-                        .get(before.len().saturating_sub(word.len())..)
-                        .is_some_and(|end| end.eq_ignore_ascii_case(word))
-            });
-            let after = &text[at + name.len()..];
-            let is_whole = !after.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '.')
-                && !after.starts_with(" import");
-            is_whole && (after_keyword || text[..at].ends_with(['"', '\'']) && after.starts_with(['"', '\'']))
-        };
-        text.match_indices(name).find(|(at, _)| is_named(*at)).map(|(at, _)| Span::new(file, at..at + name.len()))
-    };
-    estate
-        .sources
-        .iter()
-        .map(|(file, _)| file)
-        .filter(|file| estate.files.contains_key(file) && !explained.contains(file))
-        .filter_map(first_hit)
         .collect()
 }

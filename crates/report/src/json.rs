@@ -47,7 +47,7 @@ pub(crate) struct Place<'e> {
 }
 
 #[derive(Serialize)]
-struct Finding<'e> {
+pub(crate) struct Finding<'e> {
     rule: &'static str,
     severity: &'static str,
     standing: &'static str,
@@ -108,6 +108,19 @@ pub(crate) fn place(estate: &Estate, span: Span) -> Place<'_> {
     Place { path: estate.sources.path(span.file), line: position.line, column: position.column }
 }
 
+pub(crate) fn reason(read: &Read) -> Option<String> {
+    read.doubt().map(|doubt| &*doubt.detail).or(read.fault().map(|fault| fault.message.as_str())).map(Hole::show)
+}
+
+pub(crate) fn access(read: &Read) -> &'static str {
+    match read.access {
+        Access::Required => "required",
+        Access::Optional => "optional",
+        Access::Guarded => "guarded",
+        Access::Position => "position",
+    }
+}
+
 fn read<'e>(estate: &'e Estate, read: &'e Read, known: &mut Origins<'e>) -> WireRead<'e> {
     let origins = |(seam, field): (&'e SeamId, &'e Name)| {
         let ends = estate.lineage(seam, field).into_iter().filter(|(.., is_end)| *is_end);
@@ -120,19 +133,10 @@ fn read<'e>(estate: &'e Estate, read: &'e Read, known: &mut Origins<'e>) -> Wire
         component: estate.component_of(read.span.file).map(|name| name.as_str()),
         place: place(estate, read.span),
         verdict: read.verdict.name(),
-        reason: read
-            .doubt()
-            .map(|doubt| &*doubt.detail)
-            .or(read.fault().map(|fault| fault.message.as_str()))
-            .map(Hole::show),
+        reason: reason(read),
         cause: read.doubt().map(|doubt| doubt.cause.name()),
         help: read.doubt().map(|doubt| doubt.cause.advice()),
-        access: match read.access {
-            Access::Required => "required",
-            Access::Optional => "optional",
-            Access::Guarded => "guarded",
-            Access::Position => "position",
-        },
+        access: access(read),
         ignored: read.excuse.as_deref(),
         contract: written.map(|seam| if seam.is_closed() { "closed" } else { "open" }),
         origins: read
@@ -141,6 +145,30 @@ fn read<'e>(estate: &'e Estate, read: &'e Read, known: &mut Origins<'e>) -> Wire
             .zip(read.field.as_ref())
             .map(|key| known.entry(key).or_insert_with(|| origins(key)).clone())
             .unwrap_or_default(),
+    }
+}
+
+pub(crate) fn finding<'e>(
+    estate: &'e Estate,
+    finding: &'e seamcheck_model::Finding,
+    standing: Standing,
+) -> Finding<'e> {
+    Finding {
+        rule: finding.fault.rule.name,
+        severity: finding.level.name(),
+        standing: standing.name(),
+        seam: finding.seam.as_ref().map(|seam| estate.name_of(seam)),
+        field: finding.field.as_deref(),
+        component: estate.component_of(finding.span.file).map(|name| name.as_str()),
+        place: place(estate, finding.span),
+        message: Hole::show(&finding.fault.message),
+        help: finding.fault.help.as_deref().map(Hole::show),
+        related: finding
+            .fault
+            .related
+            .iter()
+            .map(|related| Related { place: place(estate, related.span), label: Hole::show(&related.label) })
+            .collect(),
     }
 }
 
@@ -163,27 +191,7 @@ pub fn json(check: Check, with_reads: bool) -> String {
         blind_spots,
         ..
     } = estate.summary();
-    let findings = check.listed().map(|(finding, standing)| Finding {
-        rule: finding.fault.rule.name,
-        severity: finding.level.name(),
-        standing: match standing {
-            Standing::New => "new",
-            Standing::Known => "known",
-            Standing::Waived => "waived",
-        },
-        seam: finding.seam.as_ref().map(|seam| estate.name_of(seam)),
-        field: finding.field.as_deref(),
-        component: estate.component_of(finding.span.file).map(|name| name.as_str()),
-        place: place(estate, finding.span),
-        message: Hole::show(&finding.fault.message),
-        help: finding.fault.help.as_deref().map(Hole::show),
-        related: finding
-            .fault
-            .related
-            .iter()
-            .map(|related| Related { place: place(estate, related.span), label: Hole::show(&related.label) })
-            .collect(),
-    });
+    let findings = check.listed().map(|(found, standing)| finding(estate, found, standing));
     let problems = estate.problems.iter().map(|problem| Problem {
         place: place(estate, problem.span),
         message: &problem.message,

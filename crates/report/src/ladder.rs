@@ -42,13 +42,11 @@ pub(crate) fn totals(ladder: &Ladder) -> String {
     )
 }
 
-fn owner<'e>(estate: &'e Estate, component: &Name) -> Option<&'e str> {
-    estate.components.iter().find(|known| known.name == *component)?.owner.as_deref()
-}
-
 pub fn status(estate: &Estate, proofs: &Proofs, ladder: &Ladder) -> String {
     let mut components: BTreeMap<_, Vec<&Row>> = BTreeMap::new();
-    let key = |component: &Name| (owner(estate, component).is_none(), owner(estate, component), component.clone());
+    let key = |component: &Name| {
+        (estate.owner_of_component(component).is_none(), estate.owner_of_component(component), component.clone())
+    };
     ladder.rows.iter().for_each(|row| components.entry(key(&row.component)).or_default().push(row));
     ladder.dependents.iter().for_each(|(_, component)| _ = components.entry(key(component)).or_default());
     let mut out = String::new();
@@ -115,7 +113,7 @@ pub(crate) fn wire<'e>(estate: &'e Estate, ladder: &'e Ladder, with_mutants: boo
     let row = |row: &'e Row| WireRow {
         seam: estate.name_of(&row.seam),
         component: &row.component,
-        owner: owner(estate, &row.component),
+        owner: estate.owner_of_component(&row.component),
         rung: row.rung.name(),
         why: row.why.name(),
         crosses: row.crosses,

@@ -2,9 +2,15 @@
 //!
 //! Text comes with ANSI styles, and whoever prints it strips them where they are not wanted.
 
+mod ci;
+mod diff;
 mod explain;
+mod graph;
+mod html;
+mod impact;
 mod json;
 mod ladder;
+mod leads;
 mod proofs;
 mod ratchet;
 mod snippet;
@@ -13,7 +19,12 @@ mod text;
 use seamcheck_ledger::{Known, Standing};
 use seamcheck_model::{Estate, Finding, Level};
 
+pub use ci::Annotations;
+pub use diff::Review;
 pub use explain::{explain, explain_rule, names_seam};
+pub use graph::Drawing;
+pub use html::{Commit, Page, Point, Since};
+pub use impact::{impact, impact_json, unread, unread_json};
 pub use json::json;
 pub use ladder::{status, status_json};
 pub use proofs::{proofs, proofs_json};
@@ -56,4 +67,12 @@ impl<'c> Check<'c> {
 pub fn printable(text: &str) -> String {
     let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     seamcheck_model::Hole::show(text).chars().map(|c| if is_unsafe(c) { '\u{fffd}' } else { c }).collect()
+}
+
+/// A path as a part of a URL.
+fn url_path(path: &str) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
+    path.bytes()
+        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
 }

@@ -17,14 +17,14 @@ const MOST_LINES: usize = 5;
 
 /// An edit as a change to one line. A new file has no line before.
 #[derive(Serialize)]
-struct Changed<'e> {
-    path: &'e str,
-    line: u32,
-    before: Option<String>,
-    after: String,
+pub(crate) struct Changed<'e> {
+    pub path: &'e str,
+    pub line: u32,
+    pub before: Option<String>,
+    pub after: String,
 }
 
-fn changed<'e>(sources: &Sources, edit: &'e Edit) -> Changed<'e> {
+pub(crate) fn changed<'e>(sources: &Sources, edit: &'e Edit) -> Changed<'e> {
     let Some(file) = sources.id(&edit.path) else {
         return Changed { path: &edit.path, line: 1, before: None, after: edit.text.trim_end().to_owned() };
     };

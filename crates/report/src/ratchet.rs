@@ -27,7 +27,7 @@ pub struct Ratchet<'r> {
     pub notices: Vec<String>,
 }
 
-fn fall(fall: &Fall) -> String {
+pub(crate) fn fall(fall: &Fall) -> String {
     let to = fall
         .to
         .map_or("off the ladder, though its reader may still be there".to_owned(), |to| format!("to {}", to.name()));
@@ -79,7 +79,7 @@ fn contents(ledger: &Ledger) -> String {
 }
 
 impl Ratchet<'_> {
-    fn fails(&self, loss: &Loss) -> bool {
+    pub(crate) fn fails(&self, loss: &Loss) -> bool {
         loss.fails(self.date, self.changed.as_ref())
     }
 
@@ -87,7 +87,7 @@ impl Ratchet<'_> {
         self.comparison.losses.iter().filter(|loss| self.fails(loss))
     }
 
-    fn gains(&self) -> usize {
+    pub(crate) fn gains(&self) -> usize {
         self.comparison.changes.iter().filter(|change| change.kind == ChangeKind::Gain).count()
     }
 

@@ -59,6 +59,25 @@ pub(crate) fn verdict(estate: &Estate, read: &Read) -> String {
     printable(&format!("{}{field}: {why}{excuse}", read.verdict.name()))
 }
 
+fn asides(asides: &[(usize, &str)]) -> String {
+    let asides: Vec<String> =
+        asides.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+    if asides.is_empty() { String::new() } else { format!(" ({})", asides.join(", ")) }
+}
+
+pub(crate) fn counts(summary: &seamcheck_model::Summary) -> String {
+    format!(
+        "{}{}, {}. Reads: {} held, {} broken, {} unknown{}.",
+        counted(summary.files, "file"),
+        asides(&[(summary.unparsed_files, "not read in full"), (summary.test_files, "more passed over as tests")]),
+        counted(summary.seams, "seam"),
+        summary.holds,
+        summary.broken,
+        summary.unknown,
+        asides(&[(summary.silenced, "more silenced"), (summary.acknowledged, "more acknowledged")])
+    )
+}
+
 /// With `list_unknown`, each unknown read is listed too.
 pub fn text(check: Check, list_unknown: bool) -> String {
     let (estate, sources) = (check.estate, &check.estate.sources);
@@ -94,22 +113,7 @@ pub fn text(check: Check, list_unknown: bool) -> String {
             }
         }
     }
-    let asides = |asides: &[(usize, &str)]| {
-        let asides: Vec<String> =
-            asides.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-        if asides.is_empty() { String::new() } else { format!(" ({})", asides.join(", ")) }
-    };
-    _ = writeln!(
-        out,
-        "{}{}, {}. Reads: {} held, {} broken, {} unknown{}.",
-        counted(summary.files, "file"),
-        asides(&[(summary.unparsed_files, "not read in full"), (summary.test_files, "more passed over as tests")]),
-        counted(summary.seams, "seam"),
-        summary.holds,
-        summary.broken,
-        summary.unknown,
-        asides(&[(summary.silenced, "more silenced"), (summary.acknowledged, "more acknowledged")]),
-    );
+    _ = writeln!(out, "{}", counts(&summary));
     let (known, waived) = (check.count(Standing::Known), check.count(Standing::Waived));
     if known + waived > 0 {
         let (known, how) = (counted(known, "known finding"), if check.all { "" } else { "; `--all` lists them" });

@@ -6,9 +6,11 @@ use std::process::ExitCode;
 use seamcheck_ledger::Date;
 use seamcheck_model::Level;
 
-use crate::args::{Check, Format};
+use crate::args::{Check, CiFormat};
+use crate::discover;
 use crate::survey::Survey;
 use crate::{Failure, print};
+use seamcheck_report::Annotations;
 
 pub fn check(root: &Path, options: &Check, date: Date) -> Result<ExitCode, Failure> {
     let mut survey = Survey::load(root)?;
@@ -19,10 +21,24 @@ pub fn check(root: &Path, options: &Check, date: Date) -> Result<ExitCode, Failu
             .push("seams.toml requires another version of seamcheck, whose results may differ".to_owned());
     }
     let check = seamcheck_report::Check { estate: &survey.estate, known: &survey.known(date)?, all: options.all };
-    print(&match options.format {
-        None | Some(Format::Text) => seamcheck_report::text(check, options.unknown),
-        Some(Format::Json) => seamcheck_report::json(check, options.reads),
+    let prefix = discover::prefix(root);
+    print(&match options.format.unwrap_or(CiFormat::Text) {
+        CiFormat::Text => seamcheck_report::text(check, options.unknown),
+        CiFormat::Json => seamcheck_report::json(check, options.reads),
+        format => for_ci(&Annotations::of_check(check, &prefix, options.unknown), format),
     })?;
     let is_untrusted = survey.estate.problems.iter().any(|problem| problem.internal);
     Ok(ExitCode::from(if is_untrusted { 2 } else { u8::from(check.new_findings(Level::Error) > 0) }))
+}
+
+/// These formats mostly go to a file, and some cannot say what is unknown. So the summary goes to the log as well.
+pub fn for_ci(annotations: &Annotations, format: CiFormat) -> String {
+    let text = match format {
+        CiFormat::Sarif => annotations.sarif(),
+        CiFormat::Gitlab => annotations.gitlab(),
+        CiFormat::Junit => annotations.junit(),
+        CiFormat::Github | CiFormat::Text | CiFormat::Json => return annotations.github(),
+    };
+    crate::note(&annotations.summary());
+    text
 }

@@ -18,7 +18,7 @@ pub fn init(root: &Path, force: bool) -> Result<ExitCode, Failure> {
         return Err(Failure::new(format!("{} already exists; `--force` replaces it", path.display())));
     }
     let estate = &Survey::new(root, Config::default())?.estate;
-    crate::replace(&path, &render(estate))?;
+    crate::replace(&path, &render(estate, crate::host::Host::of_origin(root)))?;
     let (components, databases) =
         (counted(estate.components.len(), "component"), counted(estate.databases.len(), "database"));
     print(&format!("Wrote {FILE_NAME}, with {components} and {databases}.\n")).map(|()| ExitCode::SUCCESS)
@@ -42,13 +42,16 @@ fn list<'t>(items: impl IntoIterator<Item = &'t String>) -> String {
     format!("[{}]", items.into_iter().map(|item| quoted(item)).collect::<Vec<_>>().join(", "))
 }
 
-fn render(estate: &Estate) -> String {
+fn render(estate: &Estate, host: Option<crate::host::Host>) -> String {
     let mut out =
         "# What seamcheck inferred about this estate. Correct what is wrong; what you delete is inferred again.\n"
             .to_owned();
     out.push_str("# Globs start at this folder, and one that matches no file is an error.\n\n");
     out.push_str("# `record` and `ratchet` would refuse to run under another version.\n");
     _ = writeln!(out, "# required-version = \"{}\"\n", env!("CARGO_PKG_VERSION"));
+    if let Some(host) = host {
+        _ = writeln!(out, "# Where the report's links to the code go.\nrepository = {}\n", quoted(host.url()));
+    }
     match estate.dialect {
         Some(dialect) => _ = writeln!(out, "dialect = \"{}\"", dialect.name()),
         None => out.push_str("# No one dialect was found, so each file's is inferred. This would set them all.\n# dialect = \"postgres\"\n"),

@@ -5,19 +5,20 @@ use std::process::ExitCode;
 
 use seamcheck_analysis::{Coverage, Prover, Strategy};
 use seamcheck_ledger::{Date, Ladder};
-use seamcheck_model::{Name, Outcome, Proofs, nearest};
+use seamcheck_model::{Name, Outcome, Proofs};
 
+use super::require;
 use crate::args::{Format, Prove, Status};
 use crate::survey::Survey;
 use crate::{Failure, print};
 
-fn proofs(survey: &Survey, prover: Prover, date: Date) -> Result<Proofs, Failure> {
+pub fn proofs(survey: &Survey, prover: Prover, date: Date) -> Result<Proofs, Failure> {
     let known = survey.known(date)?;
     survey.prove(Prover { gate: &|seam, field| known.tolerates(seam, field), ..prover })
 }
 
 pub fn prove(root: &Path, options: &Prove, date: Date) -> Result<ExitCode, Failure> {
-    let survey = Survey::load(root)?;
+    let survey = Survey::load(root)?.with_owners()?;
     let coverage = if options.all { Coverage::Fields } else { Coverage::Pairs };
     let strategy = if options.one_by_one { Strategy::Alone } else { Strategy::Shared };
     let proofs = proofs(&survey, Prover { coverage, strategy, ..Prover::default() }, date)?;
@@ -30,7 +31,7 @@ pub fn prove(root: &Path, options: &Prove, date: Date) -> Result<ExitCode, Failu
 }
 
 pub fn status(root: &Path, options: &Status, date: Date) -> Result<ExitCode, Failure> {
-    let survey = Survey::load(root)?;
+    let survey = Survey::load(root)?.with_owners()?;
     let components = &survey.estate.components;
     require(options.component.as_deref(), "component", components.iter().map(|component| component.name.as_str()))?;
     require(options.owner.as_deref(), "owner", components.iter().filter_map(|component| component.owner.as_deref()))?;
@@ -47,11 +48,4 @@ pub fn status(root: &Path, options: &Status, date: Date) -> Result<ExitCode, Fai
         Format::Json => seamcheck_report::status_json(&survey.estate, &ladder),
     })
     .map(|()| ExitCode::SUCCESS)
-}
-
-/// A misspelt filter must not look like a team with nothing to do.
-fn require<'n>(given: Option<&str>, what: &str, names: impl Iterator<Item = &'n str> + Clone) -> Result<(), Failure> {
-    let Some(given) = given.filter(|given| names.clone().all(|name| name != *given)) else { return Ok(()) };
-    let near = nearest(given, names).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-    Err(Failure::new(format!("this estate has no {what} `{given}`{near}")))
 }

@@ -5,11 +5,12 @@ use std::process::ExitCode;
 
 use seamcheck_ledger::{Date, Ledger, Loss};
 
-use crate::args::{Format, Ratchet};
+use crate::args::{CiFormat, Ratchet};
 use crate::audit::Audit;
 use crate::base::{self, Base};
 use crate::survey::Survey;
 use crate::{Failure, print, store};
+use seamcheck_report::Annotations;
 
 const NO_BASE: &str = "with no base, this run could not check that ledger/ itself was not lowered, regenerated or \
     deleted, nor that a reader was not hidden by .gitignore or by a move; `--base REV` does";
@@ -21,10 +22,15 @@ pub fn ratchet(root: &Path, options: &Ratchet, date: Date) -> Result<ExitCode, F
         own.as_ref().or(base.as_ref().and_then(|base| base.ledger.as_ref())).ok_or_else(store::missing)?;
     let mut ratchet = Audit::new(&survey, date)?.run(ledger, base.as_ref())?;
     ratchet.comparison.losses.extend(own.is_none().then(|| Loss::of_ledger("has been deleted")));
+    ratchet.comparison.losses.extend(Loss::of_findings(&survey.estate));
     ratchet.notices.extend(base.is_none().then(|| NO_BASE.to_owned()));
     print(&match options.format {
-        Format::Text => ratchet.text(ledger, options.locked),
-        Format::Json => ratchet.json(options.locked),
+        CiFormat::Text => ratchet.text(ledger, options.locked),
+        CiFormat::Json => ratchet.json(options.locked),
+        format => super::check::for_ci(
+            &Annotations::of_ratchet(&ratchet, &crate::discover::prefix(root), options.locked),
+            format,
+        ),
     })?;
     Ok(ExitCode::from(u8::from(!ratchet.passes(options.locked))))
 }

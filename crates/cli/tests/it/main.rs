@@ -2,20 +2,30 @@
 #![allow(clippy::disallowed_methods)]
 
 mod base;
+#[cfg(unix)]
+mod browser;
 mod cases;
 mod cli;
 mod configuration;
 mod contracts;
+mod diff;
 mod estate;
 mod exports;
+mod formats;
 mod generate;
+mod hostile;
+mod impact;
 mod incremental;
 mod input;
+mod integrations;
 mod ladder;
 mod oracle;
+#[cfg(unix)]
+mod page;
 mod programs;
 mod proofs;
 mod ratchet;
+mod report;
 mod runtime;
 mod storage;
 #[cfg(unix)]
@@ -46,6 +56,13 @@ fn main() {
         oracle::trials(),
         runtime::trials(),
         incremental::trials(),
+        #[cfg(unix)]
+        page::trials(),
+        diff::trials(),
+        formats::trials(),
+        impact::trials(),
+        integrations::trials(),
+        report::trials(),
         cases::trials(),
         cli::trials(),
         configuration::trials(),

@@ -322,6 +322,7 @@ pub fn trials() -> Vec<Trial> {
         .iter()
         .map(|(name, change, diff)| crate::trial(&format!("ratchet::passes: {name}"), move || passes(*change, diff)));
     let others = crate::trials![
+        a_list_of_readers_that_is_wrong_fails,
         the_first_record_takes_in_todays_debts_and_check_then_counts_them,
         a_loss_is_shown_with_its_cause_and_its_remedy,
         unrecorded_gains_pass_with_a_notice_and_fail_when_locked,
@@ -478,5 +479,13 @@ fn another_version_is_refused() {
 fn the_example_holds_against_its_committed_ledger() {
     let mut command = Estate::new([SCHEMA]).command(crate::estate::BINARY, "");
     command.current_dir(repository()).args(["ratchet", "--locked", "--root", "."]);
-    crate::estate::Run::of(&mut command).assert(0, &["13 resolved", "No loss."]);
+    crate::estate::Run::of(&mut command).assert(0, &["21 resolved", "No loss."]);
+}
+
+fn a_list_of_readers_that_is_wrong_fails() {
+    let estate = Estate::adopted([PRODUCER, CONSUMER, ("seams.toml", "[seams.'topic:orders']\nreaders = ['stats']\n")]);
+    estate.write("crm/count.py", CONSUMER.1);
+    estate.run(&["ratchet"]).assert(1, &["in crm", "crm/count.py:7"]);
+    estate.replace("seams.toml", "'stats'", "'stats', 'crm'");
+    estate.run(&["ratchet"]).assert(0, &["No loss"]);
 }

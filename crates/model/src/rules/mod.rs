@@ -43,6 +43,14 @@ pub struct About {
     pub text: &'static str,
 }
 
+impl About {
+    /// The first sentence of its text.
+    pub fn summary(&self) -> String {
+        let opening = self.text.split("\n\n").next().unwrap_or("").replace('\n', " ");
+        opening.split_inclusive(". ").next().unwrap_or("").trim().to_owned()
+    }
+}
+
 pub type Rule = &'static About;
 
 pub const ALL: [Rule; 15] = [

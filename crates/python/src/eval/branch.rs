@@ -231,9 +231,11 @@ impl<'a> Evaluator<'a> {
             let own = |value| self.meaning(value).map(|(source, _)| source).or_else(|| self.source_of(value));
             own(value).or_else(|| self.list(value)?.items.iter().take(8).find_map(|item| self.source_of(item)))
         };
-        match inputs.into_iter().filter_map(source).find(|source| self.is_message(*source)) {
+        let mut read = None;
+        let inputs = inputs.into_iter().inspect(|input| read = read.or_else(|| self.origin_of(input)));
+        match inputs.filter_map(source).find(|source| self.is_message(*source)) {
             Some(source) => Value::Test(Rc::new((source, Meaning::Opaque))),
-            None => self.unknown(),
+            None => self.taken_at(read),
         }
     }
 

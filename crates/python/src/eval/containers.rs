@@ -444,6 +444,7 @@ impl<'a> Evaluator<'a> {
                     Some(star) if index == star => self.list_of(list.any_item()),
                     Some(star) if fits && index > star => list.items[list.items.len() + index - targets.len()].clone(),
                     _ if fits => list.items[index].clone(),
+                    _ if is_row => self.taken_at(Some(targets[index].span)),
                     _ => Some(list.any_item())
                         .filter(|item| !matches!(item, Value::Unknown(_) | Value::Unset))
                         .unwrap_or_else(|| self.unknown()),

@@ -94,7 +94,9 @@ impl<'a> Evaluator<'a> {
                 let dict = self.new_record(Record::new(expr.span));
                 for (key, value) in items {
                     let key_value = key.as_ref().map(|key| (self.expr(key), key.span));
-                    let item = self.expr(value);
+                    let (events, item) = (self.events, self.expr(value));
+                    let has_read = self.events != events && !self.context.quiet;
+                    self.facts.flows.extend(key.as_ref().filter(|_| has_read).map(|key| (key.span, value.span)));
                     match key_value {
                         Some((key, span)) => self.set_item(&dict, &key, item, span),
                         None => self.update(&dict, &item, value.span),

@@ -113,6 +113,7 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         texts_read: 0,
         replaceable: FxHashSet::default(),
         texts: FxHashSet::default(),
+        origins: FxHashMap::default(),
         spliced: FxHashMap::default(),
         assigned_at: FxHashMap::default(),
         taken: 0,
@@ -210,6 +211,8 @@ struct Evaluator<'a> {
     replaceable: FxHashSet<Span>,
     /// Unknown values that are sure to be strings.
     texts: FxHashSet<u32>,
+    /// For an unknown value that is made from a field of a row, the place that reads that field.
+    origins: FxHashMap<u32, Span>,
     /// For each hole that a message has filled in a string, what went into it.
     spliced: FxHashMap<Span, Value<'a>>,
     /// Where each attribute of a class's instances is first given a value.
@@ -235,6 +238,23 @@ impl<'a> Evaluator<'a> {
     fn unknown(&mut self) -> Value<'a> {
         self.unknowns += 1;
         Value::Unknown(self.unknowns)
+    }
+
+    fn taken_at(&mut self, read: Option<Span>) -> Value<'a> {
+        let value = self.unknown();
+        self.origins.extend(read.map(|read| (self.unknowns, read)));
+        value
+    }
+
+    /// The place that read the field which a value is, or is made from.
+    fn origin_of(&self, value: &Value<'a>) -> Option<Span> {
+        match value {
+            Value::Unknown(id) => self.origins.get(id).copied(),
+            _ => self
+                .record(value)
+                .filter(|part| part.base.as_ref().is_some_and(|(_, path)| !path.is_empty()))
+                .map(|part| part.span),
+        }
     }
 
     fn as_text(&mut self, value: Value<'a>) -> Value<'a> {

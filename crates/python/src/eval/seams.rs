@@ -160,7 +160,7 @@ impl<'a> Evaluator<'a> {
                         at,
                     );
                 }
-                self.unknown()
+                self.taken_at(Some(at))
             }
             (_, Some(name)) => {
                 let path = [path, vec![Step::Key(name.into())]].concat();
@@ -177,7 +177,7 @@ impl<'a> Evaluator<'a> {
                 if access == Access::Optional {
                     Value::Test(Rc::new((source, Test::Truthy(path))))
                 } else {
-                    self.unknown()
+                    self.taken_at(Some(at))
                 }
             }
             _ => {

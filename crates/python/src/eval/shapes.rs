@@ -166,6 +166,8 @@ impl<'a> Evaluator<'a> {
 
     fn key(&mut self, entry: &Entry<'a>, span: Span, depth: usize) -> Key {
         let is_there = self.is_there(entry, &[]);
+        let origins: Vec<Span> = entry.value.alternatives().filter_map(|(_, value)| self.origin_of(value)).collect();
+        self.facts.flows.extend(origins.into_iter().map(|origin| (entry.written, origin)));
         Key {
             always: is_there == Some(true),
             absent: is_there == Some(false),

@@ -235,8 +235,19 @@ const ORACLE: Profile = Profile {
     folds_up: true,
     longest_name: 128,
     system_columns: &[
-        "rowid", "rownum", "ora_rowscn", "level", "sysdate", "systimestamp", "sessiontimezone", "dbtimezone", "uid",
-        "connect_by_isleaf", "connect_by_iscycle", "column_value", "object_value",
+        "rowid",
+        "rownum",
+        "ora_rowscn",
+        "level",
+        "sysdate",
+        "systimestamp",
+        "sessiontimezone",
+        "dbtimezone",
+        "uid",
+        "connect_by_isleaf",
+        "connect_by_iscycle",
+        "column_value",
+        "object_value",
     ],
     ..ASSUMED
 };
@@ -255,7 +266,8 @@ impl Profile {
             Some(Dialect::Trino | Dialect::Athena) => &warehouses::TRINO,
             Some(Dialect::Clickhouse) => &warehouses::CLICKHOUSE,
             Some(Dialect::Mysql) => &warehouses::MYSQL,
-            Some(Dialect::Tsql) => &warehouses::TSQL,Some(Dialect::Oracle) => &ORACLE,
+            Some(Dialect::Tsql) => &warehouses::TSQL,
+            Some(Dialect::Oracle) => &ORACLE,
         }
     }
 

@@ -153,6 +153,7 @@ impl Catalog {
                 .collect();
             let writer = Writer {
                 span: table.columns.span,
+                built: table.columns.span,
                 fields,
                 open: table.columns.open.as_ref().map(|open| open.doubt.clone()),
             };

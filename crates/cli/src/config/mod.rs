@@ -1,76 +1,22 @@
 //! Reads `seams.toml`. Every error names its line and its cause.
 
-use std::collections::BTreeMap;
+mod file;
+
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::Path;
 
+pub use file::schema;
 pub use seamcheck_analysis::FILE_NAME;
-use seamcheck_analysis::{CallModel, ComponentSettings, DatabaseSettings, Globs, SeamSettings, Settings, TablePattern};
+use seamcheck_analysis::{ComponentSettings, DatabaseSettings, Globs, SeamSettings, Settings, TablePattern};
 use seamcheck_ledger::Scope;
 use seamcheck_model::{Dialect, Kind, Level, SeamId, nearest, paths, rules};
 use semver::{Version, VersionReq};
-use serde::Deserialize;
 use toml::Spanned;
 
+use crate::host::Host;
 use crate::{Failure, decode};
-
-type Strings = Vec<Spanned<String>>;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(rename = "required-version", alias = "required_version")]
-    required_version: Option<Spanned<String>>,
-    dialect: Option<Spanned<String>>,
-    roots: Option<Spanned<Strings>>,
-    #[serde(default)]
-    exclude: Strings,
-    #[serde(default)]
-    include: Strings,
-    #[serde(default)]
-    imports: Strings,
-    #[serde(default, rename = "table-files", alias = "table_files")]
-    table_files: Strings,
-    #[serde(default)]
-    components: BTreeMap<String, Component>,
-    #[serde(default)]
-    databases: BTreeMap<String, Database>,
-    #[serde(default)]
-    rules: BTreeMap<Spanned<String>, Spanned<String>>,
-    #[serde(default)]
-    calls: BTreeMap<Spanned<String>, CallModel>,
-    #[serde(default)]
-    seams: BTreeMap<Spanned<String>, Seam>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Seam {
-    contract: Option<Spanned<String>>,
-    readers: Option<Strings>,
-    #[serde(default)]
-    aliases: Strings,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Component {
-    paths: Spanned<Strings>,
-    owner: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Database {
-    #[serde(default)]
-    schema: Strings,
-    #[serde(default)]
-    readers: Strings,
-    dialect: Option<Spanned<String>>,
-    #[serde(default, alias = "search-path")]
-    search_path: Vec<String>,
-}
+use file::{File, Seam, Strings};
 
 /// One glob of the file. Each must match something.
 #[derive(Clone)]
@@ -84,6 +30,7 @@ pub struct Pattern {
 pub struct Config {
     pub text: String,
     required_version: Option<(VersionReq, Range<usize>)>,
+    pub repository: Option<Host>,
     /// The folders to scan, from the root.
     pub roots: Vec<String>,
     pub exclude: Globs,
@@ -98,6 +45,7 @@ impl Default for Config {
         Config {
             text: String::new(),
             required_version: None,
+            repository: None,
             roots: vec![String::new()],
             exclude: Globs::default(),
             patterns: Vec::new(),
@@ -155,6 +103,9 @@ impl Config {
             })?;
             self.required_version = Some((wanted, given.span()));
         }
+        let host =
+            |given: &Spanned<String>| Host::parse(given.get_ref()).map_err(|why| self.error(given.span(), &why, None));
+        self.repository = file.repository.as_ref().map(host).transpose()?;
         file.seams.iter().try_for_each(|(id, seam)| self.seam(id, seam))?;
         self.settings.imports = file.imports.iter().map(|path| self.name_file(path.get_ref(), path.span())).collect();
         self.settings.imports.sort();

@@ -1,0 +1,5 @@
+// `.ci/run` copies this beside the packages that it installs.
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [js.configs.recommended, { languageOptions: { globals: globals.browser } }];

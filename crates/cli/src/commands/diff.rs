@@ -1,0 +1,35 @@
+//! `seamcheck diff`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use seamcheck_ledger::Date;
+use seamcheck_model::Level;
+use seamcheck_report::Review;
+
+use crate::args::{Against, Diff, DiffFormat};
+use crate::base::{self, Base};
+use crate::survey::Survey;
+use crate::{Failure, print};
+
+pub fn diff(root: &Path, options: &Diff, date: Date) -> Result<ExitCode, Failure> {
+    let survey = Survey::load(root)?.with_owners()?;
+    let candidates = base::candidates(&Against { base: options.base.clone(), no_base: false });
+    let base = Base::open(&survey, &candidates)?;
+    let base = base.ok_or_else(|| {
+        Failure::with_help("there is no base to compare with", "name one, as in `--base origin/main`")
+    })?;
+    if base.is_tip {
+        crate::note(&format!("note: this clone has no history between here and {}, so its tip is the base", base.name));
+    }
+    let before = base.survey(root);
+    let diff = seamcheck_analysis::diff(before.revision()?, survey.revision()?);
+    let review = Review { diff: &diff, known: &survey.known(date)?, base: (&base.name, &base.commit) };
+    print(&match options.format {
+        DiffFormat::Text => review.text(),
+        DiffFormat::Markdown => review.markdown(),
+        DiffFormat::Json => review.json(),
+    })?;
+    let is_risky = !diff.hazards.is_empty() || review.count(Level::Warning) > 0;
+    Ok(ExitCode::from(u8::from(review.count(Level::Error) > 0 || options.strict && is_risky)))
+}

@@ -1,0 +1,85 @@
+//! `seamcheck report`. Nothing of the machine goes into the page: no clock, no folder and no remote.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use seamcheck_analysis::Prover;
+use seamcheck_ledger::{Date, Known, Ladder};
+use seamcheck_report::{Page, Since, printable};
+
+use crate::args::Report;
+use crate::base::Base;
+use crate::git::Git;
+use crate::host::Host;
+use crate::survey::Survey;
+use crate::{Failure, discover, history, print, store};
+
+/// `today` judges waivers only where there is neither `as_of` nor a commit.
+pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -> Result<ExitCode, Failure> {
+    let is_printed = options.out == Path::new("-");
+    if !is_printed {
+        may_replace(&options.out)?;
+    }
+    let (survey, git) = (Survey::pinned(root)?.with_owners()?, Git(root));
+    let base = Base::open(&survey, &Vec::from_iter(options.since.clone()))?;
+    let commit = history::commit(&git, "HEAD");
+    let date = as_of.or(commit.as_ref().map(|commit| commit.date)).unwrap_or(today);
+    let proofs = super::prove::proofs(&survey, Prover::default(), date)?;
+    let before = base.as_ref().map(|base| (base, base.survey(root)));
+    let since = before.as_ref().map(|(base, before)| since(base, before, &survey)).transpose()?;
+    let (trend, mut notes) = history::trend(&git);
+    if commit.is_some() && history::has_changes(&survey) {
+        notes.push("This includes changes that are not committed".to_owned());
+    }
+    let host = options.repository.as_ref().or(survey.config.repository.as_ref());
+    let page = Page {
+        title: options.title.as_deref().or(host.and_then(Host::name)).unwrap_or("Seam report"),
+        estate: &survey.estate,
+        proofs: &proofs,
+        known: &survey.known(date)?,
+        ledger: &store::load(root)?,
+        link: host.map(Host::template),
+        prefix: &discover::prefix(root),
+        date,
+        commit,
+        since,
+        trend,
+        notes,
+    };
+    if let Some(origin) = host.is_none().then(|| Host::of_origin(root)).flatten() {
+        crate::note(&format!(
+            "note: for links to the code, put this at the top of seams.toml: repository = \"{}\"",
+            origin.url()
+        ));
+    }
+    if is_printed {
+        return print(&page.html()).map(|()| ExitCode::SUCCESS);
+    }
+    let folder = options.out.parent().unwrap_or(Path::new(""));
+    std::fs::create_dir_all(folder).map_err(|error| Failure::io("create", folder, &error))?;
+    crate::replace(&options.out, &page.html())?;
+    print(&format!("Wrote {}.\n", printable(&options.out.display().to_string()))).map(|()| ExitCode::SUCCESS)
+}
+
+/// The earlier revision is proved afresh, so that like is compared with like, and no ledger is needed.
+fn since<'s>(base: &'s Base, before: &'s Survey, now: &'s Survey) -> Result<Since<'s>, Failure> {
+    let commit = history::commit(&Git(&now.root), &base.commit);
+    let commit = commit.ok_or_else(|| Failure::new(format!("cannot read the date of `{}`", base.name)))?;
+    let known = base.ledger.as_ref().map(|ledger| Known::new(ledger, &before.estate, commit.date)).unwrap_or_default();
+    let proofs = before.prove(Prover { gate: &|seam, field| known.tolerates(seam, field), ..Prover::default() })?;
+    let diff = seamcheck_analysis::diff(before.revision()?, now.revision()?);
+    Ok(Since { name: &base.name, commit, ladder: Ladder::new(&before.estate, &proofs), diff })
+}
+
+/// A slip after `--out` must not cost a source file.
+fn may_replace(path: &Path) -> Result<(), Failure> {
+    let is_report = |bytes: Vec<u8>| {
+        bytes.is_empty() || String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).contains("content=\"seamcheck\"")
+    };
+    let is_page = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"));
+    if path.symlink_metadata().is_err() || path.is_file() && (is_page || std::fs::read(path).is_ok_and(is_report)) {
+        return Ok(());
+    }
+    let message = format!("{} is there already, and is not a report", path.display());
+    Err(Failure::with_help(message, "name another file, or use `--out -` for standard output"))
+}

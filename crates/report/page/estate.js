@@ -1,0 +1,127 @@
+// The estate's data, and the small pieces that every view draws it with.
+import { address, el, number, prose, sum } from "./dom.js";
+
+export const data = JSON.parse(document.getElementById("data").textContent);
+
+/** By index, the lowest first. */
+export const RUNGS = ["discovered", "instrumented", "resolved"];
+export const TOP_DOWN = [2, 1, 0];
+export const MEANINGS = [
+  "Found, but a break may go unnoticed",
+  "A break is caught, but some reads are broken or unknown",
+  "A break is proved to be caught, and its reads hold",
+];
+export const VERDICTS = [
+  { name: "holds", sign: "✓" },
+  { name: "broken", sign: "✕" },
+  { name: "unknown", sign: "?" },
+];
+export const NO_OWNER = "No owner";
+
+export const ownerOf = (component) => data.components[component]?.owner ?? NO_OWNER;
+export const nameOf = (component) => data.components[component]?.name ?? "seams.toml";
+
+/** A long name that is a path goes by as few of its last folders as tell it from the others. */
+const shortNames = (() => {
+  const folders = data.components.map(({ name }) => name.split("/").filter((folder) => folder !== "models"));
+  const ending = (own, length) => own.slice(-length).join("/");
+  return data.components.map(({ name }, index) => {
+    const isUnique = (length) =>
+      folders.every((other, at) => at === index || ending(other, length) !== ending(folders[index], length));
+    const length = name.length > 24 && [2, 3, 4].find(isUnique);
+    return length ? ending(folders[index], length) : name;
+  });
+})();
+export const shortName = (component) => shortNames[component] ?? nameOf(component);
+
+for (const [index, seam] of data.seams.entries()) {
+  seam.index = index;
+  seam.kind = seam.name.split(":")[0];
+  seam.rung = seam.rows.length ? Math.min(...seam.rows.map((row) => row.rung)) : null;
+  seam.feeds = [];
+  for (const row of seam.rows)
+    row.counts = [0, 1, 2].map((verdict) => sum(row.cells.map(([, counts]) => counts[verdict])));
+  seam.counts = [0, 1, 2].map((verdict) => sum(seam.rows.map((row) => row.counts[verdict])));
+}
+for (const seam of data.seams) seam.sources.forEach((source) => data.seams[source].feeds.push(seam.index));
+
+/** How many of these seams or rows stand on each rung. */
+export const tally = (items) => RUNGS.map((_, rung) => items.filter((item) => item.rung === rung).length);
+
+export function badge(rung) {
+  if (rung === null) return el("span", { class: "rung none" }, "not on the ladder");
+  return el("span", { class: `rung ${RUNGS[rung]}` }, RUNGS[rung]);
+}
+
+export function bar(counts) {
+  const label = TOP_DOWN.map((rung) => `${number(counts[rung])} ${RUNGS[rung]}`).join(", ");
+  const part = (rung) => counts[rung] > 0 && el("span", { class: RUNGS[rung], style: `flex-grow:${counts[rung]}` });
+  return el("div", { class: "bar", role: "img", "aria-label": label, title: label }, TOP_DOWN.map(part));
+}
+
+export function verdictCounts(counts) {
+  const one = ({ name, sign }, index) =>
+    counts[index] > 0 &&
+    el(
+      "span",
+      {
+        class: `verdict ${name}`,
+        role: "img",
+        title: `${counts[index]} ${name}`,
+        "aria-label": `${counts[index]} ${name}`,
+      },
+      `${sign} ${number(counts[index])}`,
+    );
+  return VERDICTS.map(one);
+}
+
+export const seamLink = (index) =>
+  el("a", { class: "name", href: address("seam", { name: data.seams[index].name }) }, data.seams[index].name);
+export const componentLink = (index) =>
+  index === null ? nameOf(index) : el("a", { href: address("map", { at: nameOf(index) }) }, nameOf(index));
+
+/** `path:line`, as a link if the code host is known. */
+export function placeLink(index) {
+  const [file, line] = data.places[index];
+  const [path, inUrl] = data.files[file];
+  if (!data.link || inUrl === null) return el("span", { class: "place" }, `${path}:${line}`);
+  const parts = { commit: data.commit?.id ?? "HEAD", path: inUrl, line };
+  const href = data.link.replace(/\{(commit|path|line)\}/g, (_, part) => parts[part]);
+  return el("a", { class: "place", href, rel: "noreferrer" }, `${path}:${line}`);
+}
+
+export function excerpt(index, ...remark) {
+  const [, , before, marked, after] = data.places[index];
+  const code = (before || marked || after) && el("pre", null, before, marked && el("mark", null, marked), after);
+  return el(
+    "div",
+    { class: "excerpt" },
+    el("div", null, placeLink(index), " ", el("span", { class: "muted" }, remark)),
+    code,
+  );
+}
+
+export function findingCard(finding) {
+  const tags = [finding.standing !== "new" && finding.standing, finding.recent && `new since ${data.since.name}`];
+  return el(
+    "article",
+    { class: "card finding" },
+    el(
+      "h3",
+      null,
+      el("span", { class: `tag ${finding.level}` }, finding.level),
+      tags.map((tag) => tag && el("span", { class: "tag" }, tag)),
+      prose(finding.message),
+    ),
+    el(
+      "p",
+      { class: "muted" },
+      finding.seam !== null && [seamLink(finding.seam), " · "],
+      componentLink(finding.component),
+      ` · ${ownerOf(finding.component)} · ${finding.rule}`,
+    ),
+    excerpt(finding.place),
+    finding.related.map(({ place, label }) => excerpt(place, prose(label))),
+    finding.help && el("p", null, "Help: ", prose(finding.help)),
+  );
+}

@@ -1,0 +1,216 @@
+// One seam: its fields against its readers, the code behind each, and the mutant that earned each rung.
+import { address, counted, el, fill, gradually, joined, number, prose, sum } from "./dom.js";
+import {
+  MEANINGS,
+  VERDICTS,
+  badge,
+  componentLink,
+  data,
+  excerpt,
+  findingCard,
+  nameOf,
+  ownerOf,
+  seamLink,
+  shortName,
+  verdictCounts,
+} from "./estate.js";
+
+const CONTRACTS = {
+  closed: "Its fields are known in full.",
+  open: "Its fields are not known in full, so a missing one cannot be told.",
+  external: "Nothing in the estate defines or writes it, so its reads are unknown.",
+};
+const ANY_FIELD = "(no field that can be told)";
+
+function fieldDetail(seam, field) {
+  const [name, place] = seam.fields[field];
+  const reader = (row) => {
+    const [, counts, reads] = row.cells.find(([own]) => own === field) ?? [];
+    if (!counts) return null;
+    const read = ([place, verdict, remark]) =>
+      excerpt(
+        place,
+        el(
+          "span",
+          { class: `verdict ${VERDICTS[verdict].name}` },
+          `${VERDICTS[verdict].sign} ${VERDICTS[verdict].name}`,
+        ),
+        " ",
+        prose(data.remarks[remark]),
+      );
+    const more = sum(counts) - reads.length;
+    return [
+      el("h3", null, `Read by ${nameOf(row.component)}`),
+      reads.map(read),
+      more > 0 &&
+        el(
+          "p",
+          { class: "muted" },
+          `And ${number(more)} more, which `,
+          el("code", null, "seamcheck impact"),
+          " lists.",
+        ),
+    ];
+  };
+  const readers = seam.rows.map(reader).filter(Boolean);
+  return [
+    el("h2", null, el("code", null, name ?? ANY_FIELD)),
+    place !== null && [el("h3", null, "Named at"), excerpt(place)],
+    readers.length ? readers : el("p", { class: "muted" }, "No read names it here. It may still be passed on whole."),
+  ];
+}
+
+function matrix(seam, wanted) {
+  const detail = el("section", { class: "card detail", "aria-live": "polite" });
+  const cells = seam.rows.map((row) => new Map(row.cells.map(([field, counts]) => [field, counts])));
+  function choose(field) {
+    rows.forEach((row, index) => row.querySelector("button").setAttribute("aria-pressed", String(index === field)));
+    fill(detail, fieldDetail(seam, field));
+  }
+  const rows = seam.fields.map(([name, place], field) => {
+    const click = () => {
+      history.replaceState(null, "", address("seam", { name: seam.name, field: name }));
+      choose(field);
+      detail.scrollIntoView({ block: "nearest" });
+    };
+    const remark =
+      name !== null &&
+      place === null &&
+      seam.contract === "closed" &&
+      el("span", { class: "muted" }, " not in the contract");
+    const cell = (own) =>
+      el(
+        "td",
+        null,
+        own.has(field)
+          ? verdictCounts(own.get(field))
+          : el("span", { class: "muted", role: "img", "aria-label": "not read" }, "·"),
+      );
+    return el(
+      "tr",
+      { click },
+      el("th", { scope: "row" }, el("button", { type: "button", class: "name" }, name ?? ANY_FIELD), remark),
+      cells.map(cell),
+    );
+  });
+  const having = (verdict) => seam.fields.findIndex((_, field) => cells.some((own) => own.get(field)?.[verdict] > 0));
+  const asked = wanted === null ? -1 : seam.fields.findIndex(([name]) => name === wanted);
+  choose([asked, having(1), having(2), having(0), 0].find((field) => field >= 0));
+  const headings = seam.rows.map((row) =>
+    el("th", { scope: "col", title: nameOf(row.component) }, shortName(row.component)),
+  );
+  const legend = VERDICTS.map(({ name, sign }) => el("span", { class: `verdict ${name}` }, `${sign} ${name}`));
+  const grid = el(
+    "table",
+    { class: "matrix" },
+    el("thead", null, el("tr", null, el("th", { scope: "col" }, "Field"), headings)),
+    el("tbody", null, rows),
+  );
+  return el(
+    "div",
+    { class: "sides" },
+    el(
+      "section",
+      { class: "card" },
+      el("h2", null, "Fields and readers"),
+      el("p", { class: "legend" }, legend),
+      el("div", { class: "scrolls tall" }, grid),
+    ),
+    detail,
+  );
+}
+
+function mutantCard(mutant) {
+  const edit = ({ path, line, before, after }) =>
+    el(
+      "div",
+      { class: "excerpt" },
+      el("span", { class: "place" }, before === null ? `${path} (a new file)` : `${path}:${line}`),
+      el("pre", null, before !== null && el("del", null, `− ${before}\n`), el("ins", null, `+ ${after}`)),
+    );
+  return [
+    el("p", null, "A trial break, made in memory: ", prose(mutant.change), "."),
+    mutant.edits.map(edit),
+    mutant.said && excerpt(mutant.said.place, "The check caught it: ", prose(mutant.said.label)),
+  ];
+}
+
+function readerCard(row) {
+  return el(
+    "article",
+    { class: "card" },
+    el(
+      "h3",
+      null,
+      componentLink(row.component),
+      " ",
+      badge(row.rung),
+      el("span", { class: "muted" }, ` ${ownerOf(row.component)}`),
+    ),
+    row.next !== null && el("p", null, el("b", null, "Next: "), prose(data.remarks[row.next])),
+    row.mutants.map(mutantCard),
+  );
+}
+
+export function seamView(parameters) {
+  const seam = data.seams.find((seam) => seam.name === parameters.get("name"));
+  if (!seam)
+    return [
+      el("h1", null, "This report has no such seam"),
+      el(
+        "p",
+        null,
+        el("a", { href: address("seams", { q: parameters.get("name")?.split(/[.:/]/).at(-1) }) }, "Search for it"),
+      ),
+    ];
+  const related = (label, indices, link) =>
+    indices.length > 0 && el("p", null, el("b", null, `${label}: `), joined(indices.map((index) => link(index))));
+  const more = (count, shown) =>
+    count > shown.length && el("p", { class: "muted" }, `And ${number(count - shown.length)} more.`);
+  const findings = data.findings.filter((finding) => finding.seam === seam.index);
+  return [
+    el("h1", { class: "name" }, seam.name),
+    el(
+      "p",
+      null,
+      badge(seam.rung),
+      el(
+        "span",
+        { class: "muted" },
+        " · ",
+        seam.rung === null ? "No field of it is read. " : `${MEANINGS[seam.rung]}. `,
+        CONTRACTS[seam.contract],
+      ),
+    ),
+    related("Written by", seam.writtenBy, (index) => [componentLink(index), ` (${ownerOf(index)})`]),
+    related("Built from", seam.sources, seamLink),
+    related("Feeds", seam.feeds, seamLink),
+    related("Named, with no field read, by", seam.dependents, componentLink),
+    seam.fields.length > 0 && matrix(seam, parameters.get("field")),
+    findings.length > 0 && [el("h2", null, counted(findings.length, "finding")), gradually(findings, findingCard, 10)],
+    seam.rows.length > 0 && [el("h2", null, "Each reader’s rung"), seam.rows.map(readerCard)],
+    seam.writers.length > 0 && [
+      el("h2", null, "Writers"),
+      el(
+        "section",
+        { class: "card" },
+        seam.writers.map(({ place, open }) => excerpt(place, open && ["open: ", prose(open)])),
+        more(seam.writerCount, seam.writers),
+      ),
+    ],
+    seam.leads.length > 0 && [
+      el("h2", null, "Leads"),
+      el(
+        "section",
+        { class: "card" },
+        el(
+          "p",
+          { class: "muted" },
+          "These files have its name in a string, and no read of it was found in them. One may be a reader that was missed.",
+        ),
+        seam.leads.map((place) => excerpt(place)),
+        more(seam.leadCount, seam.leads),
+      ),
+    ],
+  ];
+}

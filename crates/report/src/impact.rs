@@ -1,0 +1,193 @@
+//! The output of `seamcheck impact`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+use seamcheck_model::{Access, Estate, FileId, Hole, Impact, Name, Read, SeamId, Span, Stage, Unread, counted};
+use serde_json::{Value, json};
+
+use crate::json::{self, FORMAT};
+use crate::{BOLD, PLAIN, YELLOW, printable, text};
+
+/// Of what only may depend on it. `--all` and the JSON have every one.
+const MOST_DOUBTS: usize = 10;
+
+fn names<'n>(names: impl IntoIterator<Item = &'n Name>) -> String {
+    names.into_iter().map(Name::as_str).collect::<Vec<_>>().join(", ")
+}
+
+fn team(estate: &Estate, file: FileId) -> (&str, Option<&str>) {
+    (estate.component_of(file).map_or("", Name::as_str), estate.owner_of(file))
+}
+
+fn places<'s>(stage: &'s Stage) -> impl Iterator<Item = Span> + 's {
+    stage.reads.iter().map(|read| read.span).chain(stage.mentions.iter().copied())
+}
+
+fn stage_text(estate: &Estate, stage: &Stage) -> String {
+    let via = stage.via.map(|via| format!(", through {}", estate.name_of(via))).unwrap_or_default();
+    let fields = match (&stage.fields, stage.via) {
+        (Some(fields), _) if !fields.is_empty() => format!(": {}", names(fields.iter().copied())),
+        (None, Some(_)) => ": all of its rows".to_owned(),
+        _ => String::new(),
+    };
+    let mut out = format!("{BOLD}{}{PLAIN}{}\n", printable(&estate.name_of(stage.seam)), printable(&(via + &fields)));
+    let mut teams: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    let line = |span: Span| estate.sources.line(span);
+    for reads in stage.reads.chunk_by(|a, b| a.span.file == b.span.file) {
+        let fields: BTreeSet<&Name> = reads.iter().filter_map(|read| read.field.as_ref()).collect();
+        let lines: BTreeSet<u32> = reads.iter().map(|read| line(read.span)).collect();
+        let others: Vec<String> = lines.iter().skip(1).map(u32::to_string).collect();
+        let count = |wanted: &dyn Fn(&Read) -> bool, what: &str| {
+            Some(reads.iter().filter(|read| wanted(read)).count())
+                .filter(|count| *count > 0)
+                .map(|count| format!("{count} {what}"))
+        };
+        let remarks = [
+            (!others.is_empty())
+                .then(|| format!("also line{} {}", if others.len() > 1 { "s" } else { "" }, others.join(", "))),
+            count(&|read| read.fault().is_some(), "broken already"),
+            count(&|read| read.doubt().is_some(), "unknown"),
+            count(&|read| read.access == Access::Optional, "with a default, which would hide a break"),
+            count(&|read| read.access == Access::Position, "by position"),
+        ];
+        let remarks = remarks.into_iter().flatten().collect::<Vec<_>>().join("; ");
+        let remarks = if remarks.is_empty() { remarks } else { format!("  ({remarks})") };
+        let said = format!("{}  {}{remarks}", estate.sources.place(reads[0].span), names(fields));
+        teams.entry(team(estate, reads[0].span.file)).or_default().push(said);
+    }
+    for spans in stage.mentions.chunk_by(|a, b| a.file == b.file) {
+        let said = format!("{}  names no field", estate.sources.place(spans[0]));
+        teams.entry(team(estate, spans[0].file)).or_default().push(said);
+    }
+    out.extend(teams.is_empty().then_some("  no reader names it here\n"));
+    for ((component, owner), lines) in teams {
+        _ = writeln!(out, "  {}", printable(&format!("{component} ({})", owner.unwrap_or("no owner"))));
+        lines.iter().for_each(|line| _ = writeln!(out, "    {}", printable(line)));
+    }
+    out + "\n"
+}
+
+fn section(heading: &str, lines: Vec<String>, most: usize) -> String {
+    if lines.is_empty() {
+        return String::new();
+    }
+    let mut out: String = lines.iter().take(most).map(|line| format!("  {line}\n")).collect();
+    out.extend((lines.len() > most).then(|| format!("  and {} more; `--all` lists them\n", lines.len() - most)));
+    format!("{YELLOW}{heading}{PLAIN}\n{out}\n")
+}
+
+fn leads(estate: &Estate, seam: &SeamId) -> Vec<Span> {
+    crate::leads::find(estate).remove(seam).unwrap_or_default()
+}
+
+pub fn impact(estate: &Estate, impact: &Impact, all: bool) -> String {
+    let (sources, most) = (&estate.sources, if all { usize::MAX } else { MOST_DOUBTS });
+    let mut out: String = impact.stages.iter().map(|stage| stage_text(estate, stage)).collect();
+    let doubts = |reads: &[&Read]| -> Vec<String> {
+        let one = |read: &&Read| {
+            let (component, owner) = team(estate, read.span.file);
+            let team = printable(&format!("{component} ({})", owner.unwrap_or("no owner")));
+            format!("{}  {team}  {}", text::place(sources, read.span), text::verdict(estate, read))
+        };
+        reads.iter().map(one).collect()
+    };
+    out += &section("Unknown reads that may also depend on it", doubts(&impact.doubtful), most);
+    out += &section("Blind spots, which may read any seam", doubts(&impact.blind_spots), most);
+    let unparsed = impact.unparsed.iter().map(|problem| text::problem(sources, problem)).collect();
+    out += &section("Code that could not be read, in files that have one of these names", unparsed, most);
+    let leads = leads(estate, impact.seam).into_iter().map(|span| printable(&sources.place(span))).collect();
+    out += &section("Leads: its name is in a string, but no read was found", leads, most);
+    if !impact.unread.is_empty() {
+        _ = writeln!(out, "No known read depends on: {}\n", printable(&names(impact.unread.iter().copied())));
+    }
+    let teams: BTreeSet<_> = impact.stages.iter().flat_map(places).map(|span| team(estate, span.file)).collect();
+    let components: BTreeSet<&str> = teams.iter().map(|(component, _)| *component).collect();
+    let owners: BTreeSet<&str> = teams.iter().filter_map(|(_, owner)| *owner).collect();
+    _ = writeln!(
+        out,
+        "{} in {}, on {}.",
+        counted(impact.stages.iter().map(|stage| stage.reads.len()).sum(), "dependent read"),
+        counted(components.len(), "component"),
+        counted(impact.stages.iter().map(|stage| stage.seam).collect::<BTreeSet<_>>().len(), "seam"),
+    );
+    if !owners.is_empty() {
+        _ = writeln!(out, "Owners: {}", printable(&Vec::from_iter(owners).join(", ")));
+    }
+    if impact.doubtful.len() + impact.blind_spots.len() + impact.unparsed.len() > 0 {
+        let (unknown, blind) =
+            (counted(impact.doubtful.len(), "unknown read"), counted(impact.blind_spots.len(), "blind spot"));
+        let unparsed = counted(impact.unparsed.len(), "unparsed statement");
+        _ = writeln!(out, "{YELLOW}There may be more: {unknown}, {blind}, {unparsed}.{PLAIN}");
+    }
+    out
+}
+
+fn place_json(estate: &Estate, span: Span) -> Value {
+    let mut place = json!(json::place(estate, span));
+    (place["component"], place["owner"]) = (json!(team(estate, span.file).0), json!(estate.owner_of(span.file)));
+    place
+}
+
+pub(crate) fn read_json(estate: &Estate, read: &Read) -> Value {
+    let mut wire = place_json(estate, read.span);
+    wire["seam"] = json!(read.seam.as_ref().map(|seam| estate.name_of(seam)));
+    (wire["field"], wire["verdict"]) = (json!(read.field.as_deref()), json!(read.verdict.name()));
+    (wire["access"], wire["reason"]) = (json!(json::access(read)), json!(json::reason(read)));
+    wire
+}
+
+fn spelled<'n>(names: impl IntoIterator<Item = &'n &'n Name>) -> Vec<String> {
+    names.into_iter().map(|name| Hole::show(name)).collect()
+}
+
+pub fn impact_json(estate: &Estate, impact: &Impact) -> String {
+    let reads = |reads: &[&Read]| reads.iter().map(|read| read_json(estate, read)).collect::<Vec<_>>();
+    let places = |spans: Vec<Span>| spans.into_iter().map(|span| place_json(estate, span)).collect::<Vec<_>>();
+    let stage = |stage: &Stage| {
+        json!({
+            "seam": estate.name_of(stage.seam),
+            "via": stage.via.map(|via| estate.name_of(via)),
+            "fields": stage.fields.as_ref().map(spelled),
+            "reads": reads(&stage.reads),
+            "mentions": places(stage.mentions.clone()),
+        })
+    };
+    json::written(&json!({
+        "format": FORMAT,
+        "seam": estate.name_of(impact.seam),
+        "field": impact.field.as_deref(),
+        "dependents": impact.stages.iter().map(stage).collect::<Vec<_>>(),
+        "unknown": reads(&impact.doubtful),
+        "blind_spots": reads(&impact.blind_spots),
+        "unparsed": places(impact.unparsed.iter().map(|problem| problem.span).collect()),
+        "leads": places(leads(estate, impact.seam)),
+        "unread": spelled(&impact.unread),
+    }))
+}
+
+pub fn unread(estate: &Estate, unread: &[Unread]) -> String {
+    let mut out = String::new();
+    for Unread { seam, fields, doubtful } in unread {
+        let doubt = (*doubtful > 0).then(|| format!("  {YELLOW}({} may){PLAIN}", counted(*doubtful, "unknown read")));
+        let (seam, fields) = (printable(&estate.name_of(seam)), printable(&names(fields.iter().copied())));
+        _ = writeln!(out, "{BOLD}{seam}{PLAIN}: {fields}{}", doubt.unwrap_or_default());
+    }
+    let (fields, summary) = (unread.iter().map(|one| one.fields.len()).sum(), estate.summary());
+    _ = writeln!(out, "No known read depends on {} of {}.", counted(fields, "field"), counted(unread.len(), "seam"));
+    let (spots, files) = (counted(summary.blind_spots, "blind spot"), counted(summary.unparsed_files, "file"));
+    out + &format!(
+        "{YELLOW}Readers outside the estate are not seen. It has {spots}, and {files} not read in full.{PLAIN}\n"
+    )
+}
+
+pub fn unread_json(estate: &Estate, unread: &[Unread]) -> String {
+    let one = |one: &Unread| json!({"seam": estate.name_of(one.seam), "fields": spelled(&one.fields), "unknown": one.doubtful});
+    let summary = estate.summary();
+    json::written(&json!({
+        "format": FORMAT,
+        "unread": unread.iter().map(one).collect::<Vec<_>>(),
+        "blind_spots": summary.blind_spots,
+        "unparsed_files": summary.unparsed_files,
+    }))
+}
