@@ -77,8 +77,9 @@ pub(crate) fn all(analysis: &Analysis) -> (Vec<Definer>, Revisions) {
 
 /// A model is the contract of its table only where nothing else could be.
 fn of_models(analysis: &Analysis, maps: Vec<Definer>, others: &[Definer]) -> Vec<Definer> {
-    let speaking = || others.iter().filter(|_| !maps.is_empty()).filter(|other| !other.is_copy());
     let are_created = analysis.units.values().any(|unit| unit.facts.creates_models);
+    let is_behind = |other: &Definer| are_created && seamcheck_model::paths::snapshot(&other.origin.path).is_some();
+    let speaking = || others.iter().filter(|_| !maps.is_empty()).filter(|other| !other.is_copy() && !is_behind(other));
     // Where the ORM creates the tables, migrations that only alter them are there to catch old databases up.
     let created: BTreeSet<Name> = speaking().flat_map(Definer::created).collect();
     let defined: BTreeSet<Name> =

@@ -139,6 +139,12 @@ pub(crate) fn origins(
             (origin.dialect, origin.is_guess) = (engines[index], false);
             (origin.defines, origin.project) = (Some(project.database.clone()), Some(project.folder.as_str().into()));
         }
+        if let Some(Ok(saved)) = &parsed.snapshot {
+            origin.dialect = saved.snapshot.dialect;
+            // It speaks for the whole estate, and is never one of a series of migrations nor the dump beside one.
+            (origin.defines, origin.project) =
+                (origin.defines.or(paths::snapshot(path).map(Into::into)), Some("".into()));
+        }
         (*file, Arc::new(origin))
     };
     parsed.iter().map(origin).collect()

@@ -10,6 +10,7 @@ mod declared;
 mod definers;
 mod dialects;
 mod diff;
+pub mod drift;
 mod exports;
 mod frames;
 mod ignores;
@@ -27,6 +28,7 @@ mod tables;
 mod tasks;
 mod testing;
 mod traffic;
+mod trial;
 mod unit;
 mod xcoms;
 
@@ -41,6 +43,7 @@ pub use impact::Dependents;
 pub use prove::{Coverage, Gate, Prover, Strategy};
 use rayon::prelude::*;
 use seamcheck_contracts::export::{self, Export};
+use seamcheck_contracts::snapshot;
 pub use seamcheck_contracts::{is_template, references};
 use seamcheck_dbt::{Document, Layout, Workspace};
 pub use seamcheck_dbt::{EXCLUDED, PROJECT_FILE, has_use_for};
@@ -51,6 +54,7 @@ pub use seamcheck_python::{CallModel, Libraries};
 use seamcheck_sql::{Catalog, Definer, Origin};
 pub use settings::{ComponentSettings, DatabaseSettings, FILE_NAME, Globs, SeamSettings, Settings, TablePattern};
 pub use testing::is_test;
+pub use trial::{changed_rows, spoils};
 
 use program::PythonIndex;
 use scripts::Scripts;
@@ -62,11 +66,13 @@ use unit::Unit;
 pub const STACK_BYTES: usize = 512 << 20;
 
 /// What depends on one file's text alone.
+#[derive(Default)]
 struct Parsed {
     /// `None` for a SQL file, which is parsed once its dialect is known.
     module: Option<Module>,
     /// For another estate's export.
     import: Option<Result<Export, Problem>>,
+    snapshot: Option<Result<snapshot::Saved, Problem>>,
     /// For a file of a dbt project.
     document: Option<Arc<Document>>,
     role: Option<seamcheck_dbt::Role>,
@@ -157,11 +163,12 @@ impl Analysis {
         self.python_files().map(|(unit, _)| &unit.facts).chain(self.imports().map(|(_, import)| &import.facts))
     }
 
-    /// What is wrong with the contracts and the imports that `seams.toml` names.
+    /// What is wrong with snapshots, and with the contracts and the imports that `seams.toml` names.
     pub fn malformed(&self) -> Vec<Problem> {
         let contracts = declared::parse_contracts(&self.sources, &self.settings).filter_map(|(.., one)| one.err());
         contracts
             .chain(self.parsed.values().filter_map(|parsed| parsed.import.as_ref()?.as_ref().err().cloned()))
+            .chain(self.parsed.values().filter_map(|parsed| parsed.snapshot.as_ref()?.as_ref().err().cloned()))
             .collect()
     }
 
@@ -169,7 +176,9 @@ impl Analysis {
         let (sources, settings) = (&self.sources, &self.settings);
         let layout = Arc::new(Layout::new(sources, &|path| testing::is_test(path, "", settings)));
         let role = |path: &str| layout.role(path).map(|(_, role)| role);
-        let code = sources.iter().filter(|(_, path)| Language::of(path).is_some() || role(path).is_some());
+        let code = sources.iter().filter(|(file, path)| {
+            Language::of(path).is_some() || role(path).is_some() || is_snapshot(path, sources.text(*file))
+        });
         let (tests, files): (Vec<_>, Vec<_>) = code
             .partition(|(file, path)| role(path).is_none() && testing::is_test(path, sources.text(*file), settings));
         self.test_files = tests.len();
@@ -187,14 +196,9 @@ impl Analysis {
             |file| {
                 let text = sources.text(file);
                 if imports.contains(&file) {
-                    return Parsed {
-                        module: None,
-                        import: Some(export::read(file, text)),
-                        document: None,
-                        role: None,
-                        evidence: None,
-                        ignores: Vec::new(),
-                    };
+                    return Parsed { import: Some(export::read(file, text)), ..Parsed::default() };
+                } else if is_snapshot(sources.path(file), text) {
+                    return Parsed { snapshot: Some(snapshot::read(file, text)), ..Parsed::default() };
                 }
                 let (language, role) = (Language::of(sources.path(file)), role(sources.path(file)));
                 let module = (language == Some(Language::Python))
@@ -204,7 +208,14 @@ impl Analysis {
                     |module| dialects::of_imports(module, settings),
                 );
                 let document = role.map(|role| Arc::new(Document::parse(file, text, role)));
-                Parsed { module, import: None, document, role, evidence, ignores: ignores::directives(file, text) }
+                Parsed {
+                    module,
+                    document,
+                    role,
+                    evidence,
+                    ignores: ignores::directives(file, text),
+                    ..Parsed::default()
+                }
             },
         );
         let engines = dialects::of_projects(&layout, sources, &self.parsed, settings);
@@ -294,6 +305,11 @@ impl Analysis {
             refresh(&files, &old.judged, &mut faults, is_valid, |file| tables::judge(file, self));
         self.faults.append(&mut faults);
     }
+}
+
+/// Other tools call their files so too. An empty one has more likely been lost than been theirs.
+fn is_snapshot(path: &str, text: &str) -> bool {
+    paths::snapshot(path).is_some() && (text.contains("\"seamcheck-snapshot\"") || text.trim().is_empty())
 }
 
 fn is_kept<T>(new: &Memo<T>, old: &Memo<T>, file: FileId) -> bool {

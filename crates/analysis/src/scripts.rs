@@ -34,6 +34,11 @@ impl Scripts {
         };
         let mut rendered = match &parsed.import {
             Some(import) => plain(import.as_ref().map(exports::sql).unwrap_or_default()),
+            None if let Some(snapshot) = &parsed.snapshot => {
+                let tables = snapshot.iter().flat_map(|saved| &saved.tables);
+                let pieces = tables.map(|built| Piece { variants: Vec::new(), builds: Some(built.clone()) });
+                Rendered { pieces: pieces.collect(), ..Rendered::default() }
+            }
             None if parsed.document.is_some() => analysis.dbt.render(file),
             None => match source.contains("{%").then(|| Template::parse(file, source)) {
                 Some(Ok(template)) => seamcheck_dbt::render_plain(file, &template),

@@ -75,10 +75,80 @@ pub enum Command {
     /// Let a loss through, with a reason, an expiry and a typed approval code
     #[command(after_help = "Exit status: 0 approved; 1 declined; 2 refused. Only approval changes anything.")]
     Waive(Waive),
+    /// Accept and run your own gates; no other command runs anything from the estate
+    #[command(subcommand)]
+    Gate(Gate),
+    /// Save a live database's columns as a file in the estate, or check it for drift
+    #[command(
+        after_help = "Exit status: 0 saved, no drift, switched off or idle; 1 drift; 2 the database or the export cannot be read."
+    )]
+    Snapshot(Snapshot),
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the JSON Schema of seams.toml, for an editor
     Schema,
+}
+
+#[derive(Subcommand)]
+pub enum Gate {
+    /// Show that a gate passes when it should and fails when it should: one of seams.toml, or a command on two fixtures
+    #[command(after_help = "Exit status: 0 accepted; 1 rejected; 2 the run cannot be trusted.")]
+    Accept(Accept),
+    /// Run the accepted gates, each in a throwaway copy
+    #[command(after_help = "Exit status: 0 all passed; 1 one failed, or is not accepted; 2 the run cannot be trusted.")]
+    Run {
+        /// One gate [default: all]
+        name: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Accept {
+    /// One gate of seams.toml [default: all]
+    #[arg(conflicts_with = "red")]
+    pub name: Option<String>,
+    /// Write nothing, and fail if the ledger's record is not what this run finds; for CI
+    #[arg(long, conflicts_with = "red")]
+    pub check: bool,
+    /// A folder on which the command has to fail, with exactly one class of failure
+    #[arg(long, value_name = "DIR", requires_all = ["green", "command"])]
+    pub red: Option<PathBuf>,
+    /// A folder on which it has to pass
+    #[arg(long, value_name = "DIR", requires = "red")]
+    pub green: Option<PathBuf>,
+    /// A regular expression for the class of failure in a line of output [default: word:word, at its start]
+    #[arg(long, value_name = "REGEX", requires = "red", alias = "class-pattern", alias = "pattern")]
+    pub classes: Option<String>,
+    /// The seconds that each run may take [default: 120]
+    #[arg(long, value_name = "SECONDS", requires = "red", value_parser = clap::value_parser!(u64).range(1..))]
+    pub timeout: Option<u64>,
+    /// The command, which gets a throwaway copy of each folder as its last argument
+    #[arg(last = true, requires = "red")]
+    pub command: Vec<std::ffi::OsString>,
+}
+
+#[derive(Args)]
+pub struct Snapshot {
+    /// Which snapshot [default: each that seams.toml has, else one called `database`]
+    pub name: Option<String>,
+    /// The environment variable that holds the PostgreSQL address [default: SEAMCHECK_DATABASE_URL]
+    #[arg(long, value_name = "VARIABLE", conflicts_with = "from")]
+    pub url_env: Option<String>,
+    /// Read a CSV or JSON export of information_schema.columns, or - for standard input, and connect to nothing
+    #[arg(long, value_name = "FILE")]
+    pub from: Option<PathBuf>,
+    /// Write nothing, and report drift from the snapshot and from the migrations
+    #[arg(long)]
+    pub check: bool,
+    /// Only this schema; it can be given several times
+    #[arg(long, value_name = "NAME")]
+    pub schema: Vec<String>,
+    /// The engine that the export is from [default: the snapshot's, else the one in seams.toml]
+    #[arg(long, requires = "from", value_parser = |word: &str| seamcheck_model::Dialect::from_word(&word.to_lowercase()).ok_or("no such dialect"))]
+    pub dialect: Option<seamcheck_model::Dialect>,
+    /// Only this database of the export
+    #[arg(long, value_name = "NAME", requires = "from")]
+    pub catalog: Option<String>,
 }
 
 #[derive(Args)]

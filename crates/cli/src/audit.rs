@@ -14,8 +14,12 @@ pub struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
-    pub fn new(survey: &'a Survey, date: Date) -> Result<Audit<'a>, Failure> {
-        Ok(Audit { survey, today: survey.today()?, date })
+    pub fn new(
+        survey: &'a Survey,
+        accepted: &[seamcheck_ledger::Acceptance],
+        date: Date,
+    ) -> Result<Audit<'a>, Failure> {
+        Ok(Audit { survey, today: survey.today(accepted)?, date })
     }
 
     pub fn run(&self, ledger: &Ledger, base: Option<&Base>) -> Result<Ratchet<'a>, Failure> {
@@ -62,7 +66,7 @@ impl<'a> Audit<'a> {
 
     fn upgraded(&self, base: &Base, recorded: &Ledger) -> Result<Ledger, Failure> {
         let then = base.survey(&self.survey.root);
-        Ok(recorded.upgraded(&then.today()?, |path| base.committed.contains(path), self.date))
+        Ok(recorded.upgraded(&then.today(&recorded.gates)?, |path| base.committed.contains(path), self.date))
     }
 
     /// The ledger with the debts that this version of seamcheck also finds in the base's sources.

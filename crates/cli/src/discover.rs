@@ -176,6 +176,7 @@ pub fn matters(path: &str, projects: &[&str]) -> bool {
     let signs = [&BESIDE_BUILD[..], &BESIDE_TARGET, &GENERATED].concat();
     Language::of(path).is_some()
         || is_template(path)
+        || paths::snapshot(path).is_some()
         || has_use_for(path, projects)
         || marks_project(name)
         || name == ".gitignore"
@@ -184,7 +185,11 @@ pub fn matters(path: &str, projects: &[&str]) -> bool {
 
 /// `None` for a file that the analysis has no use for.
 pub fn read(path: &str, on_disk: &Path, projects: &[&str]) -> Result<Option<String>, Failure> {
-    if Language::of(path).is_none() && !is_template(path) && !has_use_for(path, projects) {
+    if Language::of(path).is_none()
+        && !is_template(path)
+        && paths::snapshot(path).is_none()
+        && !has_use_for(path, projects)
+    {
         return Ok(marks_project(paths::file_name(path)).then(String::new));
     }
     // A dangling link or a named pipe is no source file, and reading a pipe would never end.

@@ -8,10 +8,12 @@ mod commands;
 mod config;
 mod decode;
 mod discover;
+mod gate;
 mod git;
 mod hidden;
 mod history;
 mod host;
+mod live;
 mod owners;
 mod store;
 mod survey;
@@ -22,7 +24,7 @@ use std::process::ExitCode;
 
 use args::{Arguments, Color, Command};
 use clap::{CommandFactory, Parser};
-use commands::{check, diff, explain, export, graph, impact, init, prove, ratchet, record, report, waive};
+use commands::{check, diff, explain, export, graph, impact, init, prove, ratchet, record, report, snapshot, waive};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use seamcheck_report::printable;
@@ -86,6 +88,12 @@ fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
         Some(Command::Record(options)) => record::record(&root()?, &options, date),
         Some(Command::Ratchet(options)) => ratchet::ratchet(&root()?, &options, date),
         Some(Command::Waive(options)) => waive::waive(&root()?, &options, date),
+        Some(Command::Gate(args::Gate::Accept(options))) => match options.red.as_ref().zip(options.green.as_ref()) {
+            Some((red, green)) => commands::gate::accept_fixtures(&options, red, green),
+            None => commands::gate::accept(&root()?, &options),
+        },
+        Some(Command::Gate(args::Gate::Run { name })) => commands::gate::run(&root()?, name.as_deref()),
+        Some(Command::Snapshot(options)) => snapshot::snapshot(&root()?, &options),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "seamcheck", &mut script);

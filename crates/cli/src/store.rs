@@ -15,7 +15,7 @@ use crate::Failure;
 pub const FOLDER: &str = "ledger";
 const DRAFT: &str = ".draft";
 const PENDING: &str = ".pending/";
-const SUBFOLDERS: [&str; 3] = ["components/", "waivers/", ""];
+const SUBFOLDERS: [&str; 4] = ["components/", "gates/", "waivers/", ""];
 
 /// The ledger, with a lock that lasts until this is dropped or the process dies.
 pub struct Store {

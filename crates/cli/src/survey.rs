@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use seamcheck_analysis::{Analysis, Prover, Revision};
-use seamcheck_ledger::{Date, Known, Today};
+use seamcheck_ledger::{Acceptance, Date, Known, Ledger, Today};
 use seamcheck_model::{Estate, Problem, Proofs, Sources};
 
 use crate::config::Config;
@@ -73,8 +73,17 @@ impl Survey {
         Ok(store::load(&self.root)?.map(|ledger| Known::new(&ledger, &self.estate, date)).unwrap_or_default())
     }
 
+    /// Proofs against the gate as this estate has it, with what its ledger lets through and has accepted.
+    pub fn prove_against(&self, ledger: Option<&Ledger>, prover: Prover, date: Date) -> Result<Proofs, Failure> {
+        let known = ledger.map(|ledger| Known::new(ledger, &self.estate, date)).unwrap_or_default();
+        self.prove(
+            Prover { gate: &|seam, field| known.tolerates(seam, field), ..prover },
+            ledger.map_or(&[], |ledger| &ledger.gates),
+        )
+    }
+
     /// With a progress bar, if someone is there to see it.
-    pub fn prove(&self, prover: Prover) -> Result<Proofs, Failure> {
+    pub fn prove(&self, prover: Prover, accepted: &[Acceptance]) -> Result<Proofs, Failure> {
         let bar = std::io::stderr().is_terminal().then(|| {
             let style =
                 ProgressStyle::with_template("proving {wide_bar} {pos}/{len} mutants").expect("a valid template");
@@ -86,7 +95,8 @@ impl Survey {
                 bar.set_position(done as u64);
             })
         };
-        let proofs = Prover { progress: &progress, ..prover }.prove(&self.analysis, &self.estate);
+        let mut proofs = Prover { progress: &progress, ..prover }.prove(&self.analysis, &self.estate);
+        proofs.gates = crate::gate::evidence(self, accepted);
         bar.iter().for_each(ProgressBar::finish_and_clear);
         let fault = self.estate.problems.iter().chain(&proofs.faults).find(|problem| problem.internal);
         fault.map(|fault| self.untrusted(fault)).map_or(Ok(proofs), Err)
@@ -94,8 +104,8 @@ impl Survey {
 
     /// Its proofs take the ledger as `record` would leave it, with no paid debt for a mutant to hide behind. Else
     /// to mend a read would lower its row until the next `record`.
-    pub fn today(&self) -> Result<Today<'_>, Failure> {
-        Today::new(&self.estate, &self.prove(Prover::default())?, self.config.scope())
+    pub fn today(&self, accepted: &[Acceptance]) -> Result<Today<'_>, Failure> {
+        Today::new(&self.estate, &self.prove(Prover::default(), accepted)?, self.config.scope())
             .map_err(|fault| self.untrusted(&fault))
     }
 

@@ -9,6 +9,7 @@ mod json_schema;
 mod odcs;
 mod protobuf;
 mod sam;
+pub mod snapshot;
 pub mod tree;
 
 pub use json_schema::references;

@@ -24,6 +24,13 @@ pub struct Node {
 }
 
 impl Node {
+    /// A scalar's place, without its quotes.
+    pub fn inside(&self) -> Span {
+        let length = self.scalar.as_ref().map_or(0, String::len) as u32;
+        let start = self.span.start + u32::from(!self.is_plain);
+        if start + length <= self.span.end { Span { start, end: start + length, ..self.span } } else { self.span }
+    }
+
     pub fn is_map(&self) -> bool {
         self.is_map
     }

@@ -5,7 +5,6 @@ use seamcheck_model::relation::{Built, Place};
 use seamcheck_model::{Dialect, Name, Span};
 
 use crate::context::Context;
-use crate::properties::inside;
 use crate::{Piece, Workspace};
 
 impl Workspace {
@@ -18,11 +17,11 @@ impl Workspace {
             let columns = entry
                 .get("columns")?
                 .entries()
-                .filter_map(|(name, _)| Some((Name::from(name.scalar.as_deref()?), inside(name))));
+                .filter_map(|(name, _)| Some((Name::from(name.scalar.as_deref()?), name.inside())));
             // BigQuery lists the fields of a struct too.
             let columns: Vec<(Name, Span)> = columns.filter(|(name, _)| !name.contains('.')).collect();
             let is_quoted = self.dialects[project].is_some_and(|dialect| dialect != Dialect::Snowflake);
-            let built = Built { is_quoted, ..Built::new(Place { catalog: None, schema, name }, inside(id)) };
+            let built = Built { is_quoted, ..Built::new(Place { catalog: None, schema, name }, id.inside()) };
             (!columns.is_empty()).then(|| Piece::table(Built { declared: Some(columns), ..built }))
         };
         catalog

@@ -7,7 +7,6 @@ use seamcheck_model::{FileId, Span, Text};
 
 use crate::context::Context;
 use crate::jinja::{Relation, Run, Value, World};
-use crate::properties::inside;
 use crate::{Piece, Variant, Workspace};
 
 /// The arguments of the common tests that name columns of the tested table.
@@ -31,7 +30,7 @@ impl Workspace {
             let Some(patch) = self.patch(node).filter(|patch| patch.entry.span.file == file) else { continue };
             let context = Context::rendering(self, node);
             let relation =
-                context.relation(node, patch.entry.get("name").map_or(patch.entry.span, |name| inside(name)));
+                context.relation(node, patch.entry.get("name").map_or(patch.entry.span, |name| name.inside()));
             let whole =
                 patch.version.as_ref().filter(|version| tests_of(version).next().is_some()).unwrap_or(&patch.entry);
             add(queries(&context, &relation, whole, &patch.columns()), !node.config.is_disabled);
@@ -41,7 +40,7 @@ impl Workspace {
             for table in source.list("tables").iter().filter(|table| is_enabled(table)) {
                 let names = source.text("name").zip(table.get("name"));
                 let relation =
-                    names.and_then(|(source, name)| context.source(source, name.scalar.as_deref()?, inside(name)));
+                    names.and_then(|(source, name)| context.source(source, name.scalar.as_deref()?, name.inside()));
                 let columns: Vec<_> = table.list("columns").iter().collect();
                 relation.into_iter().for_each(|relation| add(queries(&context, &relation, table, &columns), true));
             }
@@ -91,7 +90,7 @@ fn queries(context: &Context, relation: &Relation, whole: &Node, columns: &[&Arc
         if let (Some(to), Some(field)) =
             (arguments.get("to").filter(|_| name.contains("relationships")), arguments.get("field"))
         {
-            let (at, mut run) = (inside(to), Run::new(context, World::default(), to.span));
+            let (at, mut run) = (to.inside(), Run::new(context, World::default(), to.span));
             if let Ok(Value::Relation(other)) =
                 run.render_string(&format!("{{{{ {} }}}}", to.scalar.as_deref().unwrap_or("")), at)
             {
@@ -108,7 +107,7 @@ fn select(sql: &mut Text, column: &Node, is_quoted: bool, relation: &Relation) {
         name.chars().all(|c| c.is_alphanumeric() || c == '_') && name.starts_with(|c: char| !c.is_ascii_digit())
     };
     let Some(name) = column.scalar.as_deref().filter(|name| is_quoted || is_name(name)) else { return };
-    let (at, nowhere) = (inside(column), Span { end: column.span.start, ..column.span });
+    let (at, nowhere) = (column.inside(), Span { end: column.span.start, ..column.span });
     sql.push("SELECT t.", nowhere);
     sql.push(&if is_quoted { format!("`{}`", name.replace('`', "")) } else { name.to_owned() }, at);
     sql.push(" FROM ", nowhere);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use seamcheck_contracts::tree::Node;
-use seamcheck_model::{Name, Span};
+use seamcheck_model::Name;
 
 pub(crate) const KINDS: [&str; 3] = ["models", "seeds", "snapshots"];
 
@@ -23,13 +23,6 @@ pub(crate) struct Properties {
 pub(crate) struct Patch {
     pub entry: Arc<Node>,
     pub version: Option<Arc<Node>>,
-}
-
-/// A scalar's place, without its quotes.
-pub(crate) fn inside(node: &Node) -> Span {
-    let length = node.scalar.as_ref().map_or(0, String::len) as u32;
-    let start = node.span.start + u32::from(!node.is_plain);
-    if start + length <= node.span.end { Span { start, end: start + length, ..node.span } } else { node.span }
 }
 
 impl Properties {

@@ -6,7 +6,6 @@ use seamcheck_model::{Cause, Dialect, Doubt, FileId, Hole, Name, Problem, Span, 
 use crate::context::{Context, INCREMENTAL};
 use crate::jinja::{Arguments, Flow, Host, Run, Stmt, Stop, Value, World, explore, placed};
 use crate::nodes::Node;
-use crate::properties::inside;
 use crate::{Document, Role, Template, Workspace, seeds};
 
 const SNAPSHOT_COLUMNS: [&str; 5] =
@@ -135,9 +134,9 @@ impl Workspace {
             (Some(body), _) => rendered.variants(&context, body, start),
             (None, Some(relation)) => {
                 let source = format!("SELECT * FROM {{{{ {} }}}}", relation.scalar.as_deref().unwrap_or(""));
-                let sql = Run::new(&context, World::default(), inside(relation)).render_string(&source, start).ok();
+                let sql = Run::new(&context, World::default(), relation.inside()).render_string(&source, start).ok();
                 Vec::from_iter(sql.map(|sql| Variant {
-                    text: placed(&sql.printed(start), inside(relation)),
+                    text: placed(&sql.printed(start), relation.inside()),
                     certain: true,
                     defines: true,
                 }))
@@ -198,7 +197,7 @@ impl Workspace {
                     .unwrap_or("")
                     .trim_matches(['"', '`']);
                 declared
-                    .extend(declared.iter().all(|(known, _)| known != column).then(|| (column.into(), inside(name))));
+                    .extend(declared.iter().all(|(known, _)| known != column).then(|| (column.into(), name.inside())));
             }
             built.declared = Some(declared).filter(|declared| !declared.is_empty());
             built.is_quoted =

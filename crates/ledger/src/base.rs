@@ -28,6 +28,7 @@ impl Comparison {
         let mut losses: Vec<Loss> = base.losses.iter().filter(|loss| !is_told(loss)).cloned().collect();
         let (own, base) = (&self.followed, &base.followed);
         let mut details = Vec::new();
+        // seamcheck: guard lowered-ledger
         for (id, rung) in base.rows.iter().filter(|(id, rung)| own.rows.get(id) < Some(rung)) {
             let now = own.rows.get(id).map_or("missing", |rung| rung.name());
             details.push(format!("{} in {} is {now}, and was {}", id.seam, id.component, rung.name()));
@@ -100,6 +101,8 @@ impl Ledger {
     pub fn merged(ours: &Ledger, theirs: &Ledger, today: &Today, date: Date) -> Ledger {
         let [mut merged, other] =
             [ours, theirs].map(|side| Ledger { scope: side.scope.clone(), ..side.compare(today, &[], date).followed });
+        let theirs_alone = other.gates.iter().filter(|gate| ours.gates.iter().all(|own| own.gate != gate.gate));
+        merged.gates.extend(theirs_alone.cloned());
         for (id, rung) in other.rows {
             merged.rows.entry(id).and_modify(|own| *own = rung.max(*own)).or_insert(rung);
         }

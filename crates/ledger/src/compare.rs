@@ -73,6 +73,7 @@ impl Ledger {
         comparer.find_causes(hidden);
         for (id, floor) in comparer.floors.clone() {
             let row = today.rows.get(&id);
+            // seamcheck: guard fallen-row
             if row.is_none_or(|row| row.rung < floor) {
                 let fate = comparer.charge(Fall { row: id.clone(), from: floor, to: row.map(|row| row.rung) }, row);
                 comparer.fates.insert(id, fate);
@@ -130,6 +131,12 @@ impl<'c> Comparer<'c> {
         let switched_off = self.levels.iter_mut().find(|loss| matches!(loss.items[..], [Item::Level(_, Level::Off)]));
         if let Some(loss) = behind.map(|(_, loss)| loss).or(switched_off.filter(|_| why == Some(Why::Unguarded))) {
             loss.falls.push(fall);
+            return Fate::Lost;
+        }
+        let is_lifted = |lifted: &RowId| lifted.component == id.component && bare(&lifted.seam) == bare(&id.seam);
+        let gate = self.ledger.gates.iter().find(|gate| gate.lifts.keys().any(is_lifted));
+        if let Some((gate, row)) = gate.zip(row).filter(|_| fall.from == Rung::Instrumented) {
+            self.rows.push(Loss { falls: vec![fall.clone()], ..Loss::of_gate(self.today, &gate.gate, id, row) });
             return Fate::Lost;
         }
         let new = |wanted: &dyn Fn(&Site) -> bool| {

@@ -37,6 +37,8 @@ pub enum Why {
     Red,
     /// It is proved, but some read is broken, silenced, or unknown and not acknowledged.
     Flawed,
+    /// Only a gate of the user's own has been seen to fail on it.
+    Gated,
     Proved,
 }
 
@@ -50,6 +52,7 @@ impl Why {
             Why::Unguarded => "unguarded",
             Why::Red => "red",
             Why::Flawed => "flawed",
+            Why::Gated => "gated",
             Why::Proved => "proved",
         }
     }
@@ -57,7 +60,7 @@ impl Why {
     fn rung(self) -> Rung {
         match self {
             Why::External | Why::Open | Why::OnlyUnknown | Why::Unproved | Why::Unguarded => Rung::Discovered,
-            Why::Red | Why::Flawed => Rung::Instrumented,
+            Why::Red | Why::Flawed | Why::Gated => Rung::Instrumented,
             Why::Proved => Rung::Resolved,
         }
     }
@@ -77,6 +80,8 @@ pub struct Row {
     pub next: Option<String>,
     /// The caught mutants that earned its rung, by their index in [`Proofs::mutants`].
     pub mutants: Vec<usize>,
+    /// The gate that earned it instead, or that once did.
+    pub gate: Option<seamcheck_model::Gated>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -148,11 +153,18 @@ fn row(estate: &Estate, proofs: &Proofs, key: &(SeamId, Name), reads: &[&Read]) 
         }
         _ => (Why::OnlyUnknown, Some((first, format!("name a field that can be checked, as at {}", place(first))))),
     };
+    let gate = proofs.gates.get(key).filter(|_| why.rung() == Rung::Discovered);
+    let (why, step) = match gate.map(|gate| &gate.lapse) {
+        None => (why, step),
+        Some(None) => (Why::Gated, step),
+        Some(Some(lapse)) => (why, Some((first, lapse.clone()))),
+    };
     let is_own = |writer: &seamcheck_model::Writer| estate.component_of(writer.span.file) == Some(component);
     Row {
         seam: id.clone(),
         component: component.clone(),
         rung: why.rung(),
+        gate: gate.cloned(),
         why,
         crosses: seam.writers.is_empty() || !seam.writers.iter().all(is_own),
         at: step.as_ref().map_or(first, |(at, _)| *at),

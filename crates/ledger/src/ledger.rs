@@ -26,6 +26,7 @@ pub struct Ledger {
     /// Debts and notes, sorted.
     pub sites: Vec<Site>,
     pub waivers: Vec<Waiver>,
+    pub gates: Vec<crate::Acceptance>,
 }
 
 impl Ledger {
@@ -34,7 +35,7 @@ impl Ledger {
         let mut sites: Vec<Site> = today.sites.iter().map(|found| found.site.clone()).collect();
         sites.sort();
         let rows = today.rows.iter().map(|(id, row)| (id.clone(), row.rung)).collect();
-        Ledger { scope: today.scope.clone(), rows, sites, waivers: Vec::new() }
+        Ledger { scope: today.scope.clone(), rows, sites, ..Ledger::default() }
     }
 
     pub fn debts(&self) -> impl Iterator<Item = &Site> {

@@ -4,6 +4,7 @@
 //! [`Today`] is what the sources show. [`Ledger::compare`] holds it against a [`Ledger`], and gives the losses and
 //! the ledger that `record` would write.
 
+mod acceptance;
 mod base;
 mod compare;
 mod format;
@@ -18,6 +19,7 @@ mod site;
 mod today;
 mod waiver;
 
+pub use acceptance::Acceptance;
 pub use compare::Comparison;
 pub use format::{Damage, Files, Side, is_ledger_file};
 pub use jiff::civil::Date;

@@ -54,6 +54,7 @@ impl Loss {
     /// an expired waiver fails whatever has changed.
     pub fn fails(&self, date: Date, changed: Option<&BTreeSet<Option<String>>>) -> bool {
         self.waiver.as_ref().is_none_or(|waiver| {
+            // seamcheck: guard expiry
             waiver.is_expired(date) && changed.is_none_or(|changed| changed.contains(&self.component))
         })
     }
@@ -132,6 +133,18 @@ impl Loss {
             details: hidden.files.iter().filter(|_| !is_file).cloned().collect(),
             items: vec![Item::Veil(hidden.veil.clone())],
             ..Loss::new("hidden", title, format!("{remedy}; if the code is dead, delete it"))
+        }
+    }
+
+    /// For a row that only a gate of the user's held up.
+    pub(crate) fn of_gate(today: &Today, gate: &str, id: &RowId, row: &Row) -> Loss {
+        let title = format!("the gate `{gate}` no longer counts for {}", today.show(&id.seam));
+        let lapse = row.gate.as_ref().and_then(|gate| gate.lapse.clone());
+        Loss {
+            component: Some(id.component.clone()),
+            places: vec![(row.at, "nothing else checks this".to_owned())],
+            items: vec![Item::Row(id.clone(), row.rung, "gate".to_owned())],
+            ..Loss::new("gate", title, lapse.unwrap_or_else(|| format!("run `seamcheck gate accept {gate}`")))
         }
     }
 

@@ -47,7 +47,8 @@ impl Comparer<'_> {
     fn raise_rows(&self, raiser: &mut Raiser) {
         let name = |id: &RowId| format!("{} in {}", self.today.show(&id.seam), id.component);
         for (id, old) in &self.moved {
-            raiser.note(format!("the row of {} in {} moves to {}", old.seam, old.component, name(id)));
+            raiser
+                .note(format!("the row of {} in {} moves to {} in {}", old.seam, old.component, id.seam, id.component));
         }
         for (id, row) in &self.today.rows {
             let text = match self.floors.get(id) {

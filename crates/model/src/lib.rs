@@ -26,7 +26,7 @@ pub use dialect::Dialect;
 pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Problem, Seam, Summary, Writer};
 pub use impact::{Impact, Stage, Unread};
 pub use payload::{Key, Origin, Primitive, Reach, Relay, Shape, Step, Test, spell_path};
-pub use proof::{Answer, Edit, Evidence, Mutant, Outcome, Proofs};
+pub use proof::{Answer, Edit, Evidence, Gated, Mutant, Outcome, Proofs};
 pub use read::{Access, Cause, Doubt, Fault, Read, Related, Verdict};
 pub use rules::{Level, Rule};
 pub use seam::{Kind, SeamId};

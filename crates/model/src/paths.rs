@@ -44,3 +44,11 @@ pub fn join(folder: &str, path: &str) -> String {
 pub fn words(name: &str) -> impl Iterator<Item = String> {
     name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase)
 }
+
+/// How the path of a snapshot of a live database ends.
+pub const SNAPSHOT: &str = ".snapshot.json";
+
+/// For the path of a snapshot, its name.
+pub fn snapshot(path: &str) -> Option<&str> {
+    file_name(path).strip_suffix(SNAPSHOT).filter(|name| !name.is_empty())
+}

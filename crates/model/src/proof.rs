@@ -71,6 +71,15 @@ pub enum Evidence {
     Unproved(String, Option<usize>),
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gated {
+    pub gate: String,
+    /// The mutation that it caught, and that changes the seam.
+    pub mutation: String,
+    /// Why that counts no longer.
+    pub lapse: Option<String>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Proofs {
     pub mutants: Vec<Mutant>,
@@ -83,6 +92,8 @@ pub struct Proofs {
     pub passes: usize,
     /// Our own faults that a mutant brought out. With one, the run cannot be trusted.
     pub faults: Vec<Problem>,
+    /// The rows that one of the user's own gates was accepted for.
+    pub gates: BTreeMap<(SeamId, Name), Gated>,
 }
 
 impl Proofs {

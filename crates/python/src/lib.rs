@@ -13,4 +13,4 @@ pub use eval::{Program, evaluate};
 pub use imports::ModuleIndex;
 pub use ir::Module;
 pub use library::{CallModel, Libraries};
-pub use syntax::parse;
+pub use syntax::{is_well_formed, parse};

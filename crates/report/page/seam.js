@@ -148,6 +148,7 @@ function readerCard(row) {
       el("span", { class: "muted" }, ` ${ownerOf(row.component)}`),
     ),
     row.next !== null && el("p", null, el("b", null, "Next: "), prose(data.remarks[row.next])),
+    row.gate && el("p", null, "Its rung is from outside the source: ", prose(row.gate), "."),
     row.mutants.map(mutantCard),
   );
 }

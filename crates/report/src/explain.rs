@@ -202,6 +202,7 @@ fn explain_seam(estate: &Estate, id: &SeamId, seam: &Seam, ladder: &Ladder, proo
                     .iter()
                     .map(|index| format!("  caught: {}", crate::proofs::deed(estate, &proofs.mutants[*index]))),
             );
+            lines.extend(crate::ladder::gate(row).map(|gate| format!("  {gate}")));
             lines.extend(row.next.iter().map(|next| format!("  next: {next}")));
         }
         let mut held: BTreeMap<(&str, u32), Vec<&str>> = BTreeMap::new();

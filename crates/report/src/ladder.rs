@@ -42,6 +42,12 @@ pub(crate) fn totals(ladder: &Ladder) -> String {
     )
 }
 
+/// What earned a row its rung, if one of the user's gates did.
+pub(crate) fn gate(row: &Row) -> Option<String> {
+    let gate = row.gate.as_ref().filter(|gate| gate.lapse.is_none())?;
+    Some(format!("the gate `{}` caught the mutation `{}`", gate.gate, gate.mutation))
+}
+
 pub fn status(estate: &Estate, proofs: &Proofs, ladder: &Ladder) -> String {
     let mut components: BTreeMap<_, Vec<&Row>> = BTreeMap::new();
     let key = |component: &Name| {
@@ -96,6 +102,7 @@ struct WireRow<'e> {
     rung: &'static str,
     why: &'static str,
     crosses: bool,
+    gate: Option<&'e str>,
     next: Option<String>,
     #[serde(flatten)]
     place: Place<'e>,
@@ -117,6 +124,7 @@ pub(crate) fn wire<'e>(estate: &'e Estate, ladder: &'e Ladder, with_mutants: boo
         rung: row.rung.name(),
         why: row.why.name(),
         crosses: row.crosses,
+        gate: row.gate.as_ref().filter(|gate| gate.lapse.is_none()).map(|gate| gate.gate.as_str()),
         next: row.next.as_deref().map(Hole::show),
         place: json::place(estate, row.at),
         mutants: with_mutants.then_some(&row.mutants),

@@ -5,6 +5,7 @@
 mod ci;
 mod diff;
 mod explain;
+mod gates;
 mod graph;
 mod html;
 mod impact;
@@ -22,6 +23,7 @@ use seamcheck_model::{Estate, Finding, Level};
 pub use ci::Annotations;
 pub use diff::Review;
 pub use explain::{explain, explain_rule, names_seam};
+pub use gates::{said, ticked};
 pub use graph::Drawing;
 pub use html::{Commit, Page, Point, Since};
 pub use impact::{impact, impact_json, unread, unread_json};
@@ -65,6 +67,7 @@ impl<'c> Check<'c> {
 
 /// Makes the estate's text safe for a terminal, where a control character could move the cursor or forge a line.
 pub fn printable(text: &str) -> String {
+    // seamcheck: guard control-characters
     let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     seamcheck_model::Hole::show(text).chars().map(|c| if is_unsafe(c) { '\u{fffd}' } else { c }).collect()
 }

@@ -92,6 +92,7 @@ impl Ratchet<'_> {
     }
 
     pub fn passes(&self, locked: bool) -> bool {
+        // seamcheck: guard unrecorded-gain
         self.failures().next().is_none() && !(locked && self.gains() > 0)
     }
 

@@ -18,9 +18,12 @@ pub fn explain(root: impl FnOnce() -> Result<PathBuf, Failure>, target: &str, da
             let survey = Survey::load(&root()?)?;
             let (known, target) = (survey.known(date)?, from_root(target, &survey.root));
             let wants = |seam: &SeamId| seamcheck_report::names_seam(&target, seam);
-            let prover =
-                Prover { gate: &|seam, field| known.tolerates(seam, field), wants: &wants, ..Prover::default() };
-            let proofs = if survey.estate.seams.keys().any(wants) { survey.prove(prover)? } else { Default::default() };
+            let prover = Prover { wants: &wants, ..Prover::default() };
+            let proofs = if survey.estate.seams.keys().any(wants) {
+                super::prove::proofs(&survey, prover, date)?
+            } else {
+                Default::default()
+            };
             seamcheck_report::explain(&survey.estate, &known, &proofs, &target).map_err(Failure::new)?
         }
     };

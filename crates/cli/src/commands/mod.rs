@@ -4,6 +4,7 @@ pub mod check;
 pub mod diff;
 pub mod explain;
 pub mod export;
+pub mod gate;
 pub mod graph;
 pub mod impact;
 pub mod init;
@@ -11,6 +12,7 @@ pub mod prove;
 pub mod ratchet;
 pub mod record;
 pub mod report;
+pub mod snapshot;
 pub mod waive;
 
 use seamcheck_model::nearest;

@@ -13,8 +13,7 @@ use crate::survey::Survey;
 use crate::{Failure, print};
 
 pub fn proofs(survey: &Survey, prover: Prover, date: Date) -> Result<Proofs, Failure> {
-    let known = survey.known(date)?;
-    survey.prove(Prover { gate: &|seam, field| known.tolerates(seam, field), ..prover })
+    survey.prove_against(crate::store::load(&survey.root)?.as_ref(), prover, date)
 }
 
 pub fn prove(root: &Path, options: &Prove, date: Date) -> Result<ExitCode, Failure> {

@@ -20,7 +20,8 @@ pub fn ratchet(root: &Path, options: &Ratchet, date: Date) -> Result<ExitCode, F
     let (own, base) = (store::load(root)?, Base::open(&survey, &base::candidates(&options.against))?);
     let ledger: &Ledger =
         own.as_ref().or(base.as_ref().and_then(|base| base.ledger.as_ref())).ok_or_else(store::missing)?;
-    let mut ratchet = Audit::new(&survey, date)?.run(ledger, base.as_ref())?;
+    let mut ratchet = Audit::new(&survey, &ledger.gates, date)?.run(ledger, base.as_ref())?;
+    // seamcheck: guard deleted-ledger
     ratchet.comparison.losses.extend(own.is_none().then(|| Loss::of_ledger("has been deleted")));
     ratchet.comparison.losses.extend(Loss::of_findings(&survey.estate));
     ratchet.notices.extend(base.is_none().then(|| NO_BASE.to_owned()));

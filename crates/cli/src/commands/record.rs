@@ -21,7 +21,9 @@ pub fn record(root: &Path, options: &Record, date: Date) -> Result<ExitCode, Fai
     let side = |side: Side| store::parse(&files, options.merge.then_some(side), "");
     let sides = side(Side::Ours)?.zip(side(Side::Theirs)?);
     let base = Base::open(&survey, options.base.as_slice())?;
-    let audit = Audit::new(&survey, date)?;
+    let accepted: Vec<_> =
+        sides.iter().flat_map(|(ours, theirs)| ours.gates.iter().chain(&theirs.gates)).cloned().collect();
+    let audit = Audit::new(&survey, &accepted, date)?;
     let mut notices = Vec::new();
     let mut ledger = match &sides {
         None if options.merge || options.upgrade => return Err(store::missing()),
@@ -44,6 +46,11 @@ pub fn record(root: &Path, options: &Record, date: Date) -> Result<ExitCode, Fai
     }
     let mut ratchet = audit.run(&ledger, None)?;
     ratchet.notices = notices;
+    // A gate that is gone is forgotten once no row's fall is charged to it.
+    let fallen: Vec<_> = ratchet.comparison.losses.iter().flat_map(|loss| &loss.falls).map(|fall| &fall.row).collect();
+    ratchet.comparison.raised.gates.retain(|gate| {
+        survey.config.gates.contains_key(&gate.gate) || gate.lifts.keys().any(|row| fallen.contains(&row))
+    });
     let is_written = store.write(&ratchet.comparison.raised.files())?;
     print(&ratchet.recorded(sides.is_none(), is_written))?;
     Ok(ExitCode::from(u8::from(!ratchet.passes(false))))

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use seamcheck_analysis::Prover;
-use seamcheck_ledger::{Date, Known, Ladder};
+use seamcheck_ledger::{Date, Ladder};
 use seamcheck_report::{Page, Since, printable};
 
 use crate::args::Report;
@@ -65,8 +65,7 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
 fn since<'s>(base: &'s Base, before: &'s Survey, now: &'s Survey) -> Result<Since<'s>, Failure> {
     let commit = history::commit(&Git(&now.root), &base.commit);
     let commit = commit.ok_or_else(|| Failure::new(format!("cannot read the date of `{}`", base.name)))?;
-    let known = base.ledger.as_ref().map(|ledger| Known::new(ledger, &before.estate, commit.date)).unwrap_or_default();
-    let proofs = before.prove(Prover { gate: &|seam, field| known.tolerates(seam, field), ..Prover::default() })?;
+    let proofs = before.prove_against(base.ledger.as_ref(), Prover::default(), commit.date)?;
     let diff = seamcheck_analysis::diff(before.revision()?, now.revision()?);
     Ok(Since { name: &base.name, commit, ladder: Ladder::new(&before.estate, &proofs), diff })
 }

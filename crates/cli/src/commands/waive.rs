@@ -26,6 +26,7 @@ pub fn waive(root: &Path, options: &Waive, date: Date) -> Result<ExitCode, Failu
         return Err(Failure::new("a waiver needs a reason"));
     }
     let expires = options.expires.as_deref().map(|given| last_day(given, date)).transpose()?;
+    // seamcheck: guard terminal
     if !std::io::stdin().is_terminal() || !std::io::stdout().is_terminal() {
         let help =
             "run it by hand, with neither its input nor its output redirected, and commit the file that it writes";
@@ -35,7 +36,7 @@ pub fn waive(root: &Path, options: &Waive, date: Date) -> Result<ExitCode, Failu
     let survey = Survey::pinned(root)?;
     let ledger = store::load(root)?.ok_or_else(store::missing)?;
     let base = Base::open(&survey, &base::candidates(&options.against))?;
-    let ratchet = Audit::new(&survey, date)?.run(&ledger, base.as_ref())?;
+    let ratchet = Audit::new(&survey, &ledger.gates, date)?.run(&ledger, base.as_ref())?;
     let losses = chosen(&ratchet, options)?;
 
     let shown: String = losses.iter().map(|loss| seamcheck_report::loss(&survey.estate, loss) + "\n").collect();
@@ -113,10 +114,12 @@ fn chosen<'r>(ratchet: &'r Ratchet, options: &Waive) -> Result<Vec<&'r Loss>, Fa
 /// The code is drawn only now that the text is on the screen, so no key pressed before then can be part of it.
 fn is_approved() -> Result<bool, Failure> {
     let mut bytes = [0; CODE_LENGTH];
+    // seamcheck: guard random-code
     getrandom::fill(&mut bytes).map_err(|error| Failure::new(format!("cannot draw an approval code: {error}")))?;
     let code: String = bytes.iter().map(|byte| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()])).collect();
     print(&format!("To approve, type the code {code} and press Enter. Anything else declines: "))?;
     let mut answer = Vec::new();
     let is_read = std::io::stdin().lock().take(256).read_until(b'\n', &mut answer).is_ok();
+    // seamcheck: guard typed-code
     Ok(is_read && answer.ends_with(b"\n") && answer.trim_ascii() == code.as_bytes())
 }

@@ -10,6 +10,8 @@ use seamcheck_model::{Dialect, Kind, Level, rules};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::gates::{Gate, Snapshot};
+
 pub(super) type Strings = Vec<Spanned<String>>;
 
 /// The configuration of seamcheck. Globs and paths start at the folder of this file.
@@ -67,6 +69,14 @@ pub(super) struct File {
     #[serde(default)]
     #[schemars(schema_with = "seams")]
     pub seams: BTreeMap<Spanned<String>, Seam>,
+    /// The estate's own checks, by name.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Gate>")]
+    pub gates: BTreeMap<Spanned<String>, Gate>,
+    /// Live databases, by name.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Snapshot>")]
+    pub snapshots: BTreeMap<Spanned<String>, Snapshot>,
 }
 
 #[derive(Deserialize, JsonSchema)]

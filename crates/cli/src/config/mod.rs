@@ -1,7 +1,9 @@
 //! Reads `seams.toml`. Every error names its line and its cause.
 
 mod file;
+pub mod gates;
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::Path;
@@ -35,9 +37,11 @@ pub struct Config {
     pub roots: Vec<String>,
     pub exclude: Globs,
     pub patterns: Vec<Pattern>,
-    /// The path of each declared contract and of each import, and the place that names it.
+    /// The path of each declared contract, import and workflow, and the place that names it.
     pub named: Vec<(String, Range<usize>)>,
     pub settings: Settings,
+    pub gates: BTreeMap<String, gates::Gate>,
+    pub snapshots: BTreeMap<String, gates::Snapshot>,
 }
 
 impl Default for Config {
@@ -51,6 +55,8 @@ impl Default for Config {
             patterns: Vec::new(),
             named: Vec::new(),
             settings: Settings::default(),
+            gates: BTreeMap::new(),
+            snapshots: BTreeMap::new(),
         }
     }
 }
@@ -106,6 +112,8 @@ impl Config {
         let host =
             |given: &Spanned<String>| Host::parse(given.get_ref()).map_err(|why| self.error(given.span(), &why, None));
         self.repository = file.repository.as_ref().map(host).transpose()?;
+        file.gates.into_iter().try_for_each(|(name, gate)| self.add_gate(name, gate))?;
+        file.snapshots.into_iter().try_for_each(|(name, snapshot)| self.add_snapshot(name, snapshot))?;
         file.seams.iter().try_for_each(|(id, seam)| self.seam(id, seam))?;
         self.settings.imports = file.imports.iter().map(|path| self.name_file(path.get_ref(), path.span())).collect();
         self.settings.imports.sort();

@@ -161,11 +161,12 @@ impl Estate {
         estate
     }
 
-    /// A command in one of the estate's folders, with no setting for colour, git or CI in its environment.
+    /// A command in one of the estate's folders, with no setting for colour, git, CI or a database in its environment.
     pub fn command(&self, program: &str, folder: &str) -> Command {
         let mut command = Command::new(program);
-        let is_setting =
-            |name: &str| ["NO_COLOR", "CLICOLOR", "GIT", "CI_"].iter().any(|start| name.starts_with(start));
+        let is_setting = |name: &str| {
+            ["NO_COLOR", "CLICOLOR", "GIT", "CI_", "PG", "SEAMCHECK_"].iter().any(|start| name.starts_with(start))
+        };
         std::env::vars_os()
             .filter(|(name, _)| is_setting(&name.to_string_lossy()))
             .for_each(|(name, _)| _ = command.env_remove(name));

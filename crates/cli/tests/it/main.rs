@@ -6,12 +6,17 @@ mod base;
 mod browser;
 mod cases;
 mod cli;
+mod columns;
 mod configuration;
 mod contracts;
 mod diff;
 mod estate;
 mod exports;
+#[cfg(unix)]
+mod fixtures;
 mod formats;
+#[cfg(unix)]
+mod gates;
 mod generate;
 mod hostile;
 mod impact;
@@ -19,6 +24,8 @@ mod incremental;
 mod input;
 mod integrations;
 mod ladder;
+#[cfg(unix)]
+mod live;
 mod oracle;
 #[cfg(unix)]
 mod page;
@@ -27,6 +34,8 @@ mod proofs;
 mod ratchet;
 mod report;
 mod runtime;
+#[cfg(unix)]
+mod server;
 mod storage;
 #[cfg(unix)]
 mod terminal;
@@ -51,6 +60,13 @@ pub fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
     })
 }
 
+/// Without what they need, these are skipped by name. In CI they run all the same, and fail.
+pub fn needing(what: &str, is_there: bool, trials: Vec<Trial>) -> Vec<Trial> {
+    let skipped = !is_there && std::env::var_os("CI").is_none();
+    trials.iter().filter(|_| skipped).for_each(|trial| eprintln!("skipping {}: it needs {what}", trial.name()));
+    trials.into_iter().map(|trial| trial.with_ignored_flag(skipped)).collect()
+}
+
 fn main() {
     let groups: Vec<Vec<Trial>> = vec![
         oracle::trials(),
@@ -58,6 +74,13 @@ fn main() {
         incremental::trials(),
         #[cfg(unix)]
         page::trials(),
+        #[cfg(unix)]
+        live::trials(),
+        #[cfg(unix)]
+        fixtures::trials(),
+        #[cfg(unix)]
+        gates::trials(),
+        columns::trials(),
         diff::trials(),
         formats::trials(),
         impact::trials(),

@@ -8,33 +8,27 @@ use postgres::error::SqlState;
 use crate::estate::Estate;
 use crate::generate::{Generator, Relation};
 
-/// A connection string for a PostgreSQL database that the test may create a schema in.
-const POSTGRES: &str = "SEAMCHECK_TEST_POSTGRES";
-
 /// `SEAMCHECK_TEST_SCALE` makes the seeded tests that many times longer.
 pub fn rounds(usual: u64) -> u64 {
     usual * std::env::var("SEAMCHECK_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
 }
 
 pub fn trials() -> Vec<Trial> {
-    let url = std::env::var(POSTGRES).ok();
-    let skipped = url.is_none() && std::env::var_os("CI").is_none();
-    if skipped {
-        eprintln!("skipping oracle::agrees_with_postgresql: set {POSTGRES} to a connection string, or run .ci/run");
-    }
-    let postgres = move || {
-        let url = url.ok_or(format!("{POSTGRES} is not set, and in CI no test may be skipped"))?;
-        compare("postgres", &mut postgres::Client::connect(&url, postgres::NoTls)?);
-        Ok(())
-    };
-    let sqlite = || {
-        compare("sqlite", &mut rusqlite::Connection::open_in_memory()?);
-        Ok(())
-    };
-    vec![
-        Trial::test("oracle::agrees_with_postgresql", postgres).with_ignored_flag(skipped),
-        Trial::test("oracle::agrees_with_sqlite", sqlite),
-    ]
+    let groups = [
+        #[cfg(unix)]
+        crate::server::needed_by(crate::trials![agrees_with_postgresql]),
+        crate::trials![agrees_with_sqlite],
+    ];
+    groups.into_iter().flatten().collect()
+}
+
+#[cfg(unix)]
+fn agrees_with_postgresql() {
+    compare("postgres", &mut crate::server::Server::start().client());
+}
+
+fn agrees_with_sqlite() {
+    compare("sqlite", &mut rusqlite::Connection::open_in_memory().unwrap());
 }
 
 enum Refusal {

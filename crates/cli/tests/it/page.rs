@@ -8,7 +8,6 @@ use crate::estate::{CONSUMER, Estate, LEGACY, MAILER, PRODUCER, READER, RENAME, 
 use crate::hostile;
 
 pub fn trials() -> Vec<Trial> {
-    let skipped = browser::program().is_none() && std::env::var_os("CI").is_none();
     let trials = crate::trials![
         the_first_screen_answers_the_review,
         the_table_searches_sorts_and_filters,
@@ -18,10 +17,7 @@ pub fn trials() -> Vec<Trial> {
         a_large_estate_is_drawn_a_part_at_a_time,
         nothing_decided_does_not_look_fine,
     ];
-    for trial in trials.iter().filter(|_| skipped) {
-        eprintln!("skipping {}: it needs Chromium, on PATH or in SEAMCHECK_TEST_CHROMIUM", trial.name());
-    }
-    trials.into_iter().map(|trial| trial.with_ignored_flag(skipped)).collect()
+    crate::needing("Chromium, on PATH or in SEAMCHECK_TEST_CHROMIUM", browser::program().is_some(), trials)
 }
 
 const VIEWS: [&str; 9] = ["map", "seams", "broken", "blind", "waivers", "moved", "owners", "steps", "overview"];

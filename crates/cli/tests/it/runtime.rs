@@ -12,11 +12,8 @@ const PROGRAMS: u64 = 300;
 
 pub fn trials() -> Vec<Trial> {
     let has_match = Command::new("python3").args(["-c", "match 1:\n case _: pass"]).output();
-    let skipped = !has_match.is_ok_and(|output| output.status.success()) && std::env::var_os("CI").is_none();
-    if skipped {
-        eprintln!("skipping runtime::agrees_with_python: it needs python3, version 3.10 or later");
-    }
-    vec![crate::trial("runtime::agrees_with_python", agrees_with_python).with_ignored_flag(skipped)]
+    let is_there = has_match.is_ok_and(|output| output.status.success());
+    crate::needing("python3, version 3.10 or later", is_there, crate::trials![agrees_with_python])
 }
 
 fn agrees_with_python() {

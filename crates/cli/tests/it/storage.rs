@@ -4,7 +4,7 @@ use std::process::Stdio;
 
 use fastrand::Rng;
 use libtest_mimic::Trial;
-use seamcheck_ledger::{Ledger, RowId, Rung, Scope, Site, SiteKind, Today};
+use seamcheck_ledger::{Acceptance, Ledger, RowId, Rung, Scope, Site, SiteKind, Today};
 use seamcheck_model::{FileId, Problem, Proofs, Span};
 
 use crate::estate::{BINARY, Estate, LEGACY, MAILER, READER, Run, SCHEMA};
@@ -153,7 +153,10 @@ fn arbitrary(rng: &mut Rng) -> Ledger {
     };
     let mut sites: Vec<Site> = (0..3).map(site).collect();
     sites.sort();
-    Ledger { scope, rows, sites, waivers: Vec::new() }
+    let [gate, definition, runs, platform, seam, component, mutation] = [(); 7].map(|()| name(rng));
+    let lifts = [(RowId { seam, component }, mutation)].into();
+    let gates = vec![Acceptance { gate, definition, runs, platform, lifts }];
+    Ledger { scope, rows, sites, waivers: Vec::new(), gates }
 }
 
 fn names_of_any_kind_survive_the_format() {
@@ -172,7 +175,7 @@ fn names_of_any_kind_survive_the_format() {
 /// The fixture has every kind of line. It stands for what users have stored, so it is never regenerated.
 fn a_ledger_of_format_1_opens_whole() {
     let folder = crate::estate::repository().join("tests/ledgers/format-1");
-    let names = ["", "components/", "waivers/"].into_iter().flat_map(|within| {
+    let names = ["", "components/", "waivers/", "gates/"].into_iter().flat_map(|within| {
         std::fs::read_dir(folder.join(within))
             .unwrap()
             .map(move |entry| format!("{within}{}", entry.unwrap().file_name().display()))
@@ -183,6 +186,7 @@ fn a_ledger_of_format_1_opens_whole() {
     let files: seamcheck_ledger::Files = files.collect();
     let ledger = Ledger::read(&files, None).unwrap().unwrap();
     assert_eq!((ledger.rows.len(), ledger.sites.len(), ledger.waivers.len()), (9, 9, 7));
+    assert_eq!(ledger.gates.iter().map(|gate| gate.lifts.len()).collect::<Vec<_>>(), [1]);
     assert_eq!(ledger.files(), files);
 }
 

@@ -20,12 +20,13 @@ const EXTENSION: &str = ".seams";
 const SCOPE: &str = "scope.seams";
 const COMPONENTS: &str = "components/";
 const WAIVERS: &str = "waivers/";
+const GATES: &str = "gates/";
 
 /// `ledger` is also a fine name for a package of the estate's own, so only these files are ever read or written.
 pub fn is_ledger_file(path: &str) -> bool {
     let is_in =
         |folder: &str| path.strip_prefix(folder).is_some_and(|name| !name.contains('/') && !name.starts_with('.'));
-    path == SCOPE || path.ends_with(EXTENSION) && (is_in(COMPONENTS) || is_in(WAIVERS))
+    path == SCOPE || path.ends_with(EXTENSION) && (is_in(COMPONENTS) || is_in(WAIVERS) || is_in(GATES))
 }
 
 /// Eight hex digits. It tells texts apart; it is no defence against someone who wants two to collide.

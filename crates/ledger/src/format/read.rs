@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use seamcheck_model::Level;
 
 use super::line::Line;
-use super::{COMPONENTS, END, Files, MAGIC, SCOPE, VERSION, WAIVERS};
+use super::{COMPONENTS, END, Files, GATES, MAGIC, SCOPE, VERSION, WAIVERS};
 use crate::{Item, Ledger, RowId, Rung, Scope, Site, SiteKind, Veil, Waiver};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,11 +41,13 @@ impl Ledger {
         for (path, text) in files {
             let at = |line: usize| move |(message, help): Wrong| Damage { path: path.clone(), line, message, help };
             let lines = body(text, side).map_err(|(line, wrong)| at(line)(wrong))?;
-            let mut reader = Reader { ledger: &mut ledger, side, component: None, waiver: Draft::default() };
+            let mut reader =
+                Reader { ledger: &mut ledger, side, component: None, has_gate: false, waiver: Draft::default() };
             for (number, text) in lines {
                 let mut line = Line::parse(text).map_err(damaged).map_err(at(number))?;
                 match path {
                     _ if path.starts_with(COMPONENTS) => reader.of_component(&mut line),
+                    _ if path.starts_with(GATES) => reader.of_gate(&mut line).map_err(damaged),
                     _ if path.starts_with(WAIVERS) => reader.waiver.take(&mut line).map_err(damaged),
                     _ => of_scope(&mut reader.ledger.scope, &mut line).map_err(damaged),
                 }
@@ -147,10 +149,32 @@ struct Reader<'l> {
     ledger: &'l mut Ledger,
     side: Option<Side>,
     component: Option<String>,
+    has_gate: bool,
     waiver: Draft,
 }
 
 impl Reader<'_> {
+    fn of_gate(&mut self, line: &mut Line) -> Result<(), String> {
+        match (line.keyword.as_str(), self.ledger.gates.last_mut().filter(|_| self.has_gate)) {
+            ("gate", None) => self.ledger.gates.push(crate::Acceptance {
+                gate: line.named()?,
+                definition: line.required("definition")?,
+                platform: line.required("platform")?,
+                runs: line.required("runs")?,
+                lifts: Default::default(),
+            }),
+            ("lifts", Some(gate)) => {
+                gate.lifts.insert(
+                    RowId { seam: line.named()?, component: line.required("component")? },
+                    line.required("mutation")?,
+                );
+            }
+            _ => return Err("expected one `gate` line, and then `lifts` lines".to_owned()),
+        }
+        self.has_gate = true;
+        Ok(())
+    }
+
     fn of_component(&mut self, line: &mut Line) -> Result<(), Wrong> {
         let Some(component) = self.component.clone() else {
             self.component = Some(line.subject.clone());
@@ -218,6 +242,7 @@ impl Draft {
             component: Some(component).filter(|component| !component.is_empty()),
             items: self.items,
         };
+        // seamcheck: guard edited-waiver
         if waiver.file_name() == name {
             Ok(waiver)
         } else {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::line::write;
-use super::{COMPONENTS, END, EXTENSION, Files, MAGIC, SCOPE, VERSION, WAIVERS, digest};
+use super::{COMPONENTS, END, EXTENSION, Files, GATES, MAGIC, SCOPE, VERSION, WAIVERS, digest};
 use crate::{Item, Ledger, Site, Veil, Waiver};
 
 const MOST_NAME: usize = 80;
@@ -22,6 +22,13 @@ fn stem(name: &str) -> (String, bool) {
     let is_device = matches!(stem.split('.').next(), Some("con" | "prn" | "aux" | "nul" | ""));
     let is_exact = !is_device && name.len() <= MOST_NAME && name.chars().all(|c| is_kept(c) || c == '/');
     (if is_device { format!("_{stem}") } else { stem }, is_exact)
+}
+
+fn unique_stem(name: &str) -> String {
+    match stem(name) {
+        (stem, true) => stem,
+        (stem, false) => format!("{stem}+{}", digest(name)),
+    }
 }
 
 fn site_line(site: &Site, component: &str) -> String {
@@ -82,12 +89,19 @@ impl Ledger {
             components.entry(component).or_default().entry(seam).or_insert_with(|| vec![String::new()]).push(line);
         }
         for (component, seams) in components {
-            let name = match stem(component) {
-                (stem, true) => stem,
-                (stem, false) => format!("{stem}+{}", digest(component)),
-            };
+            let name = unique_stem(component);
             let lines = [write("component", component, &[])].into_iter().chain(seams.into_values().flatten());
             files.insert(format!("{COMPONENTS}{name}{EXTENSION}"), file("record", lines));
+        }
+        for crate::Acceptance { gate, definition, runs, platform, lifts } in &self.gates {
+            let head = write("gate", gate, &[("definition", definition), ("platform", platform), ("runs", runs)]);
+            let lifts = lifts.iter().map(|(id, mutation)| {
+                write("lifts", &id.seam, &[("component", &id.component), ("mutation", mutation)])
+            });
+            files.insert(
+                format!("{GATES}{}{EXTENSION}", unique_stem(gate)),
+                file("gate accept", [head].into_iter().chain(lifts)),
+            );
         }
         files.extend(
             self.waivers

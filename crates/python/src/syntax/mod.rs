@@ -473,3 +473,27 @@ impl<'s> Lowering<'s> {
         }
     }
 }
+
+/// Whether Python itself would take the text. The grammar alone lets an empty block and a stray indent through.
+pub fn is_well_formed(text: &str) -> bool {
+    let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(text, None)) else { return false };
+    let (mut pending, mut cursor) = (vec![tree.root_node()], tree.walk());
+    while let Some(node) = pending.pop() {
+        let children: Vec<_> = node.named_children(&mut cursor).filter(|child| !child.is_extra()).collect();
+        let starts_line = |child: &&tree_sitter::Node| {
+            text[..child.start_byte()].rsplit('\n').next().is_some_and(|before| before.trim().is_empty())
+        };
+        let mut indents = children.iter().filter(starts_line).map(|child| child.start_position().column);
+        let is_sound = match node.kind() {
+            "module" => indents.all(|indent| indent == 0),
+            "block" => !children.is_empty() && indents.all(|indent| indent == children[0].start_position().column),
+            "try_statement" => children.len() > 1,
+            _ => true,
+        };
+        if !is_sound {
+            return false;
+        }
+        pending.extend(children);
+    }
+    !tree.root_node().has_error()
+}

@@ -5,6 +5,7 @@ use crate::printable;
 
 /// The runner also takes `##[` for a command, wherever in a line it stands.
 fn data(text: &str) -> String {
+    // seamcheck: guard workflow-command
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A").replace("##[", "## [")
 }
 

@@ -24,6 +24,7 @@ struct Case {
 
 fn escaped(text: &str) -> String {
     let escape = |c: char| match c {
+        // seamcheck: guard xml
         '&' | '<' | '>' | '"' | '\'' | '\n' => format!("&#{};", c as u32),
         // XML has no way to spell these.
         '\u{fffe}' | '\u{ffff}' => '\u{fffd}'.to_string(),

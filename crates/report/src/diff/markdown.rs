@@ -14,6 +14,7 @@ const MOST_BYTES_OF_A_LIST: usize = 14_000;
 
 fn code(text: &str) -> String {
     let text = printable(text);
+    // seamcheck: guard markdown-fence
     let fence = "`".repeat(1 + text.split(|c| c != '`').map(str::len).max().unwrap_or(0));
     let padding = if fence.len() > 1 || text.is_empty() || text.starts_with(' ') { " " } else { "" };
     format!("{fence}{padding}{text}{padding}{fence}")

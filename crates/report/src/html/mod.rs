@@ -92,6 +92,7 @@ impl Page<'_> {
         let ladder = Ladder::new(self.estate, self.proofs);
         // Nothing in JSON but a string can have these, and there they could end the element.
         let data =
+            // seamcheck: guard script-element
             self.data(&ladder).to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
         // The scripts are modules, so that each can be linted alone. Here they become one.
         let after_imports = |script: &'static str| script.rsplit(".js\";").next().unwrap_or(script);

@@ -108,6 +108,7 @@ fn row(index: &mut Index, row: &Row, reads: &[&Read], fields: &mut Fields, proof
         "component": index.component(&row.component),
         "rung": row.rung as usize,
         "crosses": row.crosses,
+        "gate": crate::ladder::gate(row).map(|gate| printable(&gate)),
         "next": row.next.as_deref().map(|next| index.excerpts.remark(next)),
         "cells": cells,
     })

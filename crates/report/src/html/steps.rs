@@ -42,6 +42,9 @@ fn step(estate: &Estate, row: &Row, broken: &BTreeSet<(&SeamId, &str)>) -> Optio
     let component = &row.component;
     let text = match row.why {
         Why::Proved => return None,
+        _ if let Some(gate) = row.gate.as_ref().filter(|gate| gate.lapse.is_some()) => {
+            format!("Accept the gate `{}` again", gate.gate)
+        }
         Why::External => bring_in(&row.seam),
         Why::Open => match external_source(estate, &row.seam) {
             Some(source) => bring_in(source),
@@ -52,7 +55,7 @@ fn step(estate: &Estate, row: &Row, broken: &BTreeSet<(&SeamId, &str)>) -> Optio
         }
         Why::Red | Why::Flawed => format!("Spell out or acknowledge the unknown reads in `{component}`"),
         Why::Unguarded => format!("Let the gate fail on the reads in `{component}`"),
-        Why::OnlyUnknown | Why::Unproved => format!("Read fields by name, unguarded, in `{component}`"),
+        Why::OnlyUnknown | Why::Unproved | Why::Gated => format!("Read fields by name, unguarded, in `{component}`"),
     };
     Some((text, None))
 }

@@ -59,7 +59,12 @@ impl Definition {
         if let Meaning::Table(table) = &self.meaning { Some(table) } else { None }
     }
 
-    fn key(&self) -> &Key {
+    /// Whether it is from dbt's list of the warehouse's columns.
+    pub fn is_listing(&self) -> bool {
+        paths::file_name(&self.home.origin.path) == "catalog.json"
+    }
+
+    pub fn key(&self) -> &Key {
         match &self.meaning {
             Meaning::Table(table) => &table.key,
             Meaning::Gone(gone, _) => &gone.key,
@@ -138,7 +143,7 @@ impl Catalog {
     pub fn seams(&self) -> BTreeMap<SeamId, Seam> {
         let mut seams: BTreeMap<SeamId, Seam> = BTreeMap::new();
         for definition in self.entries.values().flat_map(|entry| &entry.definitions) {
-            let Some(table) = definition.table() else { continue };
+            let Some(table) = definition.table().filter(|_| !self.is_superseded(definition)) else { continue };
             let table = self.patched(table, Some(definition), &definition.home.origin);
             let fields = table
                 .columns
@@ -302,9 +307,11 @@ impl Catalog {
                 || definition.table().map_or(profile, |table| table.profile).same(&definition.key().name, name);
             let is_pinned = catalog.is_some_and(|catalog| catalog.starts_with(PINNED));
             spelled
+                && !self.is_superseded(definition)
                 && definition.table().map_or(!is_pinned, |table| table.is_in_catalog(catalog))
                 && (from.reads.is_empty()
                     || is_pinned
+                    || definition.is_snapshot()
                     || from.reads.contains(&definition.home.database)
                     || is_temporary(definition))
         });
@@ -397,6 +404,7 @@ impl Catalog {
                 believed.for_each(|alteration| Arc::make_mut(&mut table).alter(alteration, *certainty));
             }
         }
+        definition.into_iter().for_each(|definition| self.close(&mut table, definition));
         table
     }
 }
@@ -404,8 +412,9 @@ impl Catalog {
 /// Whether a definition is in a listing of the warehouse, or in documentation or leftovers that the reader is not in.
 fn is_copy(definition: &Definition, from: &Origin) -> bool {
     let path = &definition.home.origin.path;
-    paths::file_name(path) == "catalog.json"
-        || layout::copy_folder(path).is_some_and(|folder| !paths::is_within(&from.path, folder))
+    definition.is_listing()
+        || !definition.is_snapshot()
+            && layout::copy_folder(path).is_some_and(|folder| !paths::is_within(&from.path, folder))
 }
 
 /// Keeps those of `definitions` that are wanted, unless none is.

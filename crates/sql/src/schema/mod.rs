@@ -11,6 +11,7 @@ mod reader;
 mod replay;
 mod sequel;
 mod session;
+mod snapshot;
 mod state;
 mod table;
 

@@ -24,6 +24,8 @@ mod simplify;
 mod split;
 mod vendor;
 
+pub use request::is_well_formed;
+
 use std::ops::Range;
 
 use cursor::{Cursor, find, parts};

@@ -120,3 +120,10 @@ fn refusal(error: ParserError, tokens: &[Token]) -> Refusal {
         .map_or_else(|| format!("unexpected {found}"), |expected| format!("expected {expected}, found {found}"));
     Refusal { why, at }
 }
+
+/// Whether one of sqlparser's grammars takes the whole text as it stands. Our own reading of DDL forgives more.
+pub fn is_well_formed(text: &str) -> bool {
+    let grammars: [&dyn Dialect; 5] =
+        [&PostgreSqlDialect {}, &GenericDialect, &theirs::MySqlDialect {}, &theirs::MsSqlDialect {}, &SQLiteDialect {}];
+    grammars.into_iter().any(|grammar| sqlparser::parser::Parser::parse_sql(grammar, text).is_ok())
+}

@@ -1,0 +1,78 @@
+//! Makes a hand-written mutation, or says why it would prove nothing.
+
+use std::path::Path;
+
+use seamcheck_model::counted;
+
+use super::guards::Marks;
+use crate::config::Config;
+use crate::config::gates::{Gate, Mutation};
+use crate::decode;
+
+impl Mutation {
+    pub fn title(&self) -> String {
+        let which = self.occurrence.map(|number| format!(" #{number}")).unwrap_or_default();
+        let spelled =
+            || format!("{}: {}{which}", self.file, self.find.split_whitespace().collect::<Vec<_>>().join(" "));
+        self.name.clone().or(self.guard.clone()).unwrap_or_else(spelled)
+    }
+
+    /// The file's new contents. Its bytes are edited as they are, whatever their encoding.
+    pub fn make(&self, gate: &Gate, root: &Path, config: &Config, marks: &Marks) -> Result<Vec<u8>, String> {
+        let Mutation { file, .. } = self;
+        let path = Some(root.join(file)).filter(|path| path.is_file()).ok_or(format!("there is no file {file}"))?;
+        let old = std::fs::read(path).map_err(|error| format!("{file} cannot be read: {error}"))?;
+        let ending = if old.windows(2).any(|pair| pair == b"\r\n") { "\r\n" } else { "\n" };
+        let [find, replace] = [&self.find, &self.replace].map(|text| text.replace("\r\n", "\n").replace('\n', ending));
+        if find.is_empty() || find == replace {
+            return Err("the edit changes nothing".to_owned());
+        }
+        let mut places: Vec<usize> = (0..old.len()).filter(|at| old[*at..].starts_with(find.as_bytes())).collect();
+        places.dedup_by(|later, earlier| *later < *earlier + find.len());
+        let count = places.len();
+        if let Some(number) = self.occurrence {
+            places = Vec::from_iter(number.checked_sub(1).and_then(|index| places.get(index).copied()));
+        }
+        if places.is_empty() {
+            let has = if count == 0 {
+                "does not have the text to find".to_owned()
+            } else {
+                format!("has that text {}", counted(count, "time"))
+            };
+            return Err(format!("the edit changes nothing: {file} {has}"));
+        }
+        let line = |at: usize| 1 + old[..at].iter().filter(|byte| **byte == b'\n').count();
+        match self.guard.as_ref().map(|id| (id, marks.get(id))) {
+            None if gate.mutations.iter().any(|other| other.guard.is_some()) => {
+                return Err("it has no guard, and the gate's other mutations have".to_owned());
+            }
+            None => {}
+            Some((id, None)) => return Err(format!("it has no guard: no line is marked with the guard `{id}`")),
+            Some((id, Some(marks))) => {
+                let is_marked = |at: &usize| {
+                    marks
+                        .iter()
+                        .any(|mark| mark.path == *file && (line(*at)..=line(at + find.len() - 1)).contains(&mark.line))
+                };
+                places.retain(is_marked);
+                if places.is_empty() {
+                    return Err(format!(
+                        "it does not edit {}:{}, which the guard `{id}` marks",
+                        marks[0].path, marks[0].line
+                    ));
+                }
+            }
+        }
+        let [at] = places[..] else {
+            return Err(format!("{file} has that text {count} times; say which with `occurrence`"));
+        };
+        let new = [&old[..at], replace.as_bytes(), &old[at + find.len()..]].concat();
+        if seamcheck_analysis::spoils(file, &decode::text(old.clone()), &decode::text(new.clone()), &config.settings) {
+            return Err(format!(
+                "the edit at {file}:{} leaves the file unparsable, which any gate would notice",
+                line(at)
+            ));
+        }
+        Ok(new)
+    }
+}

@@ -1,0 +1,77 @@
+//! Whether a run was green, or red for the right reason.
+
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use super::process::{End, Outcome};
+
+/// `schema:missing-column`, at the start of a line. A time of day is not one.
+pub const DEFAULT_CLASSES: &str = r"^[A-Za-z_][\w-]*:\w[\w-]*";
+
+/// Finds the classes of failure in a gate's output.
+#[derive(Clone)]
+pub struct Classes(Regex);
+
+/// Why a run says nothing about what it was given.
+fn incident(outcome: &Outcome) -> Option<String> {
+    let is_shells = |line: &str| {
+        line.ends_with(": command not found") || line.ends_with(": not found") && line.matches(": ").count() >= 3
+    };
+    Some(match &outcome.end {
+        End::NotStarted(why) => format!("it could not be started: {why}"),
+        End::TimedOut(limit) => format!("it timed out after {} s", limit.as_secs()),
+        End::Flooded => "it printed without end".to_owned(),
+        End::Signal(number) => format!("it was ended by signal {number}"),
+        // What a shell exits with when that befalls one of its commands.
+        End::Status(127) => "it exited with 127: command not found".to_owned(),
+        End::Status(126) => "it exited with 126: a command could not be run".to_owned(),
+        End::Status(status @ 129..=159) => {
+            format!("it exited with {status}: a command was ended by signal {}", status - 128)
+        }
+        End::Status(_) if outcome.output.lines().any(is_shells) => "a command was not found".to_owned(),
+        End::Status(_) => return None,
+    })
+}
+
+/// The error says what happened instead.
+pub fn is_green(outcome: &Outcome) -> Result<(), String> {
+    has_status(outcome, 0)
+}
+
+pub(super) fn has_status(outcome: &Outcome, wanted: i32) -> Result<(), String> {
+    match (incident(outcome), &outcome.end) {
+        (None, End::Status(status)) if *status != wanted => Err(format!("it exited with {status}")),
+        (Some(_), End::Status(status)) if *status == wanted && wanted > 125 => Ok(()),
+        (incident, _) => incident.map_or(Ok(()), Err),
+    }
+}
+
+impl Classes {
+    pub fn new(pattern: &str) -> Result<Classes, String> {
+        Regex::new(pattern)
+            .map(Classes)
+            .map_err(|error| error.to_string().lines().last().unwrap_or("").replace("error: ", ""))
+    }
+
+    /// The classes that it tripped, if those are `expected`, or where none are expected, if there is just one.
+    pub fn is_red(&self, outcome: &Outcome, expected: &[String]) -> Result<String, String> {
+        if let Some(incident) = incident(outcome) {
+            return Err(format!("it is not red for a reason that counts: {incident}"));
+        }
+        if outcome.end == End::Status(0) {
+            return Err("it passed".to_owned());
+        }
+        let found = outcome.output.lines().filter_map(|line| self.0.captures(line));
+        let found = found.filter_map(|found| found.iter().skip(1).flatten().next().or(found.get(0)));
+        let classes: BTreeSet<&str> = found.map(|found| found.as_str()).filter(|class| !class.is_empty()).collect();
+        let (listed, wanted) = (Vec::from_iter(classes.iter().copied()).join(", "), expected.join(", "));
+        match (classes.len(), expected.len()) {
+            (0, _) => Err(format!("it failed, but printed no class of failure: no line matches {}", self.0)),
+            (1, 0) => Ok(listed),
+            (count, 0) => Err(format!("it tripped {count} classes of failure, and not exactly one: {listed}")),
+            _ if classes == expected.iter().map(String::as_str).collect() => Ok(listed),
+            _ => Err(format!("it tripped {listed}, and not just the expected {wanted}")),
+        }
+    }
+}
