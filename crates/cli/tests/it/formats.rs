@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         the_ratchet_speaks_each_format,
         names_stay_text,
         the_committed_schema_is_the_binarys,
+        the_manual_has_each_rules_own_text,
         completions_offer_the_commands,
     ]
 }
@@ -147,6 +148,22 @@ fn the_committed_schema_is_the_binarys() {
     let committed = std::fs::read_to_string(repository().join("seams.schema.json")).unwrap();
     assert!(run.out.lines().eq(committed.lines()), "run `cargo run -q -- schema > seams.schema.json`");
     assert_eq!(run.json()["properties"]["rules"]["properties"]["silent-miss"]["default"], "warning");
+}
+
+/// The examples in those texts run as cases.
+fn the_manual_has_each_rules_own_text() {
+    let mut page = "# Rules\n\nThis page is made from the texts in `crates/model/src/rules`. Each example runs as a test, \
+        and `=>` marks what it expects.\n"
+        .to_owned();
+    for rule in seamcheck_model::rules::ALL {
+        let text = rule.text.replace("\n## ", "\n### ");
+        page += &format!("\n## {}\n\nLevel: {}.\n\n{text}", rule.name, rule.level.name());
+    }
+    let path = repository().join("docs/rules.md");
+    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
+        std::fs::write(&path, &page).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap().lines().eq(page.lines()), "run with INSTA_UPDATE=always");
 }
 
 fn completions_offer_the_commands() {
