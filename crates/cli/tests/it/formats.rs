@@ -152,9 +152,10 @@ fn the_committed_schema_is_the_binarys() {
 
 /// The examples in those texts run as cases.
 fn the_manual_has_each_rules_own_text() {
-    let mut page = "# Rules\n\nThis page is made from the texts in `crates/model/src/rules`. Each example runs as a test, \
+    let mut page =
+        "# Rules\n\nThis page is made from the texts in `crates/model/src/rules`. Each example runs as a test, \
         and `=>` marks what it expects.\n"
-        .to_owned();
+            .to_owned();
     for rule in seamcheck_model::rules::ALL {
         let text = rule.text.replace("\n## ", "\n### ");
         page += &format!("\n## {}\n\nLevel: {}.\n\n{text}", rule.name, rule.level.name());
