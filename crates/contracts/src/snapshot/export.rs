@@ -127,9 +127,9 @@ pub fn import(text: &str, catalog: Option<&str>) -> Result<Imported, String> {
     if places[1].is_none() {
         return Err(format!("{}: there is no heading table_schema, so which table is which cannot be told", rows[0].0));
     }
-    // For each table and each of its catalogs, each column's position and type.
-    let mut tables: BTreeMap<(String, String), BTreeMap<String, BTreeMap<String, (Option<u32>, String)>>> =
-        BTreeMap::new();
+    // Each column's position and type, for each table and each of its catalogs.
+    type Placed = BTreeMap<String, (Option<u32>, String)>;
+    let mut tables: BTreeMap<(String, String), BTreeMap<String, Placed>> = BTreeMap::new();
     let mut count = 0;
     for (at, cells) in rows.iter().filter(|(_, cells)| header(cells).is_none() && !is_decoration(cells)) {
         let [own_catalog, schema, table, column, position, kind] =

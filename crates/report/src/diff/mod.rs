@@ -26,7 +26,7 @@ pub struct Review<'r> {
 fn listed(mut items: Vec<String>) -> String {
     let more = items.len().saturating_sub(MOST_LISTED);
     items.truncate(MOST_LISTED);
-    items.join(", ") + &(more > 0).then(|| format!(" and {more} more")).unwrap_or_default()
+    items.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
 /// What became of a contract's fields. `quote` makes a name safe.

@@ -66,7 +66,8 @@ pub(super) fn all(index: &mut Index, ladder: &Ladder) -> Value {
     let broken = estate.reads.iter().filter(|read| read.fault().is_some());
     let broken =
         broken.filter_map(|read| Some((read.seam.as_ref()?, estate.component_of(read.span.file)?.as_str()))).collect();
-    let mut steps: BTreeMap<_, (usize, BTreeSet<Option<usize>>, BTreeSet<&str>)> = BTreeMap::new();
+    type Gain<'a> = (usize, BTreeSet<Option<usize>>, BTreeSet<&'a str>);
+    let mut steps: BTreeMap<_, Gain> = BTreeMap::new();
     for rows in ladder.rows.chunk_by(|a, b| a.seam == b.seam) {
         let (lowest, mut needed) = (rows.iter().map(|row| row.rung).min(), BTreeSet::new());
         for row in rows {
