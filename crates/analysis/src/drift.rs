@@ -43,9 +43,10 @@ pub struct FromSource<'e> {
 }
 
 /// `estate` must have been analysed without snapshots. With no `database`, the one that shares most tables is taken.
-/// `wants` chooses among schemas.
+/// `withheld` has the tables that are there, and that the role may not see. `wants` chooses among schemas.
 pub fn from_source<'e>(
     live: &Snapshot,
+    withheld: &[(String, String)],
     estate: &'e Estate,
     database: Option<&str>,
     wants: &dyn Fn(&str) -> bool,
@@ -72,7 +73,9 @@ pub fn from_source<'e>(
         (found.tables, found.open) = (found.tables + 1, found.open + usize::from(!seam.is_closed()));
         let (name, place) = (id.name(), estate.sources.place(seam.writers[0].span));
         let Some(columns) = live.get(&name.to_lowercase()) else {
-            found.drift.push(format!("{name} is not in the database, and {place} makes it"));
+            let is_withheld = withheld.iter().any(|(schema, table)| format!("{schema}.{table}") == name);
+            let how = if is_withheld { "cannot be seen by this role" } else { "is not in the database" };
+            found.drift.push(format!("{name} {how}, and {place} makes it"));
             continue;
         };
         // Where definitions differ, only what all of them say counts.

@@ -170,26 +170,21 @@ pub fn projects<'p>(files: impl Iterator<Item = &'p str>) -> Vec<&'p str> {
     files.filter(|path| paths::file_name(path) == PROJECT_FILE).map(paths::parent).collect()
 }
 
+/// Whether the analysis needs a file's text.
+fn is_input(path: &str, projects: &[&str]) -> bool {
+    Language::of(path).is_some() || is_template(path) || paths::snapshot(path).is_some() || has_use_for(path, projects)
+}
+
 /// Whether a file has any say in what [`sources`] gives.
 pub fn matters(path: &str, projects: &[&str]) -> bool {
     let name = paths::file_name(path);
     let signs = [&BESIDE_BUILD[..], &BESIDE_TARGET, &GENERATED].concat();
-    Language::of(path).is_some()
-        || is_template(path)
-        || paths::snapshot(path).is_some()
-        || has_use_for(path, projects)
-        || marks_project(name)
-        || name == ".gitignore"
-        || signs.contains(&name)
+    is_input(path, projects) || marks_project(name) || name == ".gitignore" || signs.contains(&name)
 }
 
 /// `None` for a file that the analysis has no use for.
 pub fn read(path: &str, on_disk: &Path, projects: &[&str]) -> Result<Option<String>, Failure> {
-    if Language::of(path).is_none()
-        && !is_template(path)
-        && paths::snapshot(path).is_none()
-        && !has_use_for(path, projects)
-    {
+    if !is_input(path, projects) {
         return Ok(marks_project(paths::file_name(path)).then(String::new));
     }
     // A dangling link or a named pipe is no source file, and reading a pipe would never end.

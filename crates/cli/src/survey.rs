@@ -70,12 +70,16 @@ impl Survey {
 
     /// What the estate's ledger, if it has one, makes of the findings.
     pub fn known(&self, date: Date) -> Result<Known, Failure> {
-        Ok(store::load(&self.root)?.map(|ledger| Known::new(&ledger, &self.estate, date)).unwrap_or_default())
+        Ok(self.known_to(store::load(&self.root)?.as_ref(), date))
+    }
+
+    pub fn known_to(&self, ledger: Option<&Ledger>, date: Date) -> Known {
+        ledger.map(|ledger| Known::new(ledger, &self.estate, date)).unwrap_or_default()
     }
 
     /// Proofs against the gate as this estate has it, with what its ledger lets through and has accepted.
     pub fn prove_against(&self, ledger: Option<&Ledger>, prover: Prover, date: Date) -> Result<Proofs, Failure> {
-        let known = ledger.map(|ledger| Known::new(ledger, &self.estate, date)).unwrap_or_default();
+        let known = self.known_to(ledger, date);
         self.prove(
             Prover { gate: &|seam, field| known.tolerates(seam, field), ..prover },
             ledger.map_or(&[], |ledger| &ledger.gates),

@@ -8,7 +8,7 @@ use seamcheck_ledger::Date;
 use seamcheck_model::{SeamId, rules};
 
 use crate::survey::Survey;
-use crate::{Failure, discover, print};
+use crate::{Failure, discover, print, store};
 
 /// A rule is explained without an estate, so `root` is asked only if it is needed.
 pub fn explain(root: impl FnOnce() -> Result<PathBuf, Failure>, target: &str, date: Date) -> Result<ExitCode, Failure> {
@@ -16,14 +16,15 @@ pub fn explain(root: impl FnOnce() -> Result<PathBuf, Failure>, target: &str, da
         Some(rule) => seamcheck_report::explain_rule(rule),
         None => {
             let survey = Survey::load(&root()?)?;
-            let (known, target) = (survey.known(date)?, from_root(target, &survey.root));
+            let (ledger, target) = (store::load(&survey.root)?, from_root(target, &survey.root));
             let wants = |seam: &SeamId| seamcheck_report::names_seam(&target, seam);
             let prover = Prover { wants: &wants, ..Prover::default() };
             let proofs = if survey.estate.seams.keys().any(wants) {
-                super::prove::proofs(&survey, prover, date)?
+                survey.prove_against(ledger.as_ref(), prover, date)?
             } else {
                 Default::default()
             };
+            let known = survey.known_to(ledger.as_ref(), date);
             seamcheck_report::explain(&survey.estate, &known, &proofs, &target).map_err(Failure::new)?
         }
     };

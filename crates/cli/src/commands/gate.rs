@@ -113,8 +113,7 @@ impl Examiner<'_> {
     }
 
     /// `None` if it is rejected, which has then been explained.
-    fn examine(&mut self, name: &str, gate: &Gate) -> Result<Option<Acceptance>, Failure> {
-        let rows = self.rows(name, gate)?;
+    fn examine(&mut self, name: &str, gate: &Gate, rows: &[(SeamId, Name)]) -> Result<Option<Acceptance>, Failure> {
         let some = if gate.mutations.is_empty() {
             Err("it has none, so it has never been seen to fail".to_owned())
         } else {
@@ -154,7 +153,7 @@ impl Examiner<'_> {
                 tell(&what, &fails(&classes, &outcome, mutation.expect.words()).map_err(survived), Some(&outcome))?;
             let Some(survey) = &self.survey else { continue };
             for (seam, component) in
-                seamcheck_analysis::changed_rows(survey.revision()?, &mutation.file, &decode::text(bytes), &rows)
+                seamcheck_analysis::changed_rows(survey.revision()?, &mutation.file, &decode::text(bytes), rows)
             {
                 lifts
                     .entry(RowId { seam: seam.to_string(), component: component.to_string() })
@@ -197,11 +196,11 @@ pub fn accept(root: &Path, options: &Accept) -> Result<ExitCode, Failure> {
     let mut examiner =
         Examiner { root, config: &config, survey, marks: guards::find(root, &config)?, bench: Bench::new(root)? };
     // A misspelt row is refused before anything is run.
-    gates.iter().try_for_each(|(name, gate)| examiner.rows(name, gate).map(drop))?;
+    let rows: Vec<_> = gates.iter().map(|(name, gate)| examiner.rows(name, gate)).collect::<Result<_, _>>()?;
     let mut accepted = Vec::new();
-    for (name, gate) in &gates {
+    for ((name, gate), rows) in gates.iter().zip(&rows) {
         print(&format!("gate {name}\n"))?;
-        accepted.extend(examiner.examine(name, gate)?);
+        accepted.extend(examiner.examine(name, gate, rows)?);
     }
     let faults = guards::faults(&examiner.marks, &config);
     print(if faults.is_empty() { "" } else { "guards\n" })?;

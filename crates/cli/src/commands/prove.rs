@@ -12,7 +12,7 @@ use crate::args::{Format, Prove, Status};
 use crate::survey::Survey;
 use crate::{Failure, print};
 
-pub fn proofs(survey: &Survey, prover: Prover, date: Date) -> Result<Proofs, Failure> {
+fn proofs(survey: &Survey, prover: Prover, date: Date) -> Result<Proofs, Failure> {
     survey.prove_against(crate::store::load(&survey.root)?.as_ref(), prover, date)
 }
 

@@ -24,7 +24,8 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
     let base = Base::open(&survey, &Vec::from_iter(options.since.clone()))?;
     let commit = history::commit(&git, "HEAD");
     let date = as_of.or(commit.as_ref().map(|commit| commit.date)).unwrap_or(today);
-    let proofs = super::prove::proofs(&survey, Prover::default(), date)?;
+    let ledger = crate::store::load(&survey.root)?;
+    let proofs = survey.prove_against(ledger.as_ref(), Prover::default(), date)?;
     let before = base.as_ref().map(|base| (base, base.survey(root)));
     let since = before.as_ref().map(|(base, before)| since(base, before, &survey)).transpose()?;
     let (trend, mut notes) = history::trend(&git);
@@ -36,7 +37,7 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
         title: options.title.as_deref().or(host.and_then(Host::name)).unwrap_or("Seam report"),
         estate: &survey.estate,
         proofs: &proofs,
-        known: &survey.known(date)?,
+        known: &survey.known_to(ledger.as_ref(), date),
         ledger: &store::load(root)?,
         link: host.map(Host::template),
         prefix: &discover::prefix(root),

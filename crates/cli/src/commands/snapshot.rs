@@ -44,16 +44,12 @@ pub fn snapshot(root: &Path, options: &args::Snapshot) -> Result<ExitCode, Failu
     } else if names.len() > 1 {
         return Err(Failure::new(format!("name the snapshot that is meant: {}", names.join(" or "))));
     }
+    let given = options.url_env.as_deref().map(gates::variable).transpose();
+    let given = given.map_err(|why| Failure::new(format!("--url-env: {why}")))?;
     let (mut status, mut failures) = (0, Vec::new());
     for name in names {
         let mut settings = config.snapshots.get(name).cloned().unwrap_or_default();
-        let given = options
-            .url_env
-            .as_deref()
-            .map(gates::variable)
-            .transpose()
-            .map_err(|why| Failure::new(format!("--url-env: {why}")))?;
-        settings.url_env = given.or(settings.url_env);
+        settings.url_env = given.clone().or(settings.url_env);
         settings.schemas = if options.schema.is_empty() { settings.schemas } else { options.schema.clone() };
         let by_default = || {
             paths::join(
@@ -230,13 +226,7 @@ impl Job<'_> {
                 drift::from_snapshot(live, &saved),
             ));
         }
-        if let Some(mut source) = drift::from_source(live, estate, database, &|schema| self.wants(schema)) {
-            for (schema, table) in withheld {
-                let absent = format!("{schema}.{table} is not in the database");
-                source.drift.iter_mut().for_each(|line| {
-                    *line = line.replacen(&absent, &format!("{schema}.{table} cannot be seen by this role"), 1)
-                });
-            }
+        if let Some(source) = drift::from_source(live, withheld, estate, database, &|schema| self.wants(schema)) {
             let open =
                 (source.open > 0).then(|| format!(", of which {} are open and may have more columns", source.open));
             let tables = counted(source.tables, "table") + &open.unwrap_or_default();

@@ -128,4 +128,11 @@ fn drift_is_reported_against_the_snapshot_and_the_migrations() {
     ];
     from(&estate, &url, &["--check"]).assert(1, &drift);
     assert_eq!(estate.files(""), before);
+    estate.remove(FILE);
+    server.execute("REVOKE SELECT ON orders FROM reader");
+    from(&estate, &url, &["--check", "--schema", "vendor"]).assert_refused(&["nothing to compare with"]);
+    estate.write("seams.toml", "[databases.shop]\nschema = ['db/**']\n[snapshots.database]\ndatabase = 'shop'\n");
+    from(&estate, &url, &["--check"]).assert(1, &["public.orders cannot be seen by this role"]);
+    server.execute("DROP TABLE orders");
+    from(&estate, &url, &["--check"]).assert(1, &["public.orders is not in the database"]);
 }
