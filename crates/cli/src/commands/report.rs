@@ -24,7 +24,7 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
     let base = Base::open(&survey, &Vec::from_iter(options.since.clone()))?;
     let commit = history::commit(&git, "HEAD");
     let date = as_of.or(commit.as_ref().map(|commit| commit.date)).unwrap_or(today);
-    let ledger = crate::store::load(&survey.root)?;
+    let ledger = store::load(root)?;
     let proofs = survey.prove_against(ledger.as_ref(), Prover::default(), date)?;
     let before = base.as_ref().map(|base| (base, base.survey(root)));
     let since = before.as_ref().map(|(base, before)| since(base, before, &survey)).transpose()?;
@@ -38,7 +38,7 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
         estate: &survey.estate,
         proofs: &proofs,
         known: &survey.known_to(ledger.as_ref(), date),
-        ledger: &store::load(root)?,
+        ledger: &ledger,
         link: host.map(Host::template),
         prefix: &discover::prefix(root),
         date,
