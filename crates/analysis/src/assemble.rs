@@ -1,8 +1,10 @@
 //! Puts the memoised answers together as an [`Estate`].
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use seamcheck_model::{Estate, Finding, Level, Problem, rules};
+use rustc_hash::FxHashSet;
+use seamcheck_model::{Estate, Finding, Level, Problem, SeamId, rules};
 
 use crate::merge::{self, Candidate, Provisional};
 use crate::{Analysis, components, declared, exports, ignores, messages, tasks, unit, xcoms};
@@ -17,19 +19,30 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
     };
     let judged = || sources.iter().filter_map(|(file, _)| analysis.judged.get(&file));
 
-    let mut seams = catalog.seams();
-    let mut others = messages::judge(analysis, &covered, &mut seams);
-    others.extend(tasks::judge(analysis, &mut seams).into_iter().chain(xcoms::judge(analysis, &covered)));
+    let (mut seams, (mut others, payloads)) = rayon::join(
+        || catalog.seams(),
+        || {
+            let mut seams = BTreeMap::new();
+            let mut reads = messages::judge(analysis, &covered, &mut seams);
+            reads.extend(tasks::judge(analysis, &mut seams).into_iter().chain(xcoms::judge(analysis, &covered)));
+            (reads, seams)
+        },
+    );
+    for (id, mut own) in payloads {
+        let seam = seams.entry(id).or_default();
+        seam.writers.append(&mut own.writers);
+        seam.mentions.append(&mut own.mentions);
+    }
     others.extend(catalog.faults().iter().map(|read| Candidate { read: read.clone(), certain: true, route: None }));
-    let mut reads =
-        merge::reads(judged().flat_map(|judged| &judged.reads).chain(&others).collect(), &provisional, sources);
+    let mut reads = merge::reads(judged().flat_map(|judged| &judged.reads).chain(&others), &provisional, sources);
     reads.retain(|read| !exports::is_foreign(analysis, read, &seams));
     let cycles = crate::scripts::cycles(analysis);
     crate::scripts::doubt_cycles(&cycles, &mut reads, &seams);
     for (seam, span) in judged().flat_map(|judged| &judged.mentions) {
         seams.entry(seam.clone()).or_default().mentions.push(*span);
     }
-    for seam in reads.iter().filter_map(|read| read.seam.as_ref()) {
+    let read: FxHashSet<&SeamId> = reads.iter().filter_map(|read| read.seam.as_ref()).collect();
+    for seam in Vec::from_iter(read) {
         seams.entry(seam.clone()).or_default();
     }
     for seam in seams.values_mut() {

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::rules::{self, invalid_ignore, unused_ignore};
 use seamcheck_model::{Cause, Fault, FileId, Name, Read, Sources, Span, nearest};
+use serde::{Deserialize, Serialize};
 
 const UNKNOWN: &str = "unknown";
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Directive {
     span: Span,
     /// The line that it is about: its own, or for a comment on a line by itself, the next one with code.

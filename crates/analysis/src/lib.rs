@@ -5,6 +5,7 @@
 //! keeps those that an edit cannot have changed.
 
 mod assemble;
+mod cache;
 mod components;
 mod declared;
 mod definers;
@@ -18,6 +19,7 @@ mod impact;
 mod merge;
 mod messages;
 mod naming;
+mod parsed;
 mod program;
 mod prove;
 mod relays;
@@ -36,26 +38,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+pub use cache::Cache;
 pub use components::marks_project;
 pub use diff::{Revision, diff};
 pub use exports::export_name;
 pub use impact::Dependents;
 pub use prove::{Coverage, Gate, Prover, Strategy};
 use rayon::prelude::*;
-use seamcheck_contracts::export::{self, Export};
-use seamcheck_contracts::snapshot;
+use seamcheck_contracts::export::Export;
 pub use seamcheck_contracts::{is_template, references};
-use seamcheck_dbt::{Document, Layout, Workspace};
 pub use seamcheck_dbt::{EXCLUDED, PROJECT_FILE, has_use_for};
+use seamcheck_dbt::{Layout, Workspace};
 use seamcheck_model::facts::Facts;
-use seamcheck_model::{Dialect, Estate, FileId, Language, Problem, Sources, Span, paths};
-use seamcheck_python::Module;
+use seamcheck_model::{Estate, FileId, Language, Name, Problem, Sources, Span, paths};
 pub use seamcheck_python::{CallModel, Libraries};
 use seamcheck_sql::{Catalog, Definer, Origin};
 pub use settings::{ComponentSettings, DatabaseSettings, FILE_NAME, Globs, SeamSettings, Settings, TablePattern};
 pub use testing::is_test;
 pub use trial::{changed_rows, spoils};
 
+use parsed::{Parsed, is_snapshot};
 use program::PythonIndex;
 use scripts::Scripts;
 use tables::Judged;
@@ -64,21 +66,6 @@ use unit::Unit;
 /// Parsers and the evaluator recurse as deeply as the input nests, up to their limits. Run an analysis on a rayon
 /// pool whose threads have this much stack.
 pub const STACK_BYTES: usize = 512 << 20;
-
-/// What depends on one file's text alone.
-#[derive(Default)]
-struct Parsed {
-    /// `None` for a SQL file, which is parsed once its dialect is known.
-    module: Option<Module>,
-    /// For another estate's export.
-    import: Option<Result<Export, Problem>>,
-    snapshot: Option<Result<snapshot::Saved, Problem>>,
-    /// For a file of a dbt project.
-    document: Option<Arc<Document>>,
-    role: Option<seamcheck_dbt::Role>,
-    evidence: Option<(Dialect, u32)>,
-    ignores: Vec<ignores::Directive>,
-}
 
 /// How much of an analysis was done afresh, in files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -99,6 +86,8 @@ pub struct Analysis {
     parsed: Memo<Parsed>,
     origins: Memo<Origin>,
     dbt: Workspace,
+    /// The files that have scripts, by their last names.
+    sql_files: BTreeMap<Name, Vec<FileId>>,
     scripts: Memo<Scripts>,
     python: Arc<PythonIndex>,
     units: Memo<Unit>,
@@ -110,11 +99,19 @@ pub struct Analysis {
     /// Our own faults. A file that has one is left out of the later stages.
     faults: Vec<Problem>,
     work: Work,
+    cache: Option<Cache>,
 }
 
 impl Analysis {
     pub fn new(sources: Sources, settings: Arc<Settings>) -> Analysis {
         Analysis { settings, ..Analysis::default() }.edited(sources)
+    }
+
+    /// Only parses, and says how many files. It is what the benchmark holds a whole analysis against.
+    pub fn parse_only(sources: Sources, settings: Arc<Settings>) -> usize {
+        let mut analysis = std::mem::ManuallyDrop::new(Analysis { sources, settings, ..Analysis::default() });
+        analysis.parse(&Analysis::default());
+        analysis.work.parsed
     }
 
     pub fn sources(&self) -> &Sources {
@@ -136,11 +133,15 @@ impl Analysis {
     /// The analysis of `sources`, which must be an edited clone of [`Analysis::sources`]. The result is that of
     /// [`Analysis::new`], but only what depends on the edits is done again.
     pub fn edited(&self, sources: Sources) -> Analysis {
-        let mut new = Analysis { sources, settings: self.settings.clone(), ..Analysis::default() };
-        new.parse(self);
-        new.evaluate(self);
-        new.judge(self);
-        new.follow_frames(self);
+        Analysis { sources, settings: self.settings.clone(), ..Analysis::default() }.after(self)
+    }
+
+    fn after(self, old: &Analysis) -> Analysis {
+        let mut new = self;
+        new.parse(old);
+        new.evaluate(old);
+        new.judge(old);
+        new.follow_frames(old);
         new
     }
 
@@ -176,8 +177,11 @@ impl Analysis {
         let (sources, settings) = (&self.sources, &self.settings);
         let layout = Arc::new(Layout::new(sources, &|path| testing::is_test(path, "", settings)));
         let role = |path: &str| layout.role(path).map(|(_, role)| role);
-        let code = sources.iter().filter(|(file, path)| {
-            Language::of(path).is_some() || role(path).is_some() || is_snapshot(path, sources.text(*file))
+        let code = sources.iter().collect::<Vec<_>>().into_par_iter().filter(|(file, path)| {
+            Language::of(path).is_some()
+                || role(path).is_some()
+                || is_snapshot(path, sources.text(*file))
+                || sources.refusal(*file).is_some()
         });
         let (tests, files): (Vec<_>, Vec<_>) = code
             .partition(|(file, path)| role(path).is_none() && testing::is_test(path, sources.text(*file), settings));
@@ -188,34 +192,15 @@ impl Analysis {
         // The largest first, so that no thread is left alone with one at the end.
         files.sort_by_key(|file| std::cmp::Reverse(sources.text(*file).len()));
         let is_same = |file| sources.unchanged(&old.sources, file);
+        let mut faults = Vec::new();
         (self.parsed, self.work.parsed) = refresh(
             &files,
             &old.parsed,
-            &mut self.faults,
+            &mut faults,
             |file, parsed| is_same(file) && parsed.role == role(sources.path(file)),
-            |file| {
-                let text = sources.text(file);
-                if imports.contains(&file) {
-                    return Parsed { import: Some(export::read(file, text)), ..Parsed::default() };
-                } else if is_snapshot(sources.path(file), text) {
-                    return Parsed { snapshot: Some(snapshot::read(file, text)), ..Parsed::default() };
-                }
-                let (language, role) = (Language::of(sources.path(file)), role(sources.path(file)));
-                let module = (language == Some(Language::Python))
-                    .then(|| seamcheck_python::parse(file, sources.path(file), text));
-                let evidence = module.as_ref().map_or_else(
-                    || language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
-                    |module| dialects::of_imports(module, settings),
-                );
-                let document = role.map(|role| Arc::new(Document::parse(file, text, role)));
-                Parsed {
-                    module,
-                    document,
-                    role,
-                    evidence,
-                    ignores: ignores::directives(file, text),
-                    ..Parsed::default()
-                }
+            |file| match (role(sources.path(file)), imports.contains(&file)) {
+                (None, false) => self.recalled(file, || Parsed::new(file, None, false, self)),
+                (role, is_import) => Parsed::new(file, role, is_import, self),
             },
         );
         let engines = dialects::of_projects(&layout, sources, &self.parsed, settings);
@@ -223,7 +208,7 @@ impl Analysis {
         let documents: BTreeMap<_, _> =
             self.parsed.iter().filter_map(|(file, parsed)| Some((*file, parsed.document.clone()?))).collect();
         if let Some(first) = documents.keys().next().copied() {
-            match guarded(first, || Workspace::new(layout, sources, documents, engines)) {
+            match guarded(first, || Workspace::new(layout, sources, documents, engines, &old.dbt)) {
                 Ok(workspace) => self.dbt = workspace,
                 Err(fault) => self.faults.push(fault),
             }
@@ -238,18 +223,22 @@ impl Analysis {
             let is_plain = self.parsed[&file].document.is_none() && old.parsed[&file].document.is_none();
             is_same(file) && old.origins.get(&file) == self.origins.get(&file) && (same_workspace || is_plain)
         };
-        let mut faults = Vec::new();
-        self.scripts = refresh(&files, &old.scripts, &mut faults, is_valid, |file| Scripts::new(file, self)).0;
+        let scripts = |file| self.recalled(file, || Scripts::new(file, self));
+        self.scripts = refresh(&files, &old.scripts, &mut faults, is_valid, scripts).0;
         self.faults.append(&mut faults);
+        for file in self.scripts.keys() {
+            self.sql_files.entry(paths::file_name(self.sources.path(*file)).into()).or_default().push(*file);
+        }
     }
 
     fn evaluate(&mut self, old: &Analysis) {
         let index = PythonIndex::new(&self.sources, &self.parsed);
-        let same_index = index == *old.python;
+        let same_index = index.is_like(&old.python);
         self.python = Arc::new(index);
         let came_or_went: BTreeSet<&str> = self.sources.paths_not_shared(&old.sources).map(paths::file_name).collect();
-        let files: Vec<FileId> =
+        let mut files: Vec<FileId> =
             self.parsed.iter().filter(|(_, parsed)| parsed.module.is_some()).map(|(file, _)| *file).collect();
+        files.sort_by_key(|file| std::cmp::Reverse(self.sources.text(*file).len()));
         let is_same = |file: &FileId| {
             self.sources.unchanged(&old.sources, *file) && old.origins.get(file) == self.origins.get(file)
         };
@@ -257,26 +246,20 @@ impl Analysis {
             same_index
                 && !unit.looked_for.iter().any(|name| came_or_went.contains(name.as_str()))
                 && unit.files.iter().all(is_same)
+                && unit.questions.iter().all(|question| self.python.answer(question) == old.python.answer(question))
         };
         let mut faults = Vec::new();
         (self.units, self.work.evaluated) =
-            refresh(&files, &old.units, &mut faults, is_valid, |file| Unit::new(file, self));
+            refresh(&files, &old.units, &mut faults, is_valid, |file| self.recalled(file, || Unit::new(file, self)));
         self.faults.append(&mut faults);
     }
 
     fn judge(&mut self, old: &Analysis) {
         (self.definers, self.revisions) = definers::all(self);
-        let same = |(a, b): (&Definer, &Definer)| {
-            let is_same =
-                |(a, b): (&Arc<seamcheck_sql::Script>, &Arc<seamcheck_sql::Script>)| Arc::ptr_eq(a, b) || a == b;
-            (&a.origin, &a.chain, a.scripts.len()) == (&b.origin, &b.chain, b.scripts.len())
-                && a.scripts.iter().zip(&b.scripts).all(is_same)
-        };
-        self.work.replayed_schema =
-            self.definers.len() != old.definers.len() || !self.definers.iter().zip(&old.definers).all(same);
+        self.work.replayed_schema = self.definers != old.definers;
         self.catalog = old.catalog.clone();
         if let Some(first) = self.definers.first().filter(|_| self.work.replayed_schema) {
-            let built = guarded(first.origin.file, || Catalog::build(&self.definers));
+            let built = guarded(first.origin.file, || Catalog::build(&self.definers, &old.catalog));
             self.catalog = Arc::new(built.unwrap_or_else(|fault| {
                 self.faults.push(fault);
                 Catalog::default()
@@ -284,6 +267,7 @@ impl Analysis {
         } else if self.definers.is_empty() {
             self.catalog = Arc::default();
         }
+        self.cache.iter_mut().for_each(|cache| cache.note_catalog(&self.catalog));
         let changes = if Arc::ptr_eq(&self.catalog, &old.catalog) {
             Some(Default::default())
         } else {
@@ -301,15 +285,11 @@ impl Analysis {
                 })
         };
         let mut faults = Vec::new();
-        (self.judged, self.work.judged) =
-            refresh(&files, &old.judged, &mut faults, is_valid, |file| tables::judge(file, self));
+        (self.judged, self.work.judged) = refresh(&files, &old.judged, &mut faults, is_valid, |file| {
+            self.recalled(file, || tables::judge(file, self))
+        });
         self.faults.append(&mut faults);
     }
-}
-
-/// Other tools call their files so too. An empty one has more likely been lost than been theirs.
-fn is_snapshot(path: &str, text: &str) -> bool {
-    paths::snapshot(path).is_some() && (text.contains("\"seamcheck-snapshot\"") || text.trim().is_empty())
 }
 
 fn is_kept<T>(new: &Memo<T>, old: &Memo<T>, file: FileId) -> bool {
@@ -331,10 +311,12 @@ fn refresh<T: Send + Sync>(
             None => stale.push(*file),
         }
     }
-    let computed: Vec<_> = stale.par_iter().with_max_len(1).map(|file| guarded(*file, || compute(*file))).collect();
-    for (file, answer) in stale.iter().zip(computed) {
+    // A bridge hands the files out in their order.
+    let computed: BTreeMap<_, _> =
+        stale.iter().par_bridge().map(|file| (*file, guarded(*file, || Arc::new(compute(*file))))).collect();
+    for (file, answer) in computed {
         match answer {
-            Ok(answer) => drop(answers.insert(*file, Arc::new(answer))),
+            Ok(answer) => drop(answers.insert(file, answer)),
             Err(fault) => faults.push(fault),
         }
     }

@@ -3,12 +3,14 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use seamcheck_model::facts::Route;
 use seamcheck_model::{Access, Cause, FileId, Read, Sources, Verdict};
+use serde::{Deserialize, Serialize};
 
 /// A read, as it turned out on one way of reaching it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Candidate {
     pub read: Read,
     /// False where that way may be one that the program never takes.
@@ -30,14 +32,32 @@ impl Provisional<'_> {
     }
 }
 
-pub(crate) fn reads(mut candidates: Vec<&Candidate>, provisional: &Provisional, sources: &Sources) -> Vec<Read> {
+/// In the order of their paths and places.
+pub(crate) fn reads<'c>(
+    candidates: impl Iterator<Item = &'c Candidate>,
+    provisional: &Provisional,
+    sources: &Sources,
+) -> Vec<Read> {
+    let mut by_file: Vec<Vec<&Candidate>> = Vec::new();
+    for candidate in candidates {
+        let index = candidate.read.span.file.0 as usize;
+        by_file.resize_with(by_file.len().max(index + 1), Vec::new);
+        by_file[index].push(candidate);
+    }
+    by_file.retain(|candidates| !candidates.is_empty());
+    by_file.sort_by_key(|candidates| sources.path(candidates[0].read.span.file));
+    let merged: Vec<Vec<Read>> = by_file.into_par_iter().map(|candidates| in_file(candidates, provisional)).collect();
+    let mut reads = Vec::with_capacity(merged.iter().map(Vec::len).sum());
+    merged.into_iter().for_each(|mut own| reads.append(&mut own));
+    reads
+}
+
+fn in_file(mut candidates: Vec<&Candidate>, provisional: &Provisional) -> Vec<Read> {
     let is_provisional = |candidate: &Candidate| provisional.has(candidate.route, candidate.read.span.file);
-    candidates.retain(|candidate| !is_provisional(candidate) || candidate.read.doubt().is_none());
-    candidates.sort_by_key(|candidate| (candidate.read.span.file, candidate.read.span.start));
-    let mut merged: Vec<Read> = Vec::new();
-    for place in
-        candidates.chunk_by(|a, b| (a.read.span.file, a.read.span.start) == (b.read.span.file, b.read.span.start))
-    {
+    candidates.retain(|candidate| candidate.read.doubt().is_none() || !is_provisional(candidate));
+    candidates.sort_by_key(|candidate| candidate.read.span.start);
+    let mut merged: Vec<Read> = Vec::with_capacity(candidates.len());
+    for place in candidates.chunk_by(|a, b| a.read.span.start == b.read.span.start) {
         let has_context = place.iter().any(|candidate| !is_provisional(candidate));
         let place: Vec<&Candidate> =
             place.iter().copied().filter(|candidate| !has_context || !is_provisional(candidate)).collect();
@@ -64,7 +84,7 @@ pub(crate) fn reads(mut candidates: Vec<&Candidate>, provisional: &Provisional, 
             }
         }
     }
-    merged.sort_by(|a, b| (sources.order(a.span), &a.seam, &a.field).cmp(&(sources.order(b.span), &b.seam, &b.field)));
+    merged.sort_by(|a, b| (a.span, &a.seam, &a.field).cmp(&(b.span, &b.seam, &b.field)));
     merged
 }
 

@@ -1,5 +1,6 @@
 //! Which seam a name in the source means, once the whole estate is known.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::wiring::{Mount, REQUEST};
@@ -17,6 +18,8 @@ pub(crate) struct Names<'a> {
     /// For each router, the first place at which it is mounted.
     mounts: BTreeMap<&'a str, &'a Mount>,
     pub routes: BTreeSet<SeamId>,
+    /// The answers so far for HTTP seams.
+    served: RefCell<BTreeMap<SeamId, SeamId>>,
 }
 
 fn http(name: &str) -> SeamId {
@@ -25,7 +28,12 @@ fn http(name: &str) -> SeamId {
 
 impl<'a> Names<'a> {
     pub fn new(analysis: &'a Analysis) -> Names<'a> {
-        let mut names = Names { aliases: &analysis.settings.aliases, mounts: BTreeMap::new(), routes: BTreeSet::new() };
+        let mut names = Names {
+            aliases: &analysis.settings.aliases,
+            mounts: BTreeMap::new(),
+            routes: BTreeSet::new(),
+            served: RefCell::default(),
+        };
         for mount in analysis.facts().flat_map(|facts| &facts.wiring.mounts) {
             names.mounts.entry(&mount.router).or_insert(mount);
         }
@@ -38,11 +46,14 @@ impl<'a> Names<'a> {
         let aliased = |seam: &SeamId| self.aliases.get(seam).unwrap_or(seam).clone();
         if named.kind() != Kind::Http {
             return aliased(named);
+        } else if let Some(known) = self.served.borrow().get(named) {
+            return known.clone();
         }
         let (name, side) = named.name().strip_suffix(REQUEST).map_or((named.name(), ""), |name| (name, REQUEST));
         let response = SeamId::new(Kind::Http, name, named.database().map(Name::new));
         let route = if named.database().is_some() { self.mounted(&response) } else { self.fitting(aliased(&response)) };
-        http(&format!("{}{side}", aliased(&route).name()))
+        let seam = http(&format!("{}{side}", aliased(&route).name()));
+        self.served.borrow_mut().entry(named.clone()).or_insert(seam).clone()
     }
 
     /// A route, beneath the prefixes of the routers that it is in.
@@ -62,10 +73,9 @@ impl<'a> Names<'a> {
         let name = asked.name().replacen(ANY_HOST, " /", 1);
         let fits = |route: &&SeamId| {
             let (own, asked) = (route.name().split('/'), name.split('/'));
-            let is_specific = route.name().split('/').skip(1).any(|segment| segment != "{}");
-            is_specific
-                && own.clone().count() == asked.clone().count()
-                && own.zip(asked).all(|(own, asked)| own == asked || own == "{}")
+            own.clone().zip(asked.clone()).all(|(own, asked)| own == asked || own == "{}")
+                && own.clone().count() == asked.count()
+                && own.skip(1).any(|segment| segment != "{}")
         };
         match self.routes.iter().filter(fits).min_by_key(|route| route.name().matches("{}").count()) {
             Some(route) if name != asked.name() => at_any_host(route),

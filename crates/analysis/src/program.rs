@@ -8,11 +8,12 @@ use seamcheck_model::facts::Surroundings;
 use seamcheck_model::frame::{Item, Label};
 use seamcheck_model::{FileId, Name, Problem, SeamId, Sources, Text, paths};
 use seamcheck_python::{Libraries, Module, ModuleIndex, Program};
+use serde::{Deserialize, Serialize};
 
 use crate::{Analysis, Memo, Parsed};
 
-/// What every evaluation depends on. It changes only when a module, a method, a base or a setting comes or goes, or a template changes.
-#[derive(Debug, Default, PartialEq)]
+/// What an evaluation may ask about the whole estate.
+#[derive(Debug, Default)]
 pub(crate) struct PythonIndex {
     modules: ModuleIndex,
     /// For each method's name, the class that has it, or `None` if several do.
@@ -24,6 +25,15 @@ pub(crate) struct PythonIndex {
     pub deployment: Deployment,
     /// The templates that do not parse.
     pub problems: Vec<Problem>,
+}
+
+/// What an evaluation asked the index, by the method of [`Program`] that it called.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Question {
+    Method(Name),
+    Base(Name),
+    Attached(Name),
+    Constant(Name),
 }
 
 fn has_settings(path: &str) -> bool {
@@ -57,6 +67,20 @@ impl PythonIndex {
             problems,
         }
     }
+
+    /// Whether the parts that every evaluation depends on are the same.
+    pub fn is_like(&self, other: &PythonIndex) -> bool {
+        (&self.modules, &self.deployment) == (&other.modules, &other.deployment)
+    }
+
+    pub fn answer(&self, question: &Question) -> impl PartialEq + Serialize {
+        match question {
+            Question::Method(name) => (false, self.methods.get(name).and_then(Option::as_ref), None),
+            Question::Base(name) => (self.bases.contains(name), None, None),
+            Question::Attached(name) => (self.attached.contains(name), None, None),
+            Question::Constant(name) => (false, None, self.constants.get(name)),
+        }
+    }
 }
 
 pub(crate) struct Recorder<'a> {
@@ -64,6 +88,7 @@ pub(crate) struct Recorder<'a> {
     pub files: RefCell<BTreeSet<FileId>>,
     /// The names of the files that it looked for by path: whether such files exist matters too.
     pub looked_for: RefCell<BTreeSet<Name>>,
+    pub questions: RefCell<BTreeSet<Question>>,
 }
 
 impl Surroundings for Recorder<'_> {
@@ -72,13 +97,15 @@ impl Surroundings for Recorder<'_> {
     }
 
     fn sql_file(&self, path: &str, from: FileId) -> Option<Text> {
-        let Analysis { sources, scripts, .. } = self.analysis;
-        self.looked_for.borrow_mut().insert(paths::file_name(&paths::join("", path)).into());
-        let at = |folder: &str| sources.id(&paths::join(folder, path)).filter(|file| scripts.contains_key(file));
+        let (sources, name) = (&self.analysis.sources, Name::new(paths::file_name(&paths::join("", path))));
+        self.looked_for.borrow_mut().insert(name.clone());
+        let namesakes = self.analysis.sql_files.get(&name)?;
+        let at =
+            |folder: &str| sources.id(&paths::join(folder, path)).filter(|file| namesakes.binary_search(file).is_ok());
         // A working folder or a search path that the source does not show: any one file that fits will do.
         let only = || {
             let suffix = format!("/{}", paths::join("", path));
-            let mut fitting = scripts.keys().filter(|file| sources.path(**file).ends_with(&suffix));
+            let mut fitting = namesakes.iter().filter(|file| sources.path(**file).ends_with(&suffix));
             fitting.next().copied().filter(|_| fitting.next().is_none())
         };
         let file = if path.starts_with('/') {
@@ -87,7 +114,7 @@ impl Surroundings for Recorder<'_> {
             paths::ancestors(sources.path(from)).find_map(at).or_else(only)
         }?;
         self.files.borrow_mut().insert(file);
-        Some(Text::of_file(file, sources.text(file)))
+        sources.refusal(file).is_none().then(|| Text::of_file(file, sources.text(file)))
     }
 
     fn triggers(&self, file: FileId, function: &str) -> Vec<SeamId> {
@@ -115,7 +142,7 @@ impl Surroundings for Recorder<'_> {
 impl Program for Recorder<'_> {
     fn module(&self, file: FileId) -> Option<&Module> {
         self.files.borrow_mut().insert(file);
-        self.analysis.parsed.get(&file)?.module.as_ref()
+        self.analysis.parsed.get(&file)?.code(file, &self.analysis.sources)
     }
 
     fn index(&self) -> &ModuleIndex {
@@ -123,18 +150,22 @@ impl Program for Recorder<'_> {
     }
 
     fn only_class_with(&self, method: &str) -> Option<(FileId, Name)> {
+        self.questions.borrow_mut().insert(Question::Method(method.into()));
         self.analysis.python.methods.get(method)?.clone()
     }
 
     fn has_subclass(&self, class: &str) -> bool {
+        self.questions.borrow_mut().insert(Question::Base(class.into()));
         self.analysis.python.bases.contains(class)
     }
 
     fn is_attached(&self, attribute: &str) -> bool {
+        self.questions.borrow_mut().insert(Question::Attached(attribute.into()));
         self.analysis.python.attached.contains(attribute)
     }
 
     fn definitions(&self, constant: &str) -> &[(FileId, Option<Name>)] {
+        self.questions.borrow_mut().insert(Question::Constant(constant.into()));
         self.analysis.python.constants.get(constant).map_or(&[], Vec::as_slice)
     }
 

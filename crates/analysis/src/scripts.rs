@@ -1,16 +1,17 @@
 //! One file's SQL, parsed: as it stands, or in each of the ways that its template turns out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_dbt::{Piece, Rendered, Template};
 use seamcheck_model::relation::Built;
-use seamcheck_model::{Cause, Doubt, FileId, Problem, Read, Seam, SeamId, Span, Symbols, Text, Verdict};
-use seamcheck_sql::{Profile, Script};
+use seamcheck_model::{Cause, Doubt, FileId, Hole, Problem, Read, Refusal, Seam, SeamId, Span, Symbols, Text, Verdict};
+use seamcheck_sql::{Catalog, Origin, Profile, Script};
+use serde::{Deserialize, Serialize};
 
 use crate::{Analysis, exports};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Scripts {
     /// Each query, in each of its variants.
     pub queries: Vec<Vec<Variant>>,
@@ -19,6 +20,7 @@ pub(crate) struct Scripts {
     pub problems: Vec<Problem>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Variant {
     pub script: Arc<Script>,
     pub certain: bool,
@@ -28,6 +30,9 @@ pub(crate) struct Variant {
 impl Scripts {
     pub fn new(file: FileId, analysis: &Analysis) -> Scripts {
         let (parsed, source) = (&analysis.parsed[&file], analysis.sources.text(file));
+        if let Some(refusal) = analysis.sources.refusal(file).filter(|_| parsed.document.is_none()) {
+            return Scripts::refused(refusal, &analysis.origins[&file]);
+        }
         let plain = |text: Text| {
             let variants = vec![seamcheck_dbt::Variant { text, certain: true, defines: true }];
             Rendered { pieces: vec![Piece { variants, builds: None }], ..Rendered::default() }
@@ -58,6 +63,25 @@ impl Scripts {
             scripts.add(piece, named.as_ref(), Profile::of(analysis.origins[&file].dialect));
         }
         scripts
+    }
+
+    /// A file that cannot be read may have changed any table that is named in what was seen of it. A migration may
+    /// have changed any that those before it made.
+    fn refused(refusal: &Refusal, origin: &Origin) -> Scripts {
+        let (at, profile) = (Span::new(origin.file, 0..0), Profile::of(origin.dialect));
+        let mut script = if Catalog::default().standing(origin).is_history() {
+            let any = Hole::Name.as_char();
+            seamcheck_sql::parse(&Text::new(&format!("ALTER TABLE {any} ADD {any} text, DROP {any}"), at), profile)
+        } else {
+            seamcheck_sql::unreadable(&Text::new(&refusal.sample, at), profile, &refusal.why)
+        };
+        script.problems.clear();
+        Scripts {
+            queries: vec![vec![Variant { script: Arc::new(script), certain: true, defines: true }]],
+            gaps: vec![Read::unknown(at, None, Doubt::new(Cause::BlindSpot, refusal.why.as_str()))],
+            problems: vec![refusal.problem(origin.file)],
+            refs: Vec::new(),
+        }
     }
 
     /// `named` is the table that the file's path names, which it builds only if it is a bare query.
@@ -141,7 +165,8 @@ pub(crate) fn cycles(analysis: &Analysis) -> Vec<Problem> {
 
 /// What models in a cycle say of each other is only what they say themselves.
 pub(crate) fn doubt_cycles(cycles: &[Problem], reads: &mut [Read], seams: &BTreeMap<SeamId, Seam>) {
-    let is_within = |span: Span| cycles.iter().any(|cycle| cycle.span.file == span.file);
+    let files: BTreeSet<FileId> = cycles.iter().map(|cycle| cycle.span.file).collect();
+    let is_within = |span: Span| files.contains(&span.file);
     let is_circular =
         |id: &SeamId| seams.get(id).is_some_and(|seam| seam.writers.iter().any(|one| is_within(one.span)));
     for read in reads.iter_mut().filter(|read| is_within(read.span) && read.seam.as_ref().is_some_and(is_circular)) {

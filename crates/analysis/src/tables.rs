@@ -8,12 +8,13 @@ use seamcheck_model::operation::Action;
 use seamcheck_model::rules::{arity_mismatch, silent_miss, unwritten_column};
 use seamcheck_model::{Access, Cause, Columns, Dialect, Doubt, FileId, Name, Problem, Read, SeamId, Span, Verdict};
 use seamcheck_sql::{Checked, Dependencies, Profile, Reader, Script, Standing, Step};
+use serde::{Deserialize, Serialize};
 
 use crate::Analysis;
 use crate::merge::Candidate;
 use crate::unit::Unit;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Judged {
     pub reads: Vec<Candidate>,
     pub mentions: Vec<(SeamId, Span)>,
@@ -41,7 +42,11 @@ pub(crate) fn judge(file: FileId, analysis: &Analysis) -> Judged {
                 .map(|checked| (checked.reads, checked.mentions))
                 .unzip();
             crate::scripts::reconcile(variants, &mut reads);
-            judged.take(Checked { reads: reads.concat(), mentions: mentions.concat(), output: None }, None, true);
+            judged.take(
+                Checked { reads: reads.into_iter().flatten().collect(), mentions: mentions.concat(), output: None },
+                None,
+                true,
+            );
         }
         judged.take(Checked { reads: scripts.gaps.clone(), ..Checked::default() }, None, true);
         judged.problems.extend(scripts.problems.iter().map(|problem| (None, problem.clone())));
@@ -86,6 +91,7 @@ pub(crate) fn judge(file: FileId, analysis: &Analysis) -> Judged {
         }));
     }
     judged.asked = reader.dependencies();
+    judged.reads.shrink_to_fit();
     judged
 }
 

@@ -8,10 +8,12 @@ use seamcheck_model::facts::{Branch, Execution, Facts, QueryId, Route};
 use seamcheck_model::operation::Action;
 use seamcheck_model::{FileId, Name, Span, Text};
 use seamcheck_sql::{Catalog, Frames, Origin, Profile, Script};
+use serde::{Deserialize, Serialize};
 
 use crate::Analysis;
-use crate::program::Recorder;
+use crate::program::{Question, Recorder};
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Unit {
     pub file: FileId,
     pub facts: Facts,
@@ -27,11 +29,17 @@ pub(crate) struct Unit {
     pub files: BTreeSet<FileId>,
     /// The names of the files that it looked for by path.
     pub looked_for: BTreeSet<Name>,
+    pub questions: BTreeSet<Question>,
 }
 
 impl Unit {
     pub fn new(file: FileId, analysis: &Analysis) -> Unit {
-        let recorder = Recorder { analysis, files: Default::default(), looked_for: Default::default() };
+        let recorder = Recorder {
+            analysis,
+            files: Default::default(),
+            looked_for: Default::default(),
+            questions: Default::default(),
+        };
         let facts = seamcheck_python::evaluate(file, &recorder);
         let own = &analysis.origins[&file];
         let is_migration = facts.revision.is_some() || Catalog::default().standing(own).is_history();
@@ -86,6 +94,7 @@ impl Unit {
             scripts,
             files: recorder.files.into_inner(),
             looked_for: recorder.looked_for.into_inner(),
+            questions: recorder.questions.into_inner(),
             facts,
         }
     }

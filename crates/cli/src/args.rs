@@ -87,6 +87,9 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the JSON Schema of seams.toml, for an editor
     Schema,
+    /// Only parse the estate, for the benchmark
+    #[command(hide = true)]
+    Parse,
 }
 
 #[derive(Subcommand)]

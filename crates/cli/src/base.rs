@@ -134,10 +134,12 @@ impl Base {
         let is_foreign = |path: &str| {
             in_repository(path).is_none_or(|path| foreign.iter().any(|other| paths::is_within(&path, other)))
         };
-        today
-            .iter()
-            .filter(|(_, path)| is_foreign(path))
-            .for_each(|(file, path)| _ = sources.insert(path, today.text(file)));
+        for (file, path) in today.iter().filter(|(_, path)| is_foreign(path)) {
+            match today.refusal(file) {
+                Some(refusal) => sources.refuse(path, refusal.clone()),
+                None => drop(sources.insert(path, today.text(file))),
+            }
+        }
         let paths = tree.iter().filter_map(|entry| Some(entry.path.strip_prefix(&prefix)?.to_owned())).collect();
         Ok(Some(Base { name, commit, is_tip, ledger, config, excluded, sources, committed, paths }))
     }

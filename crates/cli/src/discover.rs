@@ -1,27 +1,26 @@
 //! Finding the estate: its root, and the files in it.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use ignore::{DirEntry, WalkBuilder};
 use rayon::prelude::*;
 use seamcheck_analysis::{EXCLUDED, Globs, PROJECT_FILE, has_use_for, is_template, marks_project, references};
-use seamcheck_model::{Language, Sources, paths};
+use seamcheck_model::{Language, Refusal, Sources, paths};
 
 use crate::config::{Config, FILE_NAME};
+use crate::walk::{self, Found, walk};
 use crate::{Failure, decode};
 
-/// Places in a file are 32-bit offsets, and a larger file than this is data.
-const MOST_BYTES: u64 = 256 << 20;
+/// GitHub takes no larger file. A larger one is data, and to parse it would take gigabytes.
+const MOST_BYTES: u64 = 100 << 20;
+/// The same for a module of Python and for YAML, whose trees are many times their size.
+const MOST_CODE_BYTES: u64 = 16 << 20;
+/// Of a larger file, this much is read at each end for the names in it. A dump has its DDL there.
+const END_BYTES: u64 = 1 << 20;
 
 /// Only the header of a seed matters.
 const SEED_BYTES: u64 = 64 << 10;
-
-/// What lies beside a `build` or a `dist` folder that is output.
-const BESIDE_BUILD: [&str; 5] = ["pyproject.toml", "setup.py", "package.json", "build.gradle", ".git"];
-const BESIDE_TARGET: [&str; 4] = ["dbt_project.yml", "Cargo.toml", "pom.xml", "build.sbt"];
-/// What lies in an environment or a cache.
-const GENERATED: [&str; 3] = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"];
 
 pub fn root(given: Option<&Path>) -> Result<PathBuf, Failure> {
     let start = given.unwrap_or(Path::new("."));
@@ -48,97 +47,56 @@ pub fn slashed(path: &Path) -> String {
     path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
-/// Environments, dependencies and build output.
-fn is_generated(folder: &Path) -> bool {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let beside = |names: &[&str]| names.iter().any(|name| folder.with_file_name(name).exists());
-    match &*name {
-        "node_modules" | "__pycache__" | "site-packages" | "dist-packages" | "venv" => true,
-        "dbt_packages" | "dbt_modules" => !beside(&[PROJECT_FILE]),
-        // A package's own tests are projects that nobody here builds.
-        "integration_tests" if folder.ancestors().nth(2).is_some_and(|holder| holder.ends_with("dbt_packages")) => true,
-        // These are also fine names for a package or a folder of SQL.
-        "build" | "dist" => {
-            !folder.join("__init__.py").exists() && (folder.join("lib").exists() || beside(&BESIDE_BUILD))
-        }
-        "target" => beside(&BESIDE_TARGET),
-        _ => {
-            name.starts_with('.')
-                || name.ends_with(".egg-info")
-                || GENERATED.iter().any(|sign| folder.join(sign).exists())
-        }
-    }
-}
-
-/// Every file under `root`/`folder`, by its path from the root. Unless `all`, ignored and generated ones are left out.
-fn walk(root: &Path, folder: &str, all: bool) -> Result<Vec<(String, PathBuf)>, Failure> {
-    let start = root.join(folder);
-    let is_folder = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
-    let mut walker = WalkBuilder::new(&start);
-    // Only what is committed with the estate may decide what is in it: not a global ignore file, nor a parent's.
-    walker.standard_filters(false).git_ignore(!all).require_git(false);
-    walker.filter_entry(move |entry| {
-        // Of all that dbt writes, only its list of the warehouse's columns is of use.
-        let is_output = |folder: &Path| folder.ends_with("target") && folder.with_file_name(PROJECT_FILE).exists();
-        let is_kept = || match entry.path().parent() {
-            Some(folder) if entry.depth() > 1 && is_output(folder) => entry.file_name() == "catalog.json",
-            _ => !is_folder(entry) || is_output(entry.path()) || !is_generated(entry.path()),
-        };
-        entry.depth() == 0 || !(is_folder(entry) && entry.file_name() == ".git") && (all || is_kept())
-    });
-    let mut found = Vec::new();
-    for entry in walker.build() {
-        let entry = entry.map_err(|error| Failure::new(format!("cannot list the estate: {error}")))?;
-        let path = paths::join(folder, &slashed(entry.path().strip_prefix(&start).unwrap_or(entry.path())));
-        if !is_folder(&entry) {
-            found.push((path, entry.into_path()));
-        } else if !path.is_empty() && entry.path().join(".git").is_dir() {
-            found.push((paths::join(&path, ".git"), entry.into_path()));
-        }
-    }
-    Ok(found)
-}
-
-fn under_roots(root: &Path, roots: &[String], all: bool) -> Result<Vec<(String, PathBuf)>, Failure> {
-    roots.iter().map(|folder| walk(root, folder, all)).collect::<Result<Vec<_>, _>>().map(|found| found.concat())
+fn under_roots(root: &Path, roots: &[String], all: bool) -> Vec<Found> {
+    roots.iter().flat_map(|folder| walk(root, folder, all)).collect()
 }
 
 /// The files in these roots that are not ignored or generated, and those that `include` names.
-pub fn listing(root: &Path, roots: &[String], include: &Globs) -> Result<Vec<(String, PathBuf)>, Failure> {
-    let mut files = under_roots(root, roots, false)?;
+pub fn listing(root: &Path, roots: &[String], include: &Globs) -> Vec<Found> {
+    let mut files = under_roots(root, roots, false);
     if !include.patterns.is_empty() {
-        files.extend(under_roots(root, roots, true)?.into_iter().filter(|(path, _)| include.matches(path)));
+        files.extend(under_roots(root, roots, true).into_iter().filter(|found| include.matches(&found.path)));
     }
-    files.sort();
-    files.dedup_by(|a, b| a.0 == b.0);
-    Ok(files)
+    files.par_sort_by(|a, b| a.path.cmp(&b.path).then_with(|| a.on_disk.cmp(&b.on_disk)));
+    files.dedup_by(|a, b| a.path == b.path);
+    files
 }
 
 pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
-    let mut files = listing(root, &config.roots, &config.settings.include)?;
-    let matches_any = |globs: &Globs, files: &[(String, PathBuf)]| files.iter().any(|(path, _)| globs.matches(path));
+    let mut files = listing(root, &config.roots, &config.settings.include);
+    if let Some(error) = files.iter().find(|found| found.path.is_empty()).and_then(|found| found.unlisted.as_ref()) {
+        return Err(Failure::io("list", root, error));
+    }
+    let matches_any = |globs: &Globs, files: &[Found]| files.iter().any(|found| globs.matches(&found.path));
     let mut idle =
         config.patterns.iter().filter(|pattern| pattern.excludes && !matches_any(&pattern.globs, &files)).peekable();
-    let unfiltered = if idle.peek().is_some() { under_roots(root, &config.roots, true)? } else { Vec::new() };
+    let unfiltered = if idle.peek().is_some() { under_roots(root, &config.roots, true) } else { Vec::new() };
     if let Some(pattern) = idle.find(|pattern| !matches_any(&pattern.globs, &unfiltered)) {
         return Err(config.unmatched(pattern));
     }
-    let excluded: Vec<_> = files.extract_if(.., |(path, _)| config.exclude.matches(path)).collect();
+    let excluded: Vec<_> = files.extract_if(.., |found| config.exclude.matches(&found.path)).collect();
     if let Some(pattern) =
         config.patterns.iter().find(|pattern| !pattern.excludes && !matches_any(&pattern.globs, &files))
     {
         return Err(config.unmatched(pattern));
     }
-    let projects = projects(files.iter().map(|(path, _)| path.as_str()));
-    let texts: Vec<_> =
-        files.par_iter().map(|(path, on_disk)| read(path, on_disk, &projects)).collect::<Result<_, _>>()?;
+    let projects = projects(files.iter().map(|found| found.path.as_str()));
+    let content = |found: &Found| match &found.unlisted {
+        Some(error) => Some(Err(Refusal::new(format!("this folder cannot be listed: {}", error.kind())))),
+        None => read(&found.path, &found.on_disk, &projects),
+    };
+    let texts: Vec<_> = files.par_iter().map(content).collect();
     let mut sources = Sources::default();
     // A `ref` to a model that is excluded is not one to a model that is missing.
-    for (path, _) in excluded.iter().filter(|(path, _)| projects.iter().any(|folder| paths::is_within(path, folder))) {
-        sources.insert(format!("{path}{EXCLUDED}"), "");
+    for found in excluded.iter().filter(|found| projects.iter().any(|folder| paths::is_within(&found.path, folder))) {
+        sources.insert(format!("{}{EXCLUDED}", found.path), "");
     }
-    for ((path, _), text) in files.into_iter().zip(texts) {
-        text.into_iter().for_each(|text| _ = sources.insert(path.as_str(), text));
+    for (found, text) in files.into_iter().zip(texts) {
+        match text {
+            Some(Ok(text)) => drop(sources.insert(found.path, text)),
+            Some(Err(refusal)) => sources.refuse(found.path, refusal),
+            None => {}
+        }
     }
     let named =
         |path: &str| Some(root.join(path)).filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
@@ -178,34 +136,46 @@ fn is_input(path: &str, projects: &[&str]) -> bool {
 /// Whether a file has any say in what [`sources`] gives.
 pub fn matters(path: &str, projects: &[&str]) -> bool {
     let name = paths::file_name(path);
-    let signs = [&BESIDE_BUILD[..], &BESIDE_TARGET, &GENERATED].concat();
-    is_input(path, projects) || marks_project(name) || name == ".gitignore" || signs.contains(&name)
+    is_input(path, projects) || marks_project(name) || walk::is_sign(name)
 }
 
 /// `None` for a file that the analysis has no use for.
-pub fn read(path: &str, on_disk: &Path, projects: &[&str]) -> Result<Option<String>, Failure> {
+pub fn read(path: &str, on_disk: &Path, projects: &[&str]) -> Option<Result<String, Refusal>> {
     if !is_input(path, projects) {
-        return Ok(marks_project(paths::file_name(path)).then(String::new));
+        return marks_project(paths::file_name(path)).then(|| Ok(String::new()));
     }
-    // A dangling link or a named pipe is no source file, and reading a pipe would never end.
-    let Some(metadata) = on_disk.metadata().ok().filter(|metadata| metadata.is_file()) else { return Ok(None) };
-    if path.to_ascii_lowercase().ends_with(".csv") {
-        let mut start = Vec::new();
-        let read = std::fs::File::open(on_disk).and_then(|file| file.take(SEED_BYTES).read_to_end(&mut start));
-        read.map_err(|error| Failure::io("read", Path::new(path), &error))?;
+    let refusal = |error: std::io::Error| Refusal::new(format!("this file cannot be read: {}", error.kind()));
+    match on_disk.metadata() {
+        Ok(metadata) if metadata.is_file() => Some(text(path, on_disk, metadata.len()).map_err(refusal).flatten()),
+        // To read a named pipe would never end.
+        Ok(metadata) => (!metadata.is_dir()).then(|| Err(Refusal::new("this is a pipe or a device, and not a file"))),
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Some(Err(refusal(error))),
+        // A link that leads nowhere has nothing in it. Editors make such links to lock a file.
+        Err(_) => None,
+    }
+}
+
+fn text(path: &str, on_disk: &Path, length: u64) -> std::io::Result<Result<String, Refusal>> {
+    let mut file = File::open(on_disk)?;
+    let part = |file: &File, most: u64| {
+        let mut bytes = Vec::with_capacity(most.min(length) as usize + 1);
+        file.take(most).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let extension = path.rsplit('.').next().unwrap_or("").to_ascii_lowercase();
+    if extension == "csv" {
+        let mut start = part(&file, SEED_BYTES)?;
         // A character that is cut in two would make the rest look like another encoding.
-        let is_cut = metadata.len() > SEED_BYTES && !start.contains(&0);
+        let is_cut = length > SEED_BYTES && !start.contains(&0);
         start.truncate(start.iter().rposition(|byte| is_cut && *byte == b'\n').unwrap_or(start.len()));
-        return Ok(Some(decode::text(start)));
+        return Ok(Ok(decode::text(start)));
     }
-    if metadata.len() > MOST_BYTES {
-        return Err(Failure::new(format!(
-            "{path} is larger than {} MB; if it holds no DDL, add it to `exclude` in {FILE_NAME}",
-            MOST_BYTES >> 20
-        )));
+    let most = if matches!(&*extension, "py" | "yml" | "yaml") { MOST_CODE_BYTES } else { MOST_BYTES };
+    if length <= most {
+        return Ok(Ok(decode::text(part(&file, most)?)));
     }
-    // A file that cannot be read may have changed any contract, so no verdict could be trusted.
-    std::fs::read(on_disk)
-        .map(|bytes| Some(decode::text(bytes)))
-        .map_err(|error| Failure::io("read", Path::new(path), &error))
+    let start = part(&file, END_BYTES)?;
+    file.seek(SeekFrom::Start((length - END_BYTES) & !1))?;
+    let sample = decode::text([start, part(&file, END_BYTES)?].concat());
+    let why = format!("this file is larger than the limit of {} MB; if it is data, add it to `exclude`", most >> 20);
+    Ok(Err(Refusal { why, sample }))
 }

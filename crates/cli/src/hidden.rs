@@ -22,7 +22,7 @@ fn is_analysed(survey: &Survey, path: &str) -> bool {
 
 /// `None` if it is not there. One that cannot be read could not have been analysed either.
 fn text(survey: &Survey, path: &str) -> Option<String> {
-    discover::read(path, &survey.root.join(path), &[""]).ok().flatten()
+    discover::read(path, &survey.root.join(path), &[""])?.ok()
 }
 
 pub fn find(survey: &Survey, ledger: &Ledger, base: Option<&Base>) -> Result<Vec<Hidden>, Failure> {
@@ -69,8 +69,8 @@ fn by_scope(survey: &Survey, recorded: &Scope) -> Result<(BTreeMap<Veil, BTreeSe
         .map(|root| paths::join("", root))
         .filter(|root| survey.root.join(root).is_dir())
         .collect();
-    let listing = discover::listing(&survey.root, &roots, &globs(&recorded.include)?)?;
-    let (listed, excluded) = (|| listing.iter().map(|(path, _)| path), globs(&recorded.exclude)?);
+    let listing = discover::listing(&survey.root, &roots, &globs(&recorded.include)?);
+    let (listed, excluded) = (|| listing.iter().map(|found| &found.path), globs(&recorded.exclude)?);
     let lost: Vec<&String> = listed()
         .filter(|path| Language::of(path).is_some() && !excluded.matches(path) && !is_analysed(survey, path))
         .collect();

@@ -4,6 +4,7 @@
 mod args;
 mod audit;
 mod base;
+mod cache;
 mod commands;
 mod config;
 mod decode;
@@ -17,6 +18,7 @@ mod live;
 mod owners;
 mod store;
 mod survey;
+mod walk;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -99,12 +101,13 @@ fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
             clap_complete::generate(shell, &mut Arguments::command(), "seamcheck", &mut script);
             print(&String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
         }
+        Some(Command::Parse) => check::parse(&root()?),
         Some(Command::Schema) => print(&config::schema()).map(|()| ExitCode::SUCCESS),
     }
 }
 
 /// Written beside its place and then moved there, so that a full disk cannot cost the old file.
-fn replace(path: &Path, text: &str) -> Result<(), Failure> {
+fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Failure> {
     let draft =
         path.with_file_name(format!(".{}.{}.new", path.file_name().unwrap_or_default().display(), std::process::id()));
     std::fs::write(&draft, text).and_then(|()| std::fs::rename(&draft, path)).map_err(|error| {

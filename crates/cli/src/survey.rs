@@ -10,6 +10,7 @@ use seamcheck_analysis::{Analysis, Prover, Revision};
 use seamcheck_ledger::{Acceptance, Date, Known, Ledger, Today};
 use seamcheck_model::{Estate, Problem, Proofs, Sources};
 
+use crate::cache::Store;
 use crate::config::Config;
 use crate::owners::CodeOwners;
 use crate::{Failure, discover, store};
@@ -35,18 +36,33 @@ impl Survey {
     }
 
     pub fn new(root: &Path, config: Config) -> Result<Survey, Failure> {
-        let survey = Survey::of(root, discover::sources(root, &config)?, config);
-        let estate = &survey.estate;
-        if let Some(Problem { span, message, .. }) = survey.analysis.malformed().first() {
+        Survey::of(root, discover::sources(root, &config)?, config).if_sound()
+    }
+
+    /// For `check` alone. What is stored, or held against what is stored, is always worked out afresh.
+    pub fn cached(root: &Path) -> Result<Survey, Failure> {
+        let config = Config::load(root)?;
+        let sources = discover::sources(root, &config)?;
+        let Some((store, cache)) = Store::open(root, &config, &sources) else {
+            return Survey::of(root, sources, config).if_sound();
+        };
+        let analysis = ManuallyDrop::new(Analysis::cached(sources, Arc::new(config.settings.clone()), cache));
+        let (estate, _) = rayon::join(|| analysis.estate(), || analysis.to_cache().map(|bytes| store.save(&bytes)));
+        Survey { root: root.to_owned(), config, estate, analysis }.if_sound()
+    }
+
+    fn if_sound(self) -> Result<Survey, Failure> {
+        let (root, estate) = (&self.root, &self.estate);
+        if let Some(Problem { span, message, .. }) = self.analysis.malformed().first() {
             let (path, text) = (estate.sources.path(span.file), estate.sources.text(span.file));
             return Err(Failure(seamcheck_report::error_in_file(path, text, span.range(), message, None)));
         }
-        if estate.files.len() <= survey.config.settings.imports.len() && estate.problems.is_empty() {
+        if estate.files.len() <= self.config.settings.imports.len() && estate.problems.is_empty() {
             let why =
                 if estate.test_files > 0 { "only tests, which are passed over" } else { "no Python or SQL files" };
             return Err(Failure::new(format!("nothing to scan: {} has {why}", root.display())));
         }
-        Ok(survey)
+        Ok(self)
     }
 
     pub fn of(root: &Path, sources: Sources, config: Config) -> Survey {

@@ -107,8 +107,10 @@ fn without_surrogates(json: &str) -> String {
 /// The first document.
 pub fn yaml(file: FileId, text: &str) -> Result<Arc<Node>, Problem> {
     // The parser counts characters.
-    let offsets: Vec<usize> = text.char_indices().map(|(at, _)| at).collect();
-    let byte = |index: usize| offsets.get(index).copied().unwrap_or(text.len());
+    let offsets: Option<Vec<usize>> = (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at).collect());
+    let byte = |index: usize| {
+        offsets.as_ref().map_or(Some(&index), |all| all.get(index)).map_or(text.len(), |at| text.len().min(*at))
+    };
     let mut open: Vec<(Node, usize)> = Vec::new();
     let mut anchors: BTreeMap<usize, Arc<Node>> = BTreeMap::new();
     for event in Parser::new_from_str(text) {

@@ -5,7 +5,7 @@ use seamcheck_model::{Hole, Name, Span};
 
 use crate::jinja::{Flow, Run, Value};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub(crate) struct Config {
     pub is_disabled: bool,
     /// The vars that decided whether it is enabled.

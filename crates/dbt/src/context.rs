@@ -9,7 +9,7 @@ use seamcheck_model::{Dialect, FileId, Hole, Name, Span, Text};
 
 use crate::Workspace;
 use crate::config::{Config, value_of};
-use crate::jinja::{Arguments, Flow, Host, NOWHERE, Relation, Run, Stop, Subject, Value, World, placed};
+use crate::jinja::{Arguments, Flow, Host, Relation, Run, Stop, Subject, Value, World, placed};
 use crate::nodes::Node;
 
 const PORTABLE: &str = "portable:";
@@ -332,7 +332,7 @@ impl Host for Context<'_> {
             }
             "fromjson" | "fromyaml" => {
                 run.spend(first.map_or(0, Value::size))?;
-                let tree = first.and_then(Value::known).and_then(|text| tree::yaml(NOWHERE, text).ok());
+                let tree = first.and_then(Value::known).and_then(|text| self.workspace.decode(text));
                 tree.map(|tree| value_of(&tree, run, false)).transpose()?
             }
             // Where the engine is not known, a default that does nothing stands in for one that does something.

@@ -24,7 +24,7 @@ const WITHOUT_MODELS: [&str; 10] = [
     "dbt_constraints",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Model,
     PythonModel,
@@ -122,7 +122,9 @@ impl Layout {
     fn read(&mut self, sources: &Sources, path: &str) -> Option<Arc<Node>> {
         let file = sources.id(path)?;
         self.files.push(file);
-        crate::yaml(file, sources.text(file)).map_err(|problem| self.problems.push(problem)).ok().flatten()
+        let tree =
+            sources.refusal(file).map_or_else(|| crate::yaml(file, sources.text(file)), |one| Err(one.problem(file)));
+        tree.map_err(|problem| self.problems.push(problem)).ok().flatten()
     }
 
     fn at(&self, folder: &str) -> Option<usize> {

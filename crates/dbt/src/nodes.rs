@@ -13,7 +13,7 @@ use crate::layout::stem;
 use crate::properties::Patch;
 use crate::{Document, Role, Workspace};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) struct Node {
     pub project: usize,
     pub file: FileId,

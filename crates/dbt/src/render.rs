@@ -109,7 +109,7 @@ impl Workspace {
         let Some(((project, role), document)) = self.roles.get(&file).zip(self.documents.get(&file)) else {
             return rendered;
         };
-        let nodes = || self.nodes.iter().filter(|node| node.file == file);
+        let nodes = || self.nodes_of(file);
         match (role, &**document) {
             (_, Document::Malformed(problem)) => {
                 rendered.problems.push(problem.clone());
@@ -171,7 +171,7 @@ impl Workspace {
             Role::PythonModel => Some("is built by Python"),
             _ => None,
         };
-        built.why_open = why_open;
+        built.why_open = why_open.map(Name::from);
         if node.role == Role::Seed {
             built.is_flat = true;
             built.declared = seeds::header(node.file, self.sources.text(node.file), config.delimiter.as_deref());
@@ -202,8 +202,10 @@ impl Workspace {
             built.declared = Some(declared).filter(|declared| !declared.is_empty());
             built.is_quoted =
                 patch.columns().iter().any(|column| column.get("quote").and_then(|quote| quote.flag()) == Some(true));
-            built.why_open =
-                built.why_open.filter(|_| built.declared.is_none() || !has_gaps && node.role != Role::PythonModel);
+            built.why_open = built
+                .why_open
+                .take()
+                .filter(|_| built.declared.is_none() || !has_gaps && node.role != Role::PythonModel);
         }
         built
     }

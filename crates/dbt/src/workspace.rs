@@ -1,10 +1,14 @@
 //! Every project's macros, properties and nodes: all that rendering one file depends on beyond that file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+use std::hash::Hash;
+use std::sync::{Arc, LazyLock, Mutex};
 
+use rayon::prelude::*;
+use seamcheck_contracts::tree;
 use seamcheck_model::{Dialect, FileId, Name, Sources, Span};
 
+use crate::config::Config;
 use crate::jinja::{Macro, NOWHERE, Value};
 use crate::layout::stem;
 use crate::nodes::{self, Node};
@@ -17,6 +21,14 @@ static BUILT_IN: LazyLock<Macros> = LazyLock::new(|| {
     let template = Template::parse(NOWHERE, seamcheck_queries::DBT_MACROS).expect("the built-in macros parse");
     template.macros().map(|found| (found.name.clone(), found.clone())).collect()
 });
+
+#[derive(PartialEq, Hash)]
+struct Scope<'w> {
+    roles: &'w BTreeMap<FileId, (usize, Role)>,
+    dialects: &'w [Option<Dialect>],
+    files: &'w [FileId],
+    projects: Vec<(bool, &'w BTreeSet<Name>)>,
+}
 
 #[derive(Default)]
 pub struct Workspace {
@@ -32,39 +44,77 @@ pub struct Workspace {
     pub(crate) switched_on: BTreeSet<(usize, Name)>,
     pub(crate) nodes: Vec<Node>,
     by_name: BTreeMap<Name, Vec<usize>>,
+    by_file: BTreeMap<FileId, Vec<usize>>,
+    /// What `fromyaml` and `fromjson` have made of each text. A macro may hold a large table that every model reads.
+    decoded: Arc<Mutex<BTreeMap<String, Option<Arc<tree::Node>>>>>,
+    /// Each node's configuration before any var was switched on, and the node before it was held against the others.
+    stages: Vec<(Config, Node)>,
 }
 
 impl Workspace {
+    /// `old` only saves work.
     pub fn new(
         layout: Arc<Layout>,
         sources: &Sources,
         documents: BTreeMap<FileId, Arc<Document>>,
         dialects: Vec<Option<Dialect>>,
+        old: &Workspace,
     ) -> Workspace {
         let roles = documents.keys().filter_map(|file| Some((*file, layout.role(sources.path(*file))?))).collect();
         let mut workspace =
             Workspace { layout, sources: sources.clone(), documents, roles, dialects, ..Workspace::default() };
         (0..workspace.layout.projects.len()).for_each(|project| workspace.index(project));
-        let mut nodes = workspace.find_nodes();
-        nodes.iter_mut().for_each(|node| node.config = workspace.configure(node));
+        let (mut nodes, is_alike) = (workspace.find_nodes(), workspace.shares_all_with(old));
+        let earlier = |index: usize, node: &Node| {
+            let is_same = |(_, other): &&(Config, Node)| (other.file, &other.key) == (node.file, &node.key);
+            old.stages.get(index).filter(|_| is_alike && sources.unchanged(&old.sources, node.file)).filter(is_same)
+        };
+        nodes.par_iter_mut().enumerate().for_each(|(index, node)| {
+            node.config = earlier(index, node).map_or_else(|| workspace.configure(node), |(first, _)| first.clone());
+        });
         // A model that waits for a var which nothing here sets is one that its users switch on.
         let waiting = nodes
             .iter()
             .filter(|node| node.config.is_disabled && workspace.layout.projects[node.project].parent.is_none());
         let switches = waiting.flat_map(|node| node.config.switches.iter().map(|name| (node.project, name.clone())));
         workspace.switched_on = switches.filter(|(project, name)| workspace.var(*project, name).is_none()).collect();
-        for node in &mut nodes {
-            if !workspace.switched_on.is_empty() {
-                node.config = workspace.configure(node);
+        let settle = |(index, node): (usize, &mut Node)| {
+            let first = node.config.clone();
+            if let Some((_, settled)) = earlier(index, node).filter(|_| workspace.switched_on == old.switched_on) {
+                node.clone_from(settled);
+            } else {
+                if !workspace.switched_on.is_empty() {
+                    node.config = workspace.configure(node);
+                }
+                node.place = workspace.place(node);
             }
-            node.place = workspace.place(node);
-        }
+            (first, node.clone())
+        };
+        workspace.stages = nodes.par_iter_mut().enumerate().map(settle).collect();
+        workspace.decoded = old.decoded.clone();
         workspace.unplace_contested(&mut nodes);
         nodes::separate(&mut nodes);
         for (index, node) in nodes.iter().enumerate().filter(|(_, node)| node.role != Role::Query && !node.is_dead()) {
             workspace.by_name.entry(node.name.clone()).or_default().push(index);
         }
+        nodes.iter().enumerate().for_each(|(index, node)| workspace.by_file.entry(node.file).or_default().push(index));
         Workspace { nodes, ..workspace }
+    }
+
+    pub(crate) fn nodes_of(&self, file: FileId) -> impl Iterator<Item = &Node> {
+        self.by_file.get(&file).into_iter().flatten().map(|index| &self.nodes[*index])
+    }
+
+    pub(crate) fn decode(&self, text: &str) -> Option<Arc<tree::Node>> {
+        const MOST_KEPT: usize = 256;
+        if let Some(known) = self.decoded.lock().ok()?.get(text) {
+            return known.clone();
+        }
+        let (tree, mut decoded) = (tree::yaml(NOWHERE, text).ok(), self.decoded.lock().ok()?);
+        if decoded.len() < MOST_KEPT {
+            decoded.insert(text.to_owned(), tree.clone());
+        }
+        tree
     }
 
     fn index(&mut self, project: usize) {
@@ -72,7 +122,9 @@ impl Workspace {
             Some((path, self.roles.get(&file).filter(|(own, _)| *own == project)?.1, &self.documents[&file]))
         });
         let own: Vec<_> = own.collect();
-        let has_file = |name: &str| own.iter().any(|(path, role, _)| *role != Role::Properties && stem(path) == name);
+        let stems: BTreeSet<&str> =
+            own.iter().filter(|(_, role, _)| *role != Role::Properties).map(|(path, ..)| stem(path)).collect();
+        let has_file = |name: &str| stems.contains(name);
         let (mut macros, mut properties) = (Macros::new(), Properties::default());
         for (_, role, document) in &own {
             match (role, &***document) {
@@ -90,20 +142,26 @@ impl Workspace {
 
     /// Whether an unchanged file renders here as it did in `old`.
     pub fn renders_as(&self, old: &Workspace) -> bool {
-        let is_shared = |role: &Role| matches!(role, Role::Macros | Role::Properties);
-        let shared = self.roles.iter().filter(|(_, (_, role))| is_shared(role)).map(|(file, _)| file);
-        let scope = |workspace: &Workspace| {
-            workspace
-                .layout
-                .projects
-                .iter()
-                .map(|project| (project.lacks_packages, project.elsewhere.clone()))
-                .collect::<Vec<_>>()
-        };
-        (&self.roles, &self.dialects, &self.layout.files, &self.nodes)
-            == (&old.roles, &old.dialects, &old.layout.files, &old.nodes)
-            && shared.chain(&self.layout.files).all(|file| self.sources.unchanged(&old.sources, *file))
-            && scope(self) == scope(old)
+        self.shares_all_with(old) && self.nodes == old.nodes
+    }
+
+    /// All that rendering a file depends on beyond that file: these values, and the texts of these files.
+    pub fn context(&self) -> (impl Hash, impl Iterator<Item = FileId>) {
+        ((self.scope(), &self.nodes), self.shared_files())
+    }
+
+    fn shares_all_with(&self, old: &Workspace) -> bool {
+        self.scope() == old.scope() && self.shared_files().all(|file| self.sources.unchanged(&old.sources, file))
+    }
+
+    fn shared_files(&self) -> impl Iterator<Item = FileId> {
+        let shared = self.roles.iter().filter(|(_, (_, role))| matches!(role, Role::Macros | Role::Properties));
+        shared.map(|(file, _)| file).chain(&self.layout.files).copied()
+    }
+
+    fn scope(&self) -> Scope<'_> {
+        let projects = self.layout.projects.iter().map(|project| (project.lacks_packages, &project.elsewhere));
+        Scope { roles: &self.roles, dialects: &self.dialects, files: &self.layout.files, projects: projects.collect() }
     }
 
     /// Each file that is in a dbt group, with that group and its owner.
@@ -139,7 +197,7 @@ impl Workspace {
         [project, self.root(project)].into_iter().chain(self.layout.projects[project].packages.iter().copied())
     }
 
-    pub(crate) fn var(&self, project: usize, name: &str) -> Option<&Arc<seamcheck_contracts::tree::Node>> {
+    pub(crate) fn var(&self, project: usize, name: &str) -> Option<&Arc<tree::Node>> {
         let package = &self.layout.projects[project].name;
         [self.root(project), project].into_iter().find_map(|holder| {
             let vars = self.layout.projects[holder].settings.as_ref()?.get("vars")?;

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Doubt, Name, SeamId, Span};
 
 /// The fields of other seams that a column's values are made from, one step back.
 pub type Inputs = Option<Arc<[(SeamId, Name)]>>;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column {
     pub name: Name,
     /// The place that gave the column its name.
@@ -60,7 +62,7 @@ impl Column {
 }
 
 /// Where a field is listed, and so where an edit can rename it without touching the place that its name is from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Listing {
     /// `amount`, in a select list.
     Bare(Span),
@@ -80,7 +82,7 @@ impl Listing {
 }
 
 /// A name that a column used to have.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lost {
     pub name: Name,
     pub seam: Option<SeamId>,
@@ -91,7 +93,7 @@ pub struct Lost {
 }
 
 /// Why there may be more names than are listed, and in which seam.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Open {
     pub seam: Option<SeamId>,
     pub doubt: Doubt,
@@ -99,7 +101,7 @@ pub struct Open {
     pub reported: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Columns {
     /// How a message refers to these: ``table `public.orders` ``, `the query`.
     pub title: Name,

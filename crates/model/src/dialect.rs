@@ -1,6 +1,8 @@
 //! The names of SQL dialects. What sets them apart is the SQL crate's business.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Dialect {
     Postgres,
     Sqlite,

@@ -7,6 +7,8 @@ use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     Cause, Dialect, Doubt, Fault, FileId, Level, Listing, Name, Read, Rule, SeamId, Sources, Span, Symbols, Verdict,
 };
@@ -86,7 +88,7 @@ pub struct Finding {
 }
 
 /// Code that could not be read.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Problem {
     pub span: Span,
     pub message: String,

@@ -3,6 +3,8 @@
 //! Rows and messages appear here as symbols: "a row of query 3", "a message from `orders`". So a change to a schema
 //! or to a writer never makes a reader's code worth evaluating again; only its facts are judged again.
 
+use serde::{Deserialize, Serialize};
+
 use crate::frame::{FrameRead, Item, Label, Node};
 use crate::operation::{Operation, Revision};
 use crate::{Access, Dialect, Doubt, FileId, Name, SeamId, Shape, Span, Step, Test, Text};
@@ -43,21 +45,21 @@ pub fn is_meta_key(key: &str) -> bool {
 }
 
 /// An index into [`Facts::queries`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct QueryId(pub u32);
 
 /// A function, by the place of its name, or a module's top level, by an empty span at its start.
 pub type Symbol = Span;
 
 /// Where evaluation began, and the call into a library at which it arrived.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Route {
     pub entry: Symbol,
     pub call: Span,
 }
 
 /// One way in which the text handed to a database can turn out.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Query {
     pub text: Text,
     /// Whether the branches that build this text are sure to be taken together.
@@ -67,7 +69,7 @@ pub struct Query {
 }
 
 /// Where the nearest branch on the way to a call is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Branch {
     None,
     InEntry,
@@ -75,7 +77,7 @@ pub enum Branch {
 }
 
 /// A call that runs SQL.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Execution {
     pub branch: Branch,
     pub route: Route,
@@ -92,7 +94,7 @@ pub struct Execution {
     pub undoes: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RowUse {
     Key(Name, Access),
     Index(i64),
@@ -104,7 +106,7 @@ pub enum RowUse {
     Unknown(Doubt),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RowRead {
     pub route: Route,
     pub span: Span,
@@ -115,7 +117,7 @@ pub struct RowRead {
     pub certain: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Send {
     pub route: Route,
     pub span: Span,
@@ -125,7 +127,7 @@ pub struct Send {
     pub adds_up: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct MessageRead {
     pub route: Route,
     pub span: Span,
@@ -138,7 +140,7 @@ pub struct MessageRead {
 }
 
 /// A query or a send whose target cannot be worked out.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BlindSpot {
     pub route: Route,
     pub span: Span,
@@ -146,7 +148,7 @@ pub struct BlindSpot {
 }
 
 /// The facts found by evaluating one file's top level and each of its functions.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     pub queries: Vec<Query>,
     pub executions: Vec<Execution>,

@@ -30,7 +30,7 @@ pub use proof::{Answer, Edit, Evidence, Gated, Mutant, Outcome, Proofs};
 pub use read::{Access, Cause, Doubt, Fault, Read, Related, Verdict};
 pub use rules::{Level, Rule};
 pub use seam::{Kind, SeamId};
-pub use source::{FileId, Language, Position, Sources, Span, Symbols};
+pub use source::{FileId, Language, Position, Refusal, Sources, Span, Symbols};
 pub use text::{Hole, Text};
 
 /// A short string that is cheap to clone.

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::facts::Symbol;
 use crate::frame::{FrameId, Label};
 use crate::{Name, Span};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
     pub name: Label,
     pub not_null: bool,
@@ -20,7 +22,7 @@ impl Declared {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Action {
     /// Selects these columns, or with none, all.
     Read(Vec<Label>),
@@ -41,7 +43,7 @@ pub enum Action {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
     pub span: Span,
     /// `[database.][schema.]table`. The parts may have holes.
@@ -50,7 +52,7 @@ pub struct Operation {
 }
 
 /// What a field of a Django model is in the database.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Storage {
     Column,
     /// A column whose name ends in `_id`.
@@ -61,7 +63,7 @@ pub enum Storage {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ModelField {
     pub declared: Declared,
     pub storage: Storage,
@@ -82,7 +84,7 @@ impl ModelField {
 }
 
 /// What one of Django's operations does to the model that it names.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ModelChange {
     Create {
         fields: Vec<ModelField>,
@@ -101,7 +103,7 @@ pub enum ModelChange {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum MigrationStep {
     Model(Label, ModelChange),
     /// These of the file's executions.
@@ -114,7 +116,7 @@ pub enum MigrationStep {
 pub type RevisionId = Label;
 
 /// What a file says of itself as a migration that is ordered by its links to others.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
     pub id: RevisionId,
     pub after: Vec<RevisionId>,
@@ -126,7 +128,7 @@ pub struct Revision {
     pub tool: Tool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Tool {
     /// With the functions that upgrade.
     Alembic(Vec<Symbol>),

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::facts::QueryId;
 use crate::frame::FrameId;
 use crate::{Doubt, Hole, Inputs, Listing, Name, SeamId, Span};
 
 /// One step from a payload towards a field in it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Step {
     Key(Name),
     /// Any item of a list.
@@ -29,7 +31,7 @@ pub fn spell_path(path: &[Step]) -> Name {
     spelled.into()
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Key {
     pub name: Name,
     pub span: Span,
@@ -53,7 +55,7 @@ impl Key {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Primitive {
     Text,
     Number,
@@ -61,7 +63,7 @@ pub enum Primitive {
     Any,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Shape {
     Record {
         span: Span,
@@ -81,7 +83,7 @@ pub enum Shape {
 }
 
 /// Something whose keys the evaluator does not know, and which the analysis fills in.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
     Row(QueryId),
     Frame(FrameId),
@@ -89,7 +91,7 @@ pub enum Origin {
 }
 
 /// A message, or a part of one, that its reader sends on.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Relay {
     pub seams: Vec<SeamId>,
     pub path: Vec<Step>,
@@ -125,7 +127,7 @@ impl Shape {
 }
 
 /// What a reader has found out about a row or a message before it reads a field.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub enum Test {
     Has(Vec<Step>),
     Truthy(Vec<Step>),
@@ -140,7 +142,7 @@ pub enum Test {
 }
 
 /// Whether a message gets past a test.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Reach {
     No,
     Maybe,

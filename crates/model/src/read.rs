@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Name, Rule, SeamId, Span};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Read {
     pub span: Span,
     /// `None` where the seam cannot be told, and for a column that a query computes itself.
@@ -52,7 +54,7 @@ impl Read {
 }
 
 /// How a reader asks for a field. It decides what a missing or renamed field does to the reader.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Access {
     Required,
     /// With a default to fall back on: `.get`.
@@ -63,7 +65,7 @@ pub enum Access {
     Position,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Verdict {
     /// With the place that gave the field its name.
     Holds(Span),
@@ -91,7 +93,7 @@ impl Verdict {
 }
 
 /// What a rule has to say about a place.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     pub rule: Rule,
     pub message: String,
@@ -107,7 +109,7 @@ impl From<Fault> for Verdict {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Related {
     pub span: Span,
     pub label: String,
@@ -120,7 +122,7 @@ impl Related {
 }
 
 /// Why something could not be told.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct Doubt {
     pub cause: Cause,
     pub detail: Arc<str>,
@@ -138,7 +140,7 @@ impl Doubt {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Cause {
     External,
     Open,

@@ -1,5 +1,7 @@
 //! How a tool that builds tables names them, in the SQL that is made for it.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Name, Span};
 
 /// In place of a database, before the name of one of the estate's: only a table that is built there is meant.
@@ -10,7 +12,7 @@ pub const UNPLACED: &str = "ref:?";
 /// fourth and the fifth, without the rest. All are quoted names, and an empty one is none.
 pub const COLUMNS_OF: &str = "seamcheck_columns_of";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub catalog: Option<Name>,
     pub schema: Name,
@@ -18,7 +20,7 @@ pub struct Place {
 }
 
 /// A table that a tool builds from a bare query or from a list of columns.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Built {
     pub place: Place,
     /// The place that stands for the whole definition.
@@ -32,7 +34,7 @@ pub struct Built {
     /// No column has fields of its own, as none in a CSV file has.
     pub is_flat: bool,
     /// Why it may have other columns, as a phrase that follows its name.
-    pub why_open: Option<&'static str>,
+    pub why_open: Option<Name>,
 }
 
 impl Built {

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use crate::{Dialect, Name, paths};
+use serde::{Deserialize, Serialize};
+
+use crate::{Dialect, Name, Problem, paths};
 
 /// Names a file for as long as its [`Sources`] lives, across edits. Its order means nothing: sort by path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId(pub u32);
 
 /// A range of bytes in one file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub file: FileId,
     pub start: u32,
@@ -62,10 +64,29 @@ impl Language {
     }
 }
 
+/// Why a file's text is not to be had.
+#[derive(Clone, Debug, Hash)]
+pub struct Refusal {
+    pub why: String,
+    /// As much of it as was read, for the names in it.
+    pub sample: String,
+}
+
+impl Refusal {
+    pub fn new(why: impl Into<String>) -> Refusal {
+        Refusal { why: why.into(), sample: String::new() }
+    }
+
+    pub fn problem(&self, file: FileId) -> Problem {
+        Problem { span: Span::new(file, 0..0), message: self.why.clone(), internal: false }
+    }
+}
+
 #[derive(Debug)]
 struct File {
     path: String,
     text: String,
+    refusal: Option<Box<Refusal>>,
     line_starts: OnceLock<Vec<u32>>,
 }
 
@@ -79,7 +100,21 @@ pub struct Sources {
 impl Sources {
     /// Adds a file, or replaces its text and keeps its id.
     pub fn insert(&mut self, path: impl Into<String>, text: impl Into<String>) -> FileId {
-        let file = Arc::new(File { path: path.into(), text: text.into(), line_starts: OnceLock::new() });
+        self.put(File { path: path.into(), text: text.into(), refusal: None, line_starts: OnceLock::new() })
+    }
+
+    /// Adds a file that is there and cannot be read. Its text is empty.
+    pub fn refuse(&mut self, path: impl Into<String>, refusal: Refusal) {
+        let refusal = Some(Box::new(refusal));
+        self.put(File { path: path.into(), text: String::new(), refusal, line_starts: OnceLock::new() });
+    }
+
+    pub fn refusal(&self, file: FileId) -> Option<&Refusal> {
+        self.files[file.0 as usize].refusal.as_deref()
+    }
+
+    fn put(&mut self, file: File) -> FileId {
+        let file = Arc::new(file);
         if let Some(id) = self.id(&file.path) {
             self.files[id.0 as usize] = file;
             return id;

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{FileId, Span};
 
 /// A stretch of a string that is only known at run time.
 ///
 /// Each kind is one private-use character of the text, so that searching, slicing and lexing need no second
 /// representation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Hole {
     /// Any text at all.
     Any,
@@ -55,16 +57,17 @@ impl Hole {
 
 /// A piece that starts at `at`. Where it is as long as its span, it maps byte for byte. Otherwise (an escape, a
 /// hole) all of it stands for all of the span.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Piece {
     at: u32,
     span: Span,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Text {
-    text: String,
+    /// First, because it tells two texts apart soonest.
     pieces: Vec<Piece>,
+    text: String,
     /// It is a driver's object for a piece of SQL, which takes a plain string that is formatted into it as a value.
     pub composed: bool,
 }
@@ -163,7 +166,7 @@ impl Text {
     }
 
     /// Where each piece was written.
-    pub fn spans(&self) -> impl Iterator<Item = Span> {
+    pub fn spans(&self) -> impl DoubleEndedIterator<Item = Span> {
         self.pieces.iter().map(|piece| piece.span)
     }
 

@@ -1,11 +1,13 @@
 //! Facts about how an estate's channels and tasks are connected, as opposed to what goes through them.
 
+use serde::{Deserialize, Serialize};
+
 use crate::facts::Route;
 use crate::{Key, Name, SeamId, Shape, Span};
 
 /// What is sent to `from` reaches the readers of `to`: a binding, or a subscription. `from` may have holes, and
 /// the wildcards of a topic exchange.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     pub span: Span,
     pub from: SeamId,
@@ -14,7 +16,7 @@ pub struct Link {
 }
 
 /// What a link does to a message.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Passage {
     /// The keys of the envelope that the message is put in, if it is. The first holds the message.
     pub envelope: Vec<Name>,
@@ -46,7 +48,7 @@ impl Passage {
 
 /// A router's routes are served beneath `prefix` in `parent`, and without `dropped`, a prefix of the router's own.
 /// A route's seam has its router in the place of a database until its whole path is known.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
     pub router: Name,
     pub parent: Option<Name>,
@@ -57,7 +59,7 @@ pub struct Mount {
 /// After the name of a route's seam, which is its response, this makes the name of its request's.
 pub const REQUEST: &str = "[request]";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parameter {
     pub name: Name,
     pub span: Span,
@@ -66,7 +68,7 @@ pub struct Parameter {
 }
 
 /// A function that a worker runs with the arguments in a message.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub name: Name,
     pub span: Span,
@@ -77,7 +79,7 @@ pub struct Task {
     pub is_wrapped: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskCall {
     pub route: Route,
     pub span: Span,
@@ -91,7 +93,7 @@ pub struct TaskCall {
 }
 
 /// A task of a DAG. An id with a hole stands for any that fit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DagTask {
     pub dag: Name,
     pub id: Name,
@@ -100,7 +102,7 @@ pub struct DagTask {
     pub is_followed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pull {
     pub route: Route,
     pub span: Span,
@@ -109,7 +111,7 @@ pub struct Pull {
     pub key: Name,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wiring {
     pub links: Vec<Link>,
     pub routes: Vec<SeamId>,

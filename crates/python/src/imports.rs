@@ -8,6 +8,8 @@ use seamcheck_model::{FileId, paths};
 #[derive(Debug, Default, PartialEq)]
 pub struct ModuleIndex {
     files: BTreeMap<String, FileId>,
+    /// Each `__init__.py`, by its folder.
+    packages: BTreeMap<String, FileId>,
     /// Every location, and every folder above one, by its last segment.
     locations: BTreeMap<String, BTreeSet<String>>,
 }
@@ -21,6 +23,9 @@ impl ModuleIndex {
         for (file, path) in files.into_iter().filter(|(_, path)| is_module(path)) {
             let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
             index.files.insert(stem.to_owned(), file);
+            index
+                .packages
+                .extend((paths::file_name(stem) == "__init__").then(|| (paths::parent(stem).to_owned(), file)));
             for location in paths::ancestors(path).chain([stem]) {
                 index.locations.entry(paths::file_name(location).to_owned()).or_default().insert(location.to_owned());
             }
@@ -30,7 +35,7 @@ impl ModuleIndex {
 
     /// The file with a location's code. A namespace package has none.
     pub(crate) fn file(&self, location: &str) -> Option<FileId> {
-        self.files.get(&paths::join(location, "__init__")).or_else(|| self.files.get(location)).copied()
+        self.packages.get(location).or_else(|| self.files.get(location)).copied()
     }
 
     pub(crate) fn exists(&self, location: &str) -> bool {
@@ -44,7 +49,7 @@ impl ModuleIndex {
             return Some(paths::join(paths::ancestors(from).nth(level - 1)?, &relative))
                 .filter(|location| self.exists(location));
         }
-        let is_package = |folder: &str| self.files.contains_key(&paths::join(folder, "__init__"));
+        let is_package = |folder: &str| self.packages.contains_key(folder);
         let roots = self.locations.get(paths::file_name(&relative))?.iter().filter_map(|location| {
             let root = location
                 .strip_suffix(&relative)

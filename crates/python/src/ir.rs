@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use seamcheck_model::{Name, Problem, Span, Symbols, Text};
+use serde::{Deserialize, Serialize};
 
-/// One parsed file. It depends on that file's text alone.
-#[derive(Debug, Default)]
+/// One parsed file. It depends on that file's text alone. Only its outline is serialised, and not its code.
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Module {
+    #[serde(skip)]
     pub(crate) body: Vec<Stmt>,
     /// Names that a function declares `global`, so that their value at import is not their only one.
     pub(crate) rebound: Vec<Name>,

@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 use seamcheck_model::facts::QueryId;
 use seamcheck_model::frame::{FrameId, Node};
 use seamcheck_model::{Hole, Name, Span};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ident {
     /// As the engine stores it. It may have holes.
     pub name: Name,
@@ -24,7 +25,7 @@ impl Ident {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TableName {
     /// The database or the project. It only tells namesakes apart, where both sides give one.
     pub catalog: Option<Ident>,
@@ -49,14 +50,14 @@ impl TableName {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Use {
     /// `a`, `t.a`, `s.t.a`, or a path into a struct.
     Column(Vec<Ident>),
     Query(Box<Query>),
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Expr {
     pub uses: Vec<Use>,
     /// The expression is its one use and nothing more.
@@ -72,7 +73,7 @@ impl Expr {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Query {
     pub ctes: Vec<Cte>,
     pub recursive: bool,
@@ -87,13 +88,13 @@ impl From<Body> for Query {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Cte {
     pub alias: Alias,
     pub query: Query,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Body {
     Select(Box<Select>),
     Nested(Box<Query>),
@@ -105,14 +106,14 @@ pub(crate) enum Body {
     Unknown(Span),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SetArm {
     pub operator: Span,
     pub by_name: bool,
     pub body: Body,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Values {
     pub span: Span,
     /// The distinct widths of the rows whose width is certain.
@@ -120,7 +121,7 @@ pub(crate) struct Values {
     pub uses: Expr,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Select {
     pub span: Span,
     pub items: Vec<Item>,
@@ -134,7 +135,7 @@ pub(crate) struct Select {
     pub distinct_on: Vec<Expr>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Item {
     Expr {
         expr: Expr,
@@ -152,7 +153,7 @@ pub(crate) enum Item {
     Unknown(Expr, Span),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum ItemName {
     Alias(Ident),
     /// The name that PostgreSQL derives from the expression.
@@ -162,7 +163,7 @@ pub(crate) enum ItemName {
     Unsure(Span),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Star {
     pub span: Span,
     pub qualifier: Vec<Ident>,
@@ -171,7 +172,7 @@ pub(crate) struct Star {
     pub rename: Vec<(Ident, Ident)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Alias {
     pub name: Ident,
     pub columns: Vec<Ident>,
@@ -179,13 +180,13 @@ pub(crate) struct Alias {
     pub typed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Source {
     pub kind: SourceKind,
     pub alias: Option<Alias>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum SourceKind {
     Table(TableName),
     Query {
@@ -219,7 +220,7 @@ pub(crate) enum SourceKind {
     Reshaped(Span, Option<Box<Source>>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Join {
     pub source: Source,
     pub on: JoinOn,
@@ -227,7 +228,7 @@ pub(crate) struct Join {
     pub adds_columns: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum JoinOn {
     Condition(Expr),
     Using(Vec<Ident>),
@@ -236,7 +237,7 @@ pub(crate) enum JoinOn {
 
 pub(crate) type Assignment = (Vec<Ident>, Expr);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Insert {
     pub span: Span,
     pub target: Source,
@@ -254,7 +255,7 @@ pub(crate) struct Insert {
 }
 
 /// UPDATE, DELETE or MERGE.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Change {
     pub span: Span,
     pub target: Source,
@@ -263,7 +264,7 @@ pub(crate) struct Change {
     pub returning: Vec<Item>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Action {
     pub sees_target: bool,
     pub sees_sources: bool,
@@ -273,7 +274,7 @@ pub(crate) struct Action {
 }
 
 /// A query or DML statement, with what its holes left undecided.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Request {
     pub query: Query,
     /// Holes that may name columns.
@@ -284,7 +285,7 @@ pub(crate) struct Request {
     pub cut_short: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ColumnDef {
     pub name: Ident,
     pub data_type: Option<Name>,
@@ -293,7 +294,7 @@ pub(crate) struct ColumnDef {
     pub generated: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Element {
     Column(ColumnDef),
     Like {
@@ -307,7 +308,7 @@ pub(crate) enum Element {
     Unknown(Span),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Create {
     pub name: TableName,
     pub view: bool,
@@ -326,13 +327,13 @@ pub(crate) struct Create {
 }
 
 /// A data frame, which is the last of its nodes, with the queries that it is made from.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Recipe {
     pub nodes: BTreeMap<FrameId, Node>,
     pub queries: BTreeMap<QueryId, (Request, &'static crate::Profile)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Alteration {
     Add(ColumnDef),
     /// With whether it cascades to views.
@@ -355,7 +356,7 @@ pub(crate) enum Alteration {
     Unknown(Span),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum RoutineResult {
     Columns(Vec<Ident>),
     /// A type, which may be a table's row.
@@ -364,7 +365,7 @@ pub(crate) enum RoutineResult {
 }
 
 /// A function, a procedure, a DO block or the body of a trigger.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Block {
     /// Parameters, declared variables and labels.
     pub variables: Vec<Name>,
@@ -388,7 +389,7 @@ impl RoutineResult {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Routine {
     pub name: TableName,
     pub arity: usize,
@@ -401,7 +402,7 @@ pub(crate) struct Routine {
     pub sets: Option<Vec<Name>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Trigger {
     pub name: Ident,
     pub table: TableName,
@@ -410,7 +411,7 @@ pub(crate) struct Trigger {
     pub body: Block,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     /// With the variable that it fills, if it fills just one.
     Request(Request, Option<Name>),
@@ -446,7 +447,7 @@ pub(crate) enum Kind {
     Unreadable(Unreadable),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unreadable {
     pub why: String,
     /// It is unreadable because of its holes, not because it is malformed.
@@ -457,7 +458,7 @@ pub(crate) struct Unreadable {
 }
 
 /// When a statement inside a block runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Runs {
     Always,
     /// After a look at the catalogue, which makes DDL safe to repeat and a read safe to try.
@@ -465,7 +466,7 @@ pub(crate) enum Runs {
     Sometimes,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Statement {
     pub span: Span,
     pub kind: Kind,

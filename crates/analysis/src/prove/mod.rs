@@ -13,14 +13,17 @@ mod outcome;
 mod passes;
 mod plan;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use seamcheck_model::{Estate, Evidence, Kind, Mutant, Name, Outcome, Proofs, SeamId};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use seamcheck_model::{Estate, Evidence, Kind, Mutant, Name, Outcome, Proofs, Read, SeamId};
 
 use crate::Analysis;
 use baseline::Baseline;
 use passes::{Attempt, Runner};
-use plan::{Pair, Plan};
+use plan::{Claim, Pair, Plan};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Coverage {
@@ -70,16 +73,16 @@ impl Prover<'_> {
     pub fn prove(&self, analysis: &Analysis, estate: &Estate) -> Proofs {
         let baseline = Baseline::new(analysis, estate);
         let mut proofs = Proofs::default();
-        let mut plans: BTreeMap<&SeamId, Vec<Plan>> = BTreeMap::new();
-        for (seam, reads) in baseline.by_seam.iter().filter(|(seam, _)| (self.wants)(seam)) {
-            proofs.fields_read += reads.iter().filter_map(|read| read.field.as_ref()).collect::<BTreeSet<_>>().len();
-            let made = match seam.kind() {
-                _ if !estate.seams[*seam].is_closed() => Vec::new(),
-                Kind::Table => columns::plans(&baseline, seam),
-                _ => keys::plans(&baseline, seam).into_iter().chain(names::plan(&baseline, seam)).collect(),
-            };
-            plans.insert(*seam, made);
-        }
+        let wanted = baseline.by_seam.par_iter().filter(|(seam, _)| (self.wants)(seam));
+        let fields =
+            |reads: &[&Read]| reads.iter().filter_map(|read| read.field.as_ref()).collect::<BTreeSet<_>>().len();
+        proofs.fields_read = wanted.clone().map(|(_, reads)| fields(reads)).sum();
+        let plans_of = |seam: &SeamId| match seam.kind() {
+            _ if !estate.seams[seam].is_closed() => Vec::new(),
+            Kind::Table => columns::plans(&baseline, seam),
+            _ => keys::plans(&baseline, seam).into_iter().chain(names::plan(&baseline, seam)).collect(),
+        };
+        let plans: BTreeMap<&SeamId, Vec<Plan>> = wanted.map(|(seam, _)| (*seam, plans_of(seam))).collect();
         let runner = Runner::new(&baseline, self);
         let mut results = self.run(&runner, &plans);
         for (seam, plans) in &plans {
@@ -105,17 +108,20 @@ impl Prover<'_> {
         let mut queue: Vec<(&SeamId, usize, usize)> = Vec::new();
         for round in 0.. {
             let waiting: BTreeSet<&SeamId> = queue.iter().map(|(seam, ..)| *seam).collect();
-            for (seam, plans) in plans {
+            // A seam with few plans has the first pick.
+            let (mut seams, mut load) = (Vec::from_iter(plans), Load::default());
+            seams.sort_by_key(|(_, plans)| plans.len());
+            for (seam, plans) in seams {
                 let tried = results.entry(seam).or_default();
                 let chosen = match (self.coverage, round) {
                     (Coverage::Fields, 0) => (0..plans.len()).collect(),
-                    (Coverage::Pairs, 0) => fewest(plans, self.gate),
                     _ if waiting.contains(seam) => Vec::new(),
-                    // All that could still help at once: they can share a pass, and rounds cannot.
+                    // Rounds cannot share a pass, so the first ones are frugal and a later one tries all that is left.
                     _ => {
                         let proved = proved(plans, tried);
                         let helps = |index: &usize| plans[*index].covers.iter().any(|pair| !proved.contains_key(pair));
-                        (0..plans.len()).filter(|index| !tried.contains_key(index)).filter(helps).collect()
+                        let left = (0..plans.len()).filter(|index| !tried.contains_key(index)).filter(helps).collect();
+                        if round < FRUGAL_ROUNDS { fewest(plans, left, &proved, self.gate, &mut load) } else { left }
                     }
                 };
                 queue.extend(chosen.into_iter().map(|index| (*seam, index, 0)));
@@ -139,19 +145,33 @@ impl Prover<'_> {
 
 type Tried = BTreeMap<usize, Mutant>;
 
-/// A few plans that between them cover every pair.
-fn fewest(plans: &[Plan], gate: Gate) -> Vec<usize> {
-    let mut wanted: BTreeSet<&Pair> = plans.iter().flat_map(|plan| &plan.covers).collect();
+/// How many of the plans that are chosen have each claim.
+type Load<'p> = FxHashMap<&'p Claim, usize>;
+
+const FRUGAL_ROUNDS: usize = 2;
+
+/// A few of those `among` the plans that between them cover every pair, and that clash with the fewest others.
+fn fewest<'p>(
+    plans: &'p [Plan],
+    among: Vec<usize>,
+    proved: &BTreeMap<&Pair, usize>,
+    gate: Gate,
+    load: &mut Load<'p>,
+) -> Vec<usize> {
+    let among = || among.iter().map(|index| (*index, &plans[*index]));
+    let mut wanted: BTreeSet<&Pair> =
+        among().flat_map(|(_, plan)| &plan.covers).filter(|pair| !proved.contains_key(pair)).collect();
     let mut chosen = Vec::new();
     while !wanted.is_empty() {
         let merit = |(index, plan): &(usize, &Plan)| {
             let gain = plan.covers.iter().filter(|pair| wanted.contains(pair)).count();
             let is_excused =
                 gate(&plan.seam, plan.field.as_deref()) > 0 || plan.expected.iter().any(|read| read.excuse.is_some());
-            let cost = (plan.claims.len(), *index);
-            (gain > 0, !plan.ways.is_empty(), !is_excused, gain, std::cmp::Reverse(cost))
+            let clashes = plan.claims.iter().filter_map(|claim| load.get(claim)).max().copied().unwrap_or(0);
+            (gain > 0, !plan.ways.is_empty(), !is_excused, Reverse(clashes), gain, Reverse((plan.claims.len(), *index)))
         };
-        let Some((index, plan)) = plans.iter().enumerate().max_by_key(merit) else { break };
+        let Some((index, plan)) = among().max_by_key(merit) else { break };
+        plan.claims.iter().for_each(|claim| *load.entry(claim).or_default() += 1);
         wanted.retain(|pair| !plan.covers.contains(pair));
         chosen.push(index);
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::{Answer, Cause, Estate, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
+use seamcheck_model::{Answer, Cause, Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
 
 use super::Gate;
 use super::baseline::{Baseline, Place, by_place};
@@ -24,6 +24,8 @@ pub(super) struct Aftermath<'a> {
     reads: FxHashMap<Place, &'a [Read]>,
     /// The first read that changed though it depends on none of the fields.
     stray: Option<String>,
+    /// The files that have such reads, or a new problem.
+    troubled: FxHashSet<FileId>,
 }
 
 impl<'a> Aftermath<'a> {
@@ -60,11 +62,18 @@ impl<'a> Aftermath<'a> {
         };
         let gone = by_place(&baseline.estate.reads).map(|(at, reads)| (at, reads, baseline.estate));
         let come = by_place(&estate.reads).map(|(at, reads)| (back(at), reads, estate));
-        let stray = gone
-            .chain(come)
-            .find(|(at, ..)| is_stray(at))
-            .map(|(_, reads, estate)| estate.sources.place(reads[0].span));
-        Aftermath { baseline, estate, reads, stray }
+        let strays: Vec<_> = gone.chain(come).filter(|(at, ..)| is_stray(at)).collect();
+        let stray = strays.first().map(|(_, reads, estate)| estate.sources.place(reads[0].span));
+        let old: FxHashSet<FileId> = baseline.estate.problems.iter().map(|problem| problem.span.file).collect();
+        let new = estate.problems.iter().map(|problem| problem.span.file).filter(|file| !old.contains(file));
+        let troubled = strays.iter().map(|((file, _), ..)| *file).chain(new).collect();
+        Aftermath { baseline, estate, reads, stray, troubled }
+    }
+
+    /// Whether a mutant is likely to be behind what is not explained. A wrong guess only costs time.
+    pub fn suspects(&self, attempt: Attempt) -> bool {
+        let edited = attempt.edits().iter().filter_map(|edit| self.estate.sources.id(&edit.path));
+        edited.chain(attempt.plan.expected.iter().map(|read| read.span.file)).any(|file| self.troubled.contains(&file))
     }
 
     fn has_new_problem(&self) -> bool {

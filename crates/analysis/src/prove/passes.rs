@@ -107,9 +107,16 @@ impl<'r> Runner<'r> {
         let aftermath = Aftermath::new(self.baseline, &edited, &estate, together.map(|attempt| attempt.plan).collect());
         if members.len() > 1 && !aftermath.is_explained() {
             // Nothing says whose doing that is, so no outcome of this pass is sure to be what it would be alone.
-            let (left, right) = members.split_at(members.len() / 2);
-            let (left, right) = rayon::join(|| self.pass(attempts, left), || self.pass(attempts, right));
-            return left.into_iter().chain(right).collect();
+            let (suspects, others): (Vec<usize>, Vec<usize>) =
+                members.iter().partition(|index| aftermath.suspects(attempts[**index]));
+            let parts: Vec<&[usize]> = match (suspects.len(), others.len()) {
+                (0, _) => others.chunks(others.len().div_ceil(2)).collect(),
+                (_, 0) => suspects.chunks(suspects.len().div_ceil(4)).collect(),
+                _ => vec![&others, &suspects],
+            };
+            drop(aftermath);
+            drop(estate);
+            return parts.par_iter().with_max_len(1).flat_map_iter(|part| self.pass(attempts, part)).collect();
         }
         let faults = estate.problems.iter().filter(|problem| problem.internal).map(|problem| Problem {
             message: format!("{}, in a mutant: {}", estate.sources.path(problem.span.file), problem.message),

@@ -2,18 +2,22 @@
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
+use seamcheck_analysis::Analysis;
 use seamcheck_ledger::Date;
-use seamcheck_model::Level;
+use seamcheck_model::{Level, counted};
 
 use crate::args::{Check, CiFormat};
+use crate::config::Config;
 use crate::discover;
 use crate::survey::Survey;
 use crate::{Failure, print};
 use seamcheck_report::Annotations;
 
 pub fn check(root: &Path, options: &Check, date: Date) -> Result<ExitCode, Failure> {
-    let mut survey = Survey::load(root)?;
+    // To free it all would take longer than the process has left to live.
+    let mut survey = std::mem::ManuallyDrop::new(Survey::cached(root)?);
     if survey.config.require_version().is_err() {
         survey
             .estate
@@ -29,6 +33,12 @@ pub fn check(root: &Path, options: &Check, date: Date) -> Result<ExitCode, Failu
     })?;
     let is_untrusted = survey.estate.problems.iter().any(|problem| problem.internal);
     Ok(ExitCode::from(if is_untrusted { 2 } else { u8::from(check.new_findings(Level::Error) > 0) }))
+}
+
+pub fn parse(root: &Path) -> Result<ExitCode, Failure> {
+    let config = Config::load(root)?;
+    let files = Analysis::parse_only(discover::sources(root, &config)?, Arc::new(config.settings));
+    print(&format!("Parsed {}.\n", counted(files, "file"))).map(|()| ExitCode::SUCCESS)
 }
 
 /// These formats mostly go to a file, and some cannot say what is unknown. So the summary goes to the log as well.

@@ -193,8 +193,8 @@ impl Job<'_> {
             self.say(&format!("wrote {}, with {size}.", self.path))?;
             saved.iter().try_for_each(|saved| list(&drift::from_snapshot(live, saved)))?;
         }
-        let files = discover::listing(self.root, &self.config.roots, &self.config.settings.include)?;
-        if files.iter().all(|(path, _)| *path != self.path)
+        let files = discover::listing(self.root, &self.config.roots, &self.config.settings.include);
+        if files.iter().all(|found| found.path != self.path)
             || self.config.exclude.matches(&self.path)
             || is_test(&self.path, "", &self.config.settings)
         {

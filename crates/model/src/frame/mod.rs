@@ -7,14 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use resolve::{Inputs, Resolved, UNNAMED, resolve};
 
+use serde::{Deserialize, Serialize};
+
 use crate::facts::{QueryId, Route, RowUse};
 use crate::{Doubt, Name, SeamId, Span};
 
 /// An index into [`crate::facts::Facts::frames`]. A frame is made only from earlier ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FrameId(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Library {
     Pandas,
     Polars,
@@ -22,7 +24,7 @@ pub enum Library {
 }
 
 /// A name, as the program spells it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label {
     pub name: Name,
     pub span: Span,
@@ -37,7 +39,7 @@ impl Label {
 }
 
 /// Some columns of a new frame.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Item {
     Kept(Label),
     /// With the columns that it is computed from.
@@ -50,7 +52,7 @@ pub enum Item {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Join {
     /// The columns that both sides have and that the result has once. `None` for all that they share.
     pub keys: Option<Vec<Name>>,
@@ -58,7 +60,7 @@ pub struct Join {
     pub suffixes: [Name; 2],
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     Query(QueryId),
     /// A query for all of one table.
@@ -95,7 +97,7 @@ pub enum Step {
     Written,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub span: Span,
     pub library: Library,
@@ -104,7 +106,7 @@ pub struct Node {
 }
 
 /// Where a name is looked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Scope {
     Columns,
     /// Also in pandas' index, or in what Spark has projected away.
@@ -115,14 +117,14 @@ pub enum Scope {
     Lenient,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Use {
     Row(RowUse, Scope),
     /// Its rows are appended to the table that this query selects.
     Appended(QueryId),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FrameRead {
     pub route: Route,
     pub span: Span,

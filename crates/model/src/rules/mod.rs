@@ -18,6 +18,8 @@ pub mod unused_ignore;
 pub mod unwritten_column;
 pub mod vanished_reader;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Off,
@@ -52,6 +54,18 @@ impl About {
 }
 
 pub type Rule = &'static About;
+
+impl Serialize for About {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.name.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Rule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Rule, D::Error> {
+        named(&crate::Name::deserialize(deserializer)?).ok_or_else(|| serde::de::Error::custom("no such rule"))
+    }
+}
 
 pub const ALL: [Rule; 15] = [
     missing_column::RULE,

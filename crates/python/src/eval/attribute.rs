@@ -76,7 +76,7 @@ impl<'a> Evaluator<'a> {
                 self.served_method(span).unwrap_or_else(|| self.unknown())
             }
             Value::External(module) => {
-                let name: Name = format!("{module}.{name}").into();
+                let name: Name = super::scope::joined(module, name);
                 match self.program.libraries().call(&name).filter(|call| call.parameters.is_none()) {
                     Some(property) => self.apply(property, None, &Default::default(), span),
                     None => Value::External(name),

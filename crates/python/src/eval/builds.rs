@@ -170,7 +170,7 @@ impl<'a> Evaluator<'a> {
             None => text.as_str(),
         };
         // The path is relative to where it was written, which is not where a helper opens it.
-        let from = text.spans().last().map_or(self.file, |span| span.file);
+        let from = text.spans().next_back().map_or(self.file, |span| span.file);
         let here = self.frames[self.frame].file;
         self.program.sql_file(known, from).or_else(|| self.program.sql_file(known, here)).map(Value::text)
     }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
 use seamcheck_model::{Access, Name, Span, Step, Text};
 
 use super::Evaluator;
@@ -9,7 +10,7 @@ use super::value::{Entry, List, Presence, Record, Value, any_of, either};
 use crate::ir::{Expr, ExprKind};
 
 /// Longer displays are data, and their later items are taken to be like the first ones.
-const MOST_ITEMS: usize = 512;
+pub(super) const MOST_ITEMS: usize = 512;
 
 impl<'a> List<'a> {
     pub fn extend(&mut self, more: List<'a>) {
@@ -84,6 +85,11 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn change_record(&mut self, value: &Value<'a>, change: impl FnOnce(&mut Record<'a>)) {
+        if let Value::Ref(cell) = value
+            && let Some(Value::Record(record)) = self.store.newborn(*cell)
+        {
+            return change(Rc::make_mut(record));
+        }
         let (Value::Ref(cell), Some(mut record)) = (value, self.record(value)) else { return };
         change(Rc::make_mut(&mut record));
         self.store.set(*cell, Value::Record(record));
@@ -189,6 +195,30 @@ impl<'a> Evaluator<'a> {
                 (None, _) => self.note_spread(&value, span),
             }
         }
+    }
+
+    /// As [`Self::set_item`] for each in turn.
+    pub(super) fn put_all(&mut self, dict: &Value<'a>, entries: Vec<Entry<'a>>) {
+        if entries.is_empty() {
+            return;
+        }
+        self.change_record(dict, |record| {
+            let mut keys: FxHashSet<Name> = record.entries.iter().map(|entry| entry.key.clone()).collect();
+            let mut rest = Vec::new();
+            for entry in entries {
+                if record.entries.len() >= MOST_ITEMS {
+                    record.open.get_or_insert(entry.written);
+                    rest.push(entry.value);
+                } else if keys.insert(entry.key.clone()) {
+                    record.entries.push(entry);
+                } else {
+                    record.put(entry);
+                }
+            }
+            if !rest.is_empty() {
+                record.rest = Some(any_of(record.rest.take().into_iter().chain(rest)));
+            }
+        });
     }
 
     /// `dict.update(other)`, and `**other` in a display.

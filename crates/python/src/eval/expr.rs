@@ -5,8 +5,9 @@ use std::rc::Rc;
 use seamcheck_model::{Primitive, Span};
 
 use super::branch::Flow;
+use super::containers::MOST_ITEMS;
 use super::stmt::MOST_UNROLLED;
-use super::value::{List, Record, Value, any_of};
+use super::value::{Entry, List, Record, Value, any_of};
 use super::{Evaluator, FUEL};
 use crate::ir::{Clause, Comprehension, Expr, ExprKind, Operator};
 
@@ -90,21 +91,7 @@ impl<'a> Evaluator<'a> {
                 let list = self.sequence(items.iter());
                 self.new_list(list)
             }
-            ExprKind::Dict(items) => {
-                let dict = self.new_record(Record::new(expr.span));
-                for (key, value) in items {
-                    let key_value = key.as_ref().map(|key| (self.expr(key), key.span));
-                    let (events, item) = (self.events, self.expr(value));
-                    let has_read = self.events != events && !self.context.quiet;
-                    self.facts.flows.extend(key.as_ref().filter(|_| has_read).map(|key| (key.span, value.span)));
-                    match key_value {
-                        Some((key, span)) => self.set_item(&dict, &key, item, span),
-                        None => self.update(&dict, &item, value.span),
-                    }
-                }
-                self.note_schedule(&dict, expr.span);
-                dict
-            }
+            ExprKind::Dict(items) => self.dict(items, expr.span),
             ExprKind::Comprehension(comprehension) => self.comprehension(comprehension, expr.span),
             ExprKind::Star(inner) => self.expr(inner),
             ExprKind::Lambda(function) => self.closure(function),
@@ -133,21 +120,52 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    fn dict(&mut self, items: &'a [(Option<Expr>, Expr)], span: Span) -> Value<'a> {
+        let dict = self.new_record(Record::new(span));
+        // Nothing else can see the dict yet, so a run of plain keys goes in at once.
+        let mut plain = Vec::new();
+        for (key, value) in items {
+            let key_value = key.as_ref().map(|key| (self.expr(key), key.span));
+            let (events, item) = (self.events, self.expr(value));
+            let has_read = self.events != events && !self.context.quiet;
+            self.facts.flows.extend(key.as_ref().filter(|_| has_read).map(|key| (key.span, value.span)));
+            if let Some((key, span)) = &key_value
+                && let Some(name) = key.as_key()
+            {
+                let at = if let Value::Str(text) = key { text.first_span().unwrap_or(*span) } else { *span };
+                plain.push(Entry { written: *span, ..Entry::new(name, at, item) });
+                continue;
+            }
+            self.put_all(&dict, std::mem::take(&mut plain));
+            match key_value {
+                Some((key, span)) => self.set_item(&dict, &key, item, span),
+                None => self.update(&dict, &item, value.span),
+            }
+        }
+        self.put_all(&dict, plain);
+        self.note_schedule(&dict, span);
+        dict
+    }
+
     /// The items of a display or of an argument list, with each `*` spread out.
     pub(super) fn sequence(&mut self, items: impl Iterator<Item = &'a Expr>) -> List<'a> {
         let mut list = List::default();
         for item in items {
             let value = self.expr(item);
-            let more = if matches!(item.kind, ExprKind::Star(_)) && self.is_row(&value) {
-                List {
-                    items: Vec::new(),
-                    rest: Some(Value::ColumnOf(self.part_of(&value).map_or(0, |(source, _)| source))),
-                }
-            } else if matches!(item.kind, ExprKind::Star(_)) {
-                self.iterate(&value, item.span)
-            } else {
-                List { items: vec![value], rest: None }
-            };
+            let more =
+                if list.rest.is_none() && !matches!(item.kind, ExprKind::Star(_)) && list.items.len() < MOST_ITEMS {
+                    list.items.push(value);
+                    continue;
+                } else if matches!(item.kind, ExprKind::Star(_)) && self.is_row(&value) {
+                    List {
+                        items: Vec::new(),
+                        rest: Some(Value::ColumnOf(self.part_of(&value).map_or(0, |(source, _)| source))),
+                    }
+                } else if matches!(item.kind, ExprKind::Star(_)) {
+                    self.iterate(&value, item.span)
+                } else {
+                    List { items: vec![value], rest: None }
+                };
             list.extend(more);
         }
         list

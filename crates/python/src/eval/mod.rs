@@ -34,6 +34,7 @@ mod structs;
 mod transports;
 mod value;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -92,6 +93,11 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         pending: Vec::new(),
         entered: FxHashSet::default(),
         import_depth: 0,
+        loading: 0,
+        located: FxHashMap::default(),
+        sql_texts: RefCell::default(),
+        message_reads: 0,
+        noted: FxHashSet::default(),
         decorating: 0,
         lineage_depth: 0,
         instantiating: 0,
@@ -175,6 +181,15 @@ struct Evaluator<'a> {
     pending: Vec<Pending<'a>>,
     entered: FxHashSet<Symbol>,
     import_depth: usize,
+    /// How many modules' top levels are running.
+    loading: usize,
+    /// What each import of each file means.
+    located: FxHashMap<(FileId, usize, &'a Name), Option<Value<'a>>>,
+    /// Whether each string that has been asked about is SQL.
+    sql_texts: RefCell<FxHashMap<Box<str>, bool>>,
+    /// Counts the reads of messages, and has the hash of each.
+    message_reads: usize,
+    noted: FxHashSet<u64>,
     decorating: usize,
     lineage_depth: usize,
     instantiating: usize,

@@ -14,7 +14,14 @@ pub(super) const DIALECT: &str = "<dialect>";
 
 impl<'a> Evaluator<'a> {
     pub(super) fn is_sql(&self, value: &Value<'a>) -> bool {
-        value.alternatives().any(|(_, value)| matches!(value, Value::Str(text) if text.as_str().len() > 8 && self.program.looks_like_sql(text.as_str())))
+        let is_sql = |text: &str| {
+            let known = self.sql_texts.borrow().get(text).copied();
+            known.unwrap_or_else(|| {
+                *self.sql_texts.borrow_mut().entry(text.into()).or_insert(self.program.looks_like_sql(text))
+            })
+        };
+        let mut values = value.alternatives();
+        values.any(|(_, value)| matches!(value, Value::Str(text) if text.as_str().len() > 8 && is_sql(text.as_str())))
     }
 
     pub(super) fn has_query(&self, client: &Value<'a>) -> bool {

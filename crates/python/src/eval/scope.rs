@@ -26,7 +26,6 @@ pub(super) struct Frame<'a> {
     pub class: Option<Rc<ClassValue<'a>>>,
     /// For a method's call, the class body and the receiver.
     pub method: Option<(FrameId, Value<'a>)>,
-    loading: bool,
 }
 
 impl<'a> Evaluator<'a> {
@@ -41,7 +40,6 @@ impl<'a> Evaluator<'a> {
             stars: Vec::new(),
             class: None,
             method: None,
-            loading: false,
         });
         std::mem::replace(&mut self.frame, self.frames.len() - 1)
     }
@@ -55,9 +53,8 @@ impl<'a> Evaluator<'a> {
         let outer = self.push_frame(None, file);
         let frame = self.frame;
         self.modules.insert(file, frame);
-        let depth = self.modules.values().filter(|frame| self.frames[**frame].loading).count();
-        if let Some(module) = self.program.module(file).filter(|_| depth < MOST_NESTED_IMPORTS) {
-            self.frames[frame].loading = true;
+        if let Some(module) = self.program.module(file).filter(|_| self.loading < MOST_NESTED_IMPORTS) {
+            self.loading += 1;
             self.as_entry(Span::new(file, 0..0), |this| {
                 this.context.quiet = file != this.file;
                 this.block(&module.body);
@@ -69,7 +66,7 @@ impl<'a> Evaluator<'a> {
                 let value = either([first, (Vec::new(), self.unknown())].into_iter().chain(later));
                 self.assign(name, value);
             }
-            self.frames[frame].loading = false;
+            self.loading -= 1;
         }
         self.frames[frame].epoch = 0;
         self.store.make_global(mark, first_cell);
@@ -157,7 +154,7 @@ impl<'a> Evaluator<'a> {
             "__file__" => Value::text(Text::new(&format!("/{}", self.program.path(file)), span)),
             "__name__" if file != self.file => Value::text(Text::new("imported", span)),
             "__name__" => self.unknown(),
-            _ => Value::External(format!("builtins.{name}").into()),
+            _ => Value::External(joined("builtins", name)),
         }
     }
 
@@ -204,20 +201,28 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// The module that an import names. `None` for a relative one that leads nowhere.
+    fn locate(&mut self, import: &'a Import, file: FileId) -> Option<Value<'a>> {
+        let program = self.program;
+        let locate = || {
+            let (index, package) = (program.index(), import.module.split('.').next().unwrap_or(""));
+            // An estate's `kafka/` or `airflow/` folder is seldom what `import kafka` means.
+            let is_shadowed = |location: &String| {
+                import.level == 0
+                    && program.libraries().is_package(package)
+                    && (package == import.module || index.file(location).is_none())
+            };
+            let location = index.locate(&import.module, import.level, program.path(file));
+            match location.filter(|location| !is_shadowed(location)) {
+                Some(location) => Some(Value::Module(location.into())),
+                None => (import.level == 0).then(|| Value::External(import.module.clone())),
+            }
+        };
+        self.located.entry((file, import.level, &import.module)).or_insert_with(locate).clone()
+    }
+
     fn import(&mut self, import: &'a Import, frame: FrameId) -> Value<'a> {
-        let (index, from) = (self.program.index(), self.program.path(self.frames[frame].file));
-        let package = import.module.split('.').next().unwrap_or("");
-        // An estate's `kafka/` or `airflow/` folder is seldom what `import kafka` means.
-        let is_shadowed = |location: &String| {
-            import.level == 0
-                && self.program.libraries().is_package(package)
-                && (package == import.module || index.file(location).is_none())
-        };
-        let module = match index.locate(&import.module, import.level, from).filter(|location| !is_shadowed(location)) {
-            Some(location) => Value::Module(location.into()),
-            None if import.level == 0 => Value::External(import.module.clone()),
-            None => return self.unknown(),
-        };
+        let Some(module) = self.locate(import, self.frames[frame].file) else { return self.unknown() };
         match (&import.member, module) {
             (None, module) => module,
             (Some(member), Value::Module(location)) => {
@@ -229,9 +234,9 @@ impl<'a> Evaluator<'a> {
                     if self.import_depth < MOST_NESTED_IMPORTS { self.module_member(&location, member) } else { None };
                 self.import_depth -= 1;
                 self.frames[frame].variables.extend(hidden);
-                found.unwrap_or_else(|| Value::External(format!("{}.{member}", import.module).into()))
+                found.unwrap_or_else(|| Value::External(joined(&import.module, member)))
             }
-            (Some(member), _) => Value::External(format!("{}.{member}", import.module).into()),
+            (Some(member), _) => Value::External(joined(&import.module, member)),
         }
     }
 
@@ -261,4 +266,9 @@ fn exports(module: &str, name: &str) -> bool {
         "pyspark.sql" => matches!(name, "SparkSession" | "Window" | "Row"),
         _ => false,
     }
+}
+
+/// `owner.name`.
+pub(super) fn joined(owner: &str, name: &str) -> Name {
+    Name::from_iter([owner, ".", name])
 }

@@ -8,7 +8,7 @@ use seamcheck_model::{Access, Cause, Doubt, Name, SeamId, Span, Step, Test};
 use super::Evaluator;
 use super::call::Arguments;
 use super::frames::{Handle, is_in};
-use super::value::{Entry, Presence, Record, SourceId, Value, When, compatible};
+use super::value::{Choice, Entry, Presence, Record, SourceId, Value, When, compatible};
 use crate::ir::{Expr, ExprKind};
 use seamcheck_model::frame::{Library, Scope, Use};
 
@@ -83,13 +83,18 @@ impl<'a> Evaluator<'a> {
 
     /// What the choices that lead here say about a source, the latest first.
     pub(super) fn tests(&self, source: SourceId) -> Vec<Test> {
-        let meanings = self.context.path.iter().rev().filter_map(|choice| self.meanings.get(choice));
-        let own = meanings.filter(|(about, _)| *about == source).map(|(_, test)| test);
-        let mut tests: Vec<Test> = own.chain(&self.sources[source].passed).take(MOST_TESTS + 1).cloned().collect();
-        if let Some(earlier) = tests.get_mut(MOST_TESTS) {
-            *earlier = Test::Probes(Vec::new(), Vec::new());
-        }
-        tests
+        self.passed(source).cloned().collect()
+    }
+
+    fn passed(&self, source: SourceId) -> impl Iterator<Item = &Test> + Clone {
+        static EARLIER: Test = Test::Probes(Vec::new(), Vec::new());
+        let all = self.choices_about(source).map(|(_, test)| test).chain(&self.sources[source].passed);
+        all.take(MOST_TESTS + 1).enumerate().map(|(index, test)| if index < MOST_TESTS { test } else { &EARLIER })
+    }
+
+    fn choices_about(&self, source: SourceId) -> impl Iterator<Item = (&Choice, &Test)> + Clone {
+        let meanings = self.context.path.iter().rev().filter_map(|choice| Some((choice, self.meanings.get(choice)?)));
+        meanings.filter(move |(_, (about, _))| *about == source).map(|(choice, (_, test))| (choice, test))
     }
 
     fn handles(&self, errors: &[&str]) -> bool {
@@ -131,10 +136,17 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn note_message(&mut self, source: SourceId, path: Vec<Step>, usage: Result<Access, Doubt>, span: Span) {
+        self.events += 1;
+        if self.context.quiet {
+            return;
+        }
+        self.message_reads += 1;
         let Source { route, seams, .. } = &self.sources[source];
         let read = MessageRead { route: *route, span, seams: seams.clone(), path, usage, tests: self.tests(source) };
-        self.events += 1;
-        if !self.context.quiet {
+        // A helper that reads a file of settings does so for each of its callers, mostly to the same effect.
+        if self.noted.insert(super::branch::hash(&read))
+            || !self.facts.message_reads.iter().rev().any(|known| *known == read)
+        {
             self.facts.message_reads.push(read);
         }
     }
@@ -149,11 +161,13 @@ impl<'a> Evaluator<'a> {
         } else {
             span
         };
-        let tests = self.tests(source);
         match (key, key.known_str()) {
             (Value::Int(_) | Value::Number(_), _) if is_message => self.message_part(dict, Step::Item, span),
             (Value::Int(index), _) => {
-                if record.open.is_none() && !self.handles(&["IndexError", "LookupError"]) && !tests.iter().any(probes) {
+                if record.open.is_none()
+                    && !self.handles(&["IndexError", "LookupError"])
+                    && !self.passed(source).any(probes)
+                {
                     self.note_row(
                         source,
                         RowUse::Index(if *index < 0 { *index } else { index.saturating_add(path.len() as i64) }),
@@ -167,7 +181,7 @@ impl<'a> Evaluator<'a> {
                 let is_guarded = record.open.is_some()
                     || access == Access::Required
                         && self.handles(if is_message { &MESSAGE_ERRORS } else { &ROW_ERRORS })
-                    || tests.iter().any(|test| test.guards(&path) || !is_message && probes(test));
+                    || self.passed(source).any(|test| test.guards(&path) || !is_message && probes(test));
                 let access = if is_guarded { Access::Guarded } else { access };
                 if is_message {
                     self.note_message(source, path, Ok(access), at);
@@ -285,7 +299,7 @@ impl<'a> Evaluator<'a> {
         if record.entries.is_empty()
             && record.open.is_none()
             && !self.handles(&["ValueError"])
-            && !self.tests(source).iter().any(probes)
+            && !self.passed(source).any(probes)
         {
             self.note_row(
                 source,

@@ -15,6 +15,9 @@ use crate::ir::{Class, Expr, ExprKind, Function, Handler, Operator, Stmt, Test};
 /// A loop over at most this many known items is run once for each.
 pub(super) const MOST_UNROLLED: usize = 200;
 
+/// The steps that such a loop may take with nothing happening at a seam.
+const IDLE_UNROLLING: usize = 3000;
+
 const UNDO: [&str; 7] = ["down", "downgrade", "rollback", "revert", "undo", "reverse", "backwards"];
 
 impl<'a> Evaluator<'a> {
@@ -93,7 +96,8 @@ impl<'a> Evaluator<'a> {
     }
 
     pub(super) fn closure(&mut self, function: &'a Function) -> Value<'a> {
-        if seamcheck_model::paths::words(&function.name).next().is_some_and(|verb| UNDO.contains(&verb.as_str())) {
+        let verb = function.name.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
+        if verb.is_some_and(|verb| UNDO.iter().any(|undo| undo.eq_ignore_ascii_case(verb))) {
             self.undoing.insert(function.span);
         }
         let frame = &self.frames[self.frame];
@@ -251,11 +255,11 @@ impl<'a> Evaluator<'a> {
         }
         let outcome = self.fresh_choice(Choice { decision: 0, outcome: 0 });
         let (mut reached, executions) = (Changes::new(), self.facts.executions.len());
-        let (message_reads, mut tried_message) = (self.facts.message_reads.len(), false);
+        let (message_reads, mut tried_message) = (self.message_reads, false);
         let mut arms = vec![self.arm(&[], |this| {
             let mark = this.store.mark();
             let flow = this.block(body);
-            (reached, tried_message) = (this.store.changes(mark), this.facts.message_reads.len() > message_reads);
+            (reached, tried_message) = (this.store.changes(mark), this.message_reads > message_reads);
             this.context.handled.truncate(handled);
             if flow == Flow::Continues { this.block(otherwise) } else { flow }
         })];
@@ -370,8 +374,21 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// Whether the rest of a loop's items are to share one round, given the counts of steps and events at its start.
+    pub(super) fn has_unrolled_enough(&self, steps: usize, events: usize) -> bool {
+        let spent = self.context.steps.saturating_sub(steps);
+        spent > FUEL || spent > IDLE_UNROLLING && self.events == events
+    }
+
     fn unrolled(&mut self, items: Vec<Value<'a>>, iteration: impl Fn(&mut Self, Value<'a>) -> Flow) -> Flow {
-        for item in items {
+        let (mut items, start, events) = (items.into_iter(), self.context.steps, self.events);
+        while let Some(item) = items.next() {
+            if items.len() > 0 && self.has_unrolled_enough(start, events) {
+                let item = any_of(std::iter::once(item).chain(items));
+                let span = self.activation().symbol;
+                self.repeat(false, span, |this| iteration(this, item));
+                break;
+            }
             let Loop { ends, breaks, .. } = self.round(|this| iteration(this, item));
             let finished = ends.is_empty();
             // The same text is another decision in the next round.

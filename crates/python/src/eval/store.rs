@@ -55,6 +55,12 @@ impl<'a> Store<'a> {
         self.log.push((cell, old));
     }
 
+    /// The value of a cell that is younger than every moment to come back to, and so needs no entry in the log.
+    pub fn newborn(&mut self, cell: Cell) -> Option<&mut Value<'a>> {
+        let (value, epoch) = &mut self.cells[cell.0 as usize];
+        (*epoch == self.epoch).then_some(value)
+    }
+
     /// Gives a new cell its first value, which no undo takes back.
     pub fn initialise(&mut self, cell: Cell, value: Value<'a>) {
         self.cells[cell.0 as usize].0 = value;
@@ -93,9 +99,10 @@ impl<'a> Store<'a> {
     }
 
     pub fn undo(&mut self, mark: Mark) {
-        for (cell, old) in self.log.split_off(mark.log).into_iter().rev() {
-            if self.is_older(cell, mark) {
-                self.cells[cell.0 as usize].0 = old;
+        for (cell, old) in self.log.drain(mark.log..).rev() {
+            let (value, epoch) = &mut self.cells[cell.0 as usize];
+            if *epoch < mark.epoch {
+                *value = old;
             }
         }
     }

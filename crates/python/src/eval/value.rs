@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::QueryId;
 use seamcheck_model::{Name, Primitive, Shape, Span, Step, Test, Text};
 
+use super::branch::hash;
 use super::frames::{Column, Handle, View};
 use super::orm::Declaration;
 use super::store::Cell;
@@ -35,7 +36,10 @@ pub(super) fn compatible(a: &[Choice], b: &[Choice]) -> bool {
 }
 
 pub(super) fn both(a: &[Choice], b: &[Choice]) -> When {
-    a.iter().chain(b.iter().filter(|choice| !a.contains(choice))).copied().collect()
+    let mut all = When::with_capacity(a.len() + b.len());
+    all.extend_from_slice(a);
+    all.extend(b.iter().filter(|choice| !a.contains(choice)));
+    all
 }
 
 pub(super) type Keywords<'a> = Vec<(Name, Span, Value<'a>)>;
@@ -260,7 +264,7 @@ impl<'a> Value<'a> {
             (Value::Unknown(a), Value::Unknown(b)) => a == b,
             (Value::Bool(a), Value::Bool(b)) => a == b,
             (Value::Int(a), Value::Int(b)) => a == b,
-            (Value::Str(a), Value::Str(b)) => Arc::ptr_eq(a, b) || a.spans().eq(b.spans()) && a == b,
+            (Value::Str(a), Value::Str(b)) => Arc::ptr_eq(a, b) || a == b,
             (Value::Ref(a), Value::Ref(b)) => a == b,
             (Value::List(a), Value::List(b)) => Rc::ptr_eq(a, b),
             (Value::Record(a), Value::Record(b)) => Rc::ptr_eq(a, b),
@@ -285,6 +289,20 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Cheap, and equal for two values that are the same or are both unknown.
+    fn gist(&self) -> u64 {
+        match self {
+            Value::Str(text) => hash((text.as_str().len(), text.spans().next_back())),
+            Value::Ref(cell) => hash(cell),
+            Value::Int(number) => *number as u64,
+            Value::List(list) => Rc::as_ptr(list).addr() as u64,
+            Value::Record(record) => Rc::as_ptr(record).addr() as u64,
+            Value::Frame(frame) => u64::from(frame.id.0),
+            Value::Function(function) => Rc::as_ptr(function).addr() as u64,
+            other => hash(std::mem::discriminant(other)),
+        }
+    }
+
     /// The places of the strings that it is made of.
     fn pieces(&self, out: &mut Vec<Span>) {
         match self {
@@ -299,22 +317,33 @@ impl<'a> Value<'a> {
 
 /// One value that is any of `branches`, each under its choices.
 pub(super) fn either<'a>(branches: impl IntoIterator<Item = (When, Value<'a>)>) -> Value<'a> {
-    let mut kept: Vec<(When, Value<'a>)> = Vec::new();
+    let (mut kept, mut gists): (Vec<(When, Value<'a>)>, Vec<u64>) = (Vec::new(), Vec::new());
     for (outer, branch) in branches {
         if kept.len() > 4 * MOST_ALTERNATIVES {
             kept.push((When::new(), Value::Unknown(0)));
             break;
         }
         for (inner, value) in branch.alternatives().filter(|(inner, _)| compatible(&outer, inner)) {
-            let when = both(inner, &outer);
             // A handler that two branches pick stays two, so that each keeps what it says about the message.
-            let is_handler = matches!(value, Value::Function(_) | Value::Class(_)) && !when.is_empty();
-            match kept.iter_mut().find(|(other, known)| {
-                known.same(value) && (!is_handler || compatible(other, &when))
+            let is_handler = matches!(value, Value::Function(_) | Value::Class(_));
+            let is_known = |(other, known): &(When, Value<'a>)| {
+                known.same(value) && (!is_handler || compatible(other, inner) && compatible(other, &outer))
                     || matches!((known, value), (Value::Unknown(_), Value::Unknown(_)))
-            }) {
-                Some((known, _)) => known.retain(|choice| when.contains(choice)),
-                None => kept.push((when, value.clone())),
+            };
+            let gist = value.gist();
+            match (0..gists.len()).find(|index| gists[*index] == gist && is_known(&kept[*index])) {
+                Some(index) => {
+                    // They mostly begin alike, and can be long.
+                    let (known, mut place) = (&mut kept[index].0, 0);
+                    known.retain(|choice| {
+                        place += 1;
+                        inner.get(place - 1) == Some(choice) || outer.contains(choice) || inner.contains(choice)
+                    })
+                }
+                None => {
+                    kept.push((both(inner, &outer), value.clone()));
+                    gists.push(gist);
+                }
             }
         }
     }
@@ -375,8 +404,8 @@ fn covering<'a>(alternatives: Vec<(When, Value<'a>)>) -> Vec<(When, Value<'a>)> 
 
 /// What a cell holds after branches that each left it as one of `branches`. A record or an object stays one thing,
 /// whose keys become conditional.
-pub(super) fn merge<'a>(branches: Vec<(When, Value<'a>)>) -> Value<'a> {
-    let branches: Vec<_> = branches.into_iter().filter(|(_, value)| !matches!(value, Value::Unset)).collect();
+pub(super) fn merge<'a>(mut branches: Vec<(When, Value<'a>)>) -> Value<'a> {
+    branches.retain(|(_, value)| !matches!(value, Value::Unset));
     let Some((_, first)) = branches.first() else { return Value::Unset };
     if branches.iter().all(|(_, value)| value.same(first)) {
         return first.clone();

@@ -7,6 +7,7 @@ mod warehouses;
 pub use detect::{dialect_in_path, dialect_of_text};
 pub(crate) use functions::{Returns, table_function};
 use seamcheck_model::{Dialect, Hole, Name};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Whether an engine does something. `Unsure` makes the reads that depend on it unknown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -252,6 +253,20 @@ const ORACLE: Profile = Profile {
     ..ASSUMED
 };
 
+/// As the first dialect that has it.
+impl Serialize for Profile {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut dialects = Dialect::ALL.into_iter().map(|(_, dialect)| dialect);
+        dialects.find(|dialect| Profile::of(Some(*dialect)) == self).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for &'static Profile {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Option::deserialize(deserializer).map(Profile::of)
+    }
+}
+
 impl Profile {
     pub fn of(dialect: Option<Dialect>) -> &'static Profile {
         match dialect {
@@ -319,5 +334,15 @@ pub(crate) fn is_date_part(word: &str) -> bool {
 
 /// Whether `word` is one of the space-separated `words`, in any case.
 pub(crate) fn is_among(word: &str, words: &str) -> bool {
-    words.as_bytes().split(|byte| *byte == b' ').any(|candidate| candidate.eq_ignore_ascii_case(word.as_bytes()))
+    let (word, words) = (word.as_bytes(), words.as_bytes());
+    let Some(first) = word.first().map(u8::to_ascii_lowercase) else { return words.is_empty() };
+    // This runs for most tokens, several times over, and the first letter settles nearly every case.
+    let starts =
+        (0..(words.len() + 1).saturating_sub(word.len())).filter(|at| words[*at].to_ascii_lowercase() == first);
+    starts.filter(|at| *at == 0 || words[at - 1] == b' ').any(|at| {
+        let end = at + word.len();
+        words.get(end).is_none_or(|next| *next == b' ')
+            && words[at..end].eq_ignore_ascii_case(word)
+            && !word.contains(&b' ')
+    })
 }

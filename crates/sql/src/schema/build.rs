@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
+use rayon::prelude::*;
 use seamcheck_model::{Database, Dialect, Name, paths};
 
-use super::catalog::{Catalog, Definition, Home, Meaning, Standing};
+use super::catalog::{Catalog, Definition, Entry, Home, Meaning, Standing};
 use super::plan::{Plan, Series, may_mean, names_defined, names_needed};
+use super::run::Run;
 use super::sequel::Sequel;
 use super::session::{Mode, Session};
 use super::state::{Patch, State};
@@ -32,8 +34,8 @@ enum Job<'p, 'd> {
 }
 
 impl Catalog {
-    /// `definers` must be in the order of their paths.
-    pub fn build(definers: &[Definer]) -> Catalog {
+    /// `definers` must be in the order of their paths. `old` only saves work.
+    pub fn build(definers: &[Definer], old: &Catalog) -> Catalog {
         let plan = Plan::new(definers);
         let mut catalog = Catalog::default();
         for definer in &plan.history {
@@ -43,52 +45,61 @@ impl Catalog {
         let dump_of = |definer: &Definer| plan.series.iter().find(|series| series.dump.contains(&definer.origin.file));
         let loose = plan.loose.iter().map(|definer| Job::Loose(definer, dump_of(definer)));
         let jobs: Vec<Job> = loose.chain(plan.series.iter().map(Job::Series)).collect();
-        for group in in_order(&jobs) {
-            // Scripts that need each other get a rehearsal, so that each can see what the others define.
-            let is_cycle = group.len() > 1;
-            let mut homes: Vec<Option<Arc<Home>>> = vec![None; group.len()];
-            for rehearsal in [true, false].into_iter().skip(usize::from(!is_cycle)) {
-                for (job, home) in group.iter().zip(&mut homes) {
-                    match jobs[*job] {
-                        Job::Loose(definer, series) => *home = Some(catalog.add_loose(definer, series, home.take())),
-                        Job::Series(series) if !rehearsal => catalog.add_series(series),
-                        Job::Series(_) => {}
-                    }
+        for level in in_order(&jobs) {
+            let alone = |group: &Vec<usize>| match group[..] {
+                [only] if let Job::Loose(definer, series) = jobs[only] => Some(catalog.run(definer, series, old)),
+                _ => None,
+            };
+            let done: Vec<Option<Arc<Run>>> = level.par_iter().map(alone).collect();
+            for (group, done) in level.iter().zip(done) {
+                match done {
+                    Some(run) => catalog.add_loose(run),
+                    None => catalog.add_group(group.iter().map(|job| jobs[*job]).collect(), old),
                 }
             }
         }
         catalog
     }
 
-    fn add_loose(&mut self, definer: &Definer, series: Option<&Series>, rehearsed: Option<Arc<Home>>) -> Arc<Home> {
-        let (origin, folder) = (&definer.origin, paths::parent(&definer.origin.path));
-        if let Some(home) = rehearsed {
-            for name in names_defined(definer) {
-                self.entries
-                    .entry(leaf(&name.table.name))
-                    .or_default()
-                    .definitions
-                    .retain(|definition| !Arc::ptr_eq(&definition.home, &home));
+    /// Scripts that need each other get a rehearsal, so that each can see what the others define.
+    fn add_group(&mut self, group: Vec<Job>, old: &Catalog) {
+        let mut homes: Vec<Option<Arc<Home>>> = vec![None; group.len()];
+        for rehearsal in [true, false].into_iter().skip(usize::from(group.len() == 1)) {
+            for (job, home) in group.iter().zip(&mut homes) {
+                match *job {
+                    Job::Loose(definer, series) => {
+                        home.iter().for_each(|rehearsed| self.withdraw(definer, rehearsed));
+                        let run = self.run(definer, series, old);
+                        *home = Some(run.home.clone());
+                        self.add_loose(run);
+                    }
+                    Job::Series(series) if !rehearsal => self.add_series(series),
+                    Job::Series(_) => {}
+                }
             }
         }
-        let database = series.map_or_else(|| database_name(origin, folder, None), |series| series.database.clone());
-        let asked = RefCell::default();
-        let mut session = Session::new(self, &asked, origin, database.clone(), Mode::Define);
-        definer.scripts.iter().for_each(|script| session.run(script));
-        let state = session.state;
-        let home = Arc::new(Home {
-            database: database.clone(),
-            origin: origin.clone(),
-            owner: origin.project.as_deref().unwrap_or(layout::owner(folder)).to_owned(),
-            dialect: origin.dialect,
-            managed: origin.project.is_some(),
-        });
-        self.standings.entry(origin.file).or_insert(Standing { database, history: false });
-        if state.tables().chain(&state.retired).any(|table| !table.partial && !table.temporary) {
-            self.note_database(&home, [origin]);
+    }
+
+    fn withdraw(&mut self, definer: &Definer, home: &Arc<Home>) {
+        for name in names_defined(definer) {
+            let entry = self.entry(leaf(&name.table.name));
+            entry.definitions.retain(|definition| !Arc::ptr_eq(&definition.home, home));
         }
-        self.publish(&state, &home);
-        home
+    }
+
+    fn run(&self, definer: &Definer, series: Option<&Series>, old: &Catalog) -> Arc<Run> {
+        let own = || database_name(&definer.origin, paths::parent(&definer.origin.path), None);
+        Run::of(definer, series.map_or_else(own, |series| series.database.clone()), self, old)
+    }
+
+    fn add_loose(&mut self, run: Arc<Run>) {
+        let (state, home) = (&run.state, &run.home);
+        self.standings.entry(home.origin.file).or_insert(Standing { database: home.database.clone(), history: false });
+        if state.tables().chain(&state.retired).any(|table| !table.partial && !table.temporary) {
+            self.note_database(home, [&home.origin]);
+        }
+        self.publish(state, home);
+        self.runs.entry(home.origin.file).or_default().push(run);
     }
 
     fn add_series(&mut self, series: &Series) {
@@ -96,7 +107,13 @@ impl Catalog {
             |definition: &Definition| series.dump.contains(&definition.home.origin.file) && !definition.home.managed;
         let mut dumped: BTreeMap<_, Vec<Arc<Table>>> = BTreeMap::new();
         let mut dumped_routines = Vec::new();
-        for entry in self.entries.values_mut().filter(|_| !series.dump.is_empty()) {
+        let has_dump = |entry: &&mut Arc<Entry>| {
+            entry.definitions.iter().any(is_dump)
+                || entry.routines.iter().any(|routine| series.dump.contains(&routine.name.table.span.file))
+        };
+        for entry in
+            self.entries.values_mut().take_while(|_| !series.dump.is_empty()).filter(has_dump).map(Arc::make_mut)
+        {
             for table in entry
                 .definitions
                 .iter()
@@ -140,7 +157,7 @@ impl Catalog {
             faults.extend(reads.filter(|read| {
                 session.state.tables().any(|table| Some(&table.seam) == read.seam.as_ref() && is_whole(table))
             }));
-            session.state.keys(|table| table.temporary).iter().for_each(|key| drop(session.state.remove(key)));
+            session.state.temporary().iter().for_each(|table| drop(session.state.remove(&table.key)));
         }
         let state = session.state;
         self.faults.append(&mut faults);
@@ -178,50 +195,51 @@ impl Catalog {
         }
     }
 
+    /// Migrations come first and then the order of paths, so that no edit elsewhere changes which namesake leads.
+    fn define(&mut self, definition: Definition) {
+        let known = &mut self.entry(definition.key().leaf()).definitions;
+        let (own, rank) = (&*definition.home, |home: &Home| !home.managed);
+        let place = known
+            .partition_point(|other| (rank(&other.home), &other.home.origin.path) <= (rank(own), &own.origin.path));
+        known.insert(place, definition);
+    }
+
     fn publish(&mut self, state: &State, home: &Arc<Home>) {
         let made = state.tables().filter(|table| home.managed || !table.partial).map(|table| (table, home.clone()));
         // What a migration's functions create is not part of the migrations' own story.
         let side = if home.managed { Arc::new(Home { managed: false, ..(**home).clone() }) } else { home.clone() };
         for (table, home) in made.chain(state.retired.iter().map(|table| (table, side.clone()))) {
-            self.entries
-                .entry(table.key.leaf())
-                .or_default()
-                .definitions
-                .push(Definition { home, meaning: Meaning::Table(table.clone()) });
+            self.define(Definition { home, meaning: Meaning::Table(table.clone()) });
         }
         for gone in &state.gone {
-            let meaning = Meaning::Gone(gone.clone(), state.fate(gone));
-            self.entries
-                .entry(gone.key.leaf())
-                .or_default()
-                .definitions
-                .push(Definition { home: home.clone(), meaning });
+            self.define(Definition { home: home.clone(), meaning: Meaning::Gone(gone.clone(), state.fate(gone)) });
         }
         for patch in &state.patches {
             let entry = (home.origin.clone(), Arc::new(patch.clone()));
             match patch {
-                Patch::Alter { table, .. } if table.is_dynamic() => add_once(&mut self.shared.patches, entry),
-                Patch::Alter { table, .. } => {
-                    add_once(&mut self.entries.entry(leaf(&table.table.name)).or_default().patches, entry)
+                Patch::Alter { table, .. } if table.is_dynamic() => {
+                    add_once(&mut Arc::make_mut(&mut self.shared).patches, entry)
                 }
+                Patch::Alter { table, .. } => add_once(&mut self.entry(leaf(&table.table.name)).patches, entry),
                 Patch::Unreadable { words, .. } => {
-                    words.iter().for_each(|word| {
-                        add_once(&mut self.entries.entry(word.clone()).or_default().patches, entry.clone())
-                    });
+                    words.iter().for_each(|word| add_once(&mut self.entry(word.clone()).patches, entry.clone()));
                 }
             }
         }
         for routine in &state.routines {
-            let entry = self.entries.entry(leaf(&routine.name.table.name)).or_default();
+            let entry = self.entry(leaf(&routine.name.table.name));
             add_once(&mut entry.routines, routine.clone());
             entry.managed_routines.extend(home.managed.then_some(routine.name.table.span));
         }
         for attachment in &state.attachments {
-            add_once(&mut self.entries.entry(attachment.function.clone()).or_default().attachments, attachment.clone());
+            add_once(&mut self.entry(attachment.function.clone()).attachments, attachment.clone());
         }
-        self.shared.partition_fillers.extend(state.partition_fillers.iter().cloned());
-        self.shared.types.extend(state.types.iter().cloned());
-        self.shared.search_path.extend(state.lasting_path.iter().cloned());
+        if !(state.partition_fillers.is_empty() && state.types.is_empty() && state.lasting_path.is_empty()) {
+            let shared = Arc::make_mut(&mut self.shared);
+            shared.partition_fillers.extend(state.partition_fillers.iter().cloned());
+            shared.types.extend(state.types.iter().cloned());
+            shared.search_path.extend(state.lasting_path.iter().cloned());
+        }
     }
 }
 
@@ -251,14 +269,14 @@ fn overlay(state: &mut State, dump: &[Arc<Table>], routines: Vec<Arc<crate::ir::
     state.attachments.clear();
 }
 
-/// The jobs in groups that need each other, each group after those that define the tables that it needs.
-fn in_order(jobs: &[Job]) -> Vec<Vec<usize>> {
-    let definers = |job: &Job<'_, '_>| -> Vec<Definer> {
+/// The jobs in groups that need each other. Each level's groups need only those of the levels before it.
+fn in_order(jobs: &[Job]) -> Vec<Vec<Vec<usize>>> {
+    fn definers<'d>(job: &Job<'_, 'd>) -> Vec<&'d Definer> {
         match job {
-            Job::Loose(definer, _) => vec![(*definer).clone()],
-            Job::Series(series) => series.migrations.iter().map(|(_, definer)| (*definer).clone()).collect(),
+            Job::Loose(definer, _) => vec![definer],
+            Job::Series(series) => series.migrations.iter().map(|(_, definer)| *definer).collect(),
         }
-    };
+    }
     let mut providers: BTreeMap<Name, Vec<(usize, TableName, Arc<Origin>)>> = BTreeMap::new();
     for (index, job) in jobs.iter().enumerate() {
         let of_dump = if let Job::Loose(_, Some(series)) = job {
@@ -267,7 +285,7 @@ fn in_order(jobs: &[Job]) -> Vec<Vec<usize>> {
             None
         };
         for definer in definers(job) {
-            for name in names_defined(&definer) {
+            for name in names_defined(definer) {
                 let entries = of_dump.into_iter().chain([index]).map(|job| (job, name.clone(), definer.origin.clone()));
                 providers.entry(leaf(&name.table.name)).or_default().extend(entries);
             }
@@ -277,7 +295,7 @@ fn in_order(jobs: &[Job]) -> Vec<Vec<usize>> {
     let nodes: Vec<NodeIndex> = jobs.iter().map(|_| graph.add_node(())).collect();
     for (index, job) in jobs.iter().enumerate() {
         let mut needed = BTreeSet::new();
-        for name in definers(job).iter().flat_map(names_needed) {
+        for name in definers(job).into_iter().flat_map(names_needed) {
             let namesakes = providers.get(&leaf(&name.table.name)).into_iter().flatten();
             // Migrations may move a table to another schema.
             let meant = namesakes.filter(|(job, defined, origin)| {
@@ -297,7 +315,16 @@ fn in_order(jobs: &[Job]) -> Vec<Vec<usize>> {
         }
         graph.extend_with_edges(needed.into_iter().map(|other| (nodes[index], nodes[other])));
     }
-    let sorted =
-        |group: Vec<NodeIndex>| group.into_iter().map(NodeIndex::index).collect::<BTreeSet<_>>().into_iter().collect();
-    petgraph::algo::kosaraju_scc(&graph).into_iter().map(sorted).collect()
+    let (mut levels, mut level_of) = (Vec::<Vec<Vec<usize>>>::new(), vec![None; jobs.len()]);
+    for group in petgraph::algo::kosaraju_scc(&graph) {
+        let needed = group.iter().flat_map(|job| graph.neighbors(*job)).filter_map(|job| level_of[job.index()]);
+        let level = needed.max().map_or(0, |last: usize| last + 1);
+        let mut group: Vec<usize> = group.into_iter().map(NodeIndex::index).collect();
+        group.sort_unstable();
+        group.iter().for_each(|job| level_of[*job] = Some(level));
+        levels.resize_with(levels.len().max(level + 1), Vec::new);
+        levels[level].push(group);
+    }
+    levels.iter_mut().for_each(|level| level.sort());
+    levels
 }

@@ -28,7 +28,7 @@ impl Session<'_> {
         if let Some(declared) = &built.declared {
             self.hold_to(table, declared, built, select);
         }
-        built.why_open.into_iter().for_each(|why| table.open_up(built.span, why));
+        built.why_open.iter().for_each(|why| table.open_up(built.span, why));
     }
 
     fn hold_to(&mut self, table: &mut Table, declared: &[(Name, Span)], built: &Built, select: Span) {

@@ -7,7 +7,9 @@ use seamcheck_model::relation::PINNED;
 use seamcheck_model::{
     Cause, Database, Dialect, Doubt, Field, FileId, Hole, Language, Name, Read, Seam, SeamId, Span, Writer, paths,
 };
+use serde::{Deserialize, Serialize};
 
+use super::run::Run;
 use super::sequel::Sequel;
 use super::state::{Attachment, Gone, Patch};
 use super::table::{Key, Table, leaf};
@@ -17,7 +19,7 @@ use crate::ir::{Alteration, Routine, TableName};
 use crate::resolve::Found;
 
 /// How a file's own statements are checked.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
     pub(super) database: Name,
     /// It ran against an earlier schema. Only the functions that it left behind read today's.
@@ -31,7 +33,7 @@ impl Standing {
 }
 
 /// Where a definition lives.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) struct Home {
     pub database: Name,
     /// For migrations, their first file.
@@ -42,13 +44,13 @@ pub(super) struct Home {
     pub managed: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) enum Meaning {
     Table(Arc<Table>),
     Gone(Gone, Vec<(Span, Option<Name>)>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub(super) struct Definition {
     pub home: Arc<Home>,
     pub meaning: Meaning,
@@ -72,8 +74,17 @@ impl Definition {
     }
 }
 
+// With these, an `Arc` that is shared is equal at a glance.
+impl Eq for Entry {}
+impl Eq for Shared {}
+impl Eq for Home {}
+impl Eq for Table {}
+impl Eq for Routine {}
+impl Eq for Patch {}
+impl Eq for Origin {}
+
 /// All that the catalog knows under one lower-case name. A reader depends on the entries that it asked for.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(super) struct Entry {
     pub definitions: Vec<Definition>,
     pub patches: Vec<(Arc<Origin>, Arc<Patch>)>,
@@ -84,7 +95,7 @@ pub(super) struct Entry {
 }
 
 /// What every reader depends on.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(super) struct Shared {
     /// Patches to tables whose names are built at run time.
     pub patches: Vec<(Arc<Origin>, Arc<Patch>)>,
@@ -95,8 +106,10 @@ pub(super) struct Shared {
 
 #[derive(Debug, Default)]
 pub struct Catalog {
-    pub(super) entries: BTreeMap<Name, Entry>,
-    pub(super) shared: Shared,
+    pub(super) entries: BTreeMap<Name, Arc<Entry>>,
+    pub(super) shared: Arc<Shared>,
+    /// How each file's loose scripts went, for the next build to draw on.
+    pub(super) runs: BTreeMap<FileId, Vec<Arc<Run>>>,
     pub(super) standings: BTreeMap<FileId, Standing>,
     pub(super) databases: BTreeMap<Name, Database>,
     pub(super) faults: Vec<Read>,
@@ -128,6 +141,15 @@ impl Catalog {
         let names = self.entries.keys().chain(other.entries.keys());
         (self.shared == other.shared)
             .then(|| names.filter(|name| self.entries.get(*name) != other.entries.get(*name)).cloned().collect())
+    }
+
+    /// All that it knows under each name, and all that every reader depends on, to make digests of.
+    pub fn contents(&self) -> (Vec<(&Name, &(impl Serialize + Sync))>, &impl Serialize) {
+        (self.entries.iter().collect(), &self.shared)
+    }
+
+    pub(super) fn entry(&mut self, name: Name) -> &mut Entry {
+        Arc::make_mut(self.entries.entry(name).or_default())
     }
 
     /// Reads in migrations that were already broken when their turn came.

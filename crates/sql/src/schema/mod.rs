@@ -9,6 +9,7 @@ mod layout;
 mod plan;
 mod reader;
 mod replay;
+mod run;
 mod sequel;
 mod session;
 mod snapshot;
@@ -22,13 +23,14 @@ pub use layout::is_migration_folder;
 pub use reader::{Reader, Step};
 use seamcheck_model::{Dialect, FileId, Name};
 pub use sequel::NextMigration;
+use serde::{Deserialize, Serialize};
 pub use session::{Checked, Dependencies};
 pub(crate) use table::Table;
 
 use crate::Script;
 
 /// Where some SQL lives. It decides which definition of a table that SQL means.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     pub file: FileId,
     pub path: String,
@@ -51,6 +53,13 @@ pub struct Definer {
     pub origin: Arc<Origin>,
     pub scripts: Vec<Arc<Script>>,
     pub chain: Option<Chain>,
+}
+
+impl PartialEq for Definer {
+    fn eq(&self, other: &Definer) -> bool {
+        (&self.origin, &self.chain, self.scripts.len()) == (&other.origin, &other.chain, other.scripts.len())
+            && self.scripts.iter().zip(&other.scripts).all(|(a, b)| Arc::ptr_eq(a, b) || a == b)
+    }
 }
 
 impl Definer {

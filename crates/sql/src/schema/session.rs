@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_model::{Cause, Columns, Dialect, Doubt, FileId, Hole, Name, Read, SeamId, Span};
+use serde::{Deserialize, Serialize};
 
 use super::Origin;
 use super::catalog::Catalog;
@@ -38,7 +39,7 @@ pub struct Checked {
 type Question = (Name, Vec<Name>, FileId, Option<Dialect>, Option<Name>);
 
 /// What some checks depended on.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Dependencies {
     /// The catalog's names. Compare with [`Catalog::changes`].
     pub names: BTreeSet<Name>,
@@ -254,7 +255,7 @@ impl<'c> Session<'c> {
         let mut inner = Session::new(self.catalog, self.asked, self.origin, self.database.clone(), mode);
         (inner.profile, inner.in_routine) = (self.profile, true);
         inner.search_path = routine.search_path.clone().unwrap_or_else(|| self.search_path.clone());
-        self.state.tables().filter(|table| table.temporary).for_each(|table| inner.state.insert(table.clone()));
+        self.state.temporary().into_iter().for_each(|table| inner.state.insert(table));
         self.depend_on(&name);
         if mode == Mode::Define {
             inner.block(&routine.body, None);
@@ -300,6 +301,7 @@ impl<'c> Session<'c> {
     /// A function that builds DDL from its arguments may have changed any table that they name.
     fn call(&mut self, function: &Ident, strings: &[Name], span: Span) {
         let name = leaf(&function.name);
+        self.depend_on(&name);
         let builds_ddl =
             |routine: &Arc<Routine>| leaf(&routine.name.table.name) == name && alters_any_table(&routine.body);
         let known = is_among(&name, "addgeometrycolumn dropgeometrycolumn addtopogeometrycolumn pgr_createtopology");

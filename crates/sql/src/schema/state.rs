@@ -1,15 +1,16 @@
 //! What a run of DDL has made so far.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_model::{Name, SeamId, Span};
+use serde::Serialize;
 
 use super::table::{Certainty, Key, Table, leaf};
 use crate::ir::{Alteration, Ident, Routine, TableName};
 
 /// A table that was dropped or renamed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Gone {
     pub key: Key,
     pub seam: SeamId,
@@ -20,14 +21,14 @@ pub(crate) struct Gone {
 }
 
 /// A change to tables that are defined elsewhere, whose place in their history is not known.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[expect(clippy::large_enum_variant, reason = "nearly every patch is an `Alter`")]
 pub(crate) enum Patch {
     Alter { table: TableName, schemas: Vec<Name>, alterations: Vec<Alteration>, certainty: Certainty },
     Unreadable { words: Vec<Name>, span: Span },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Attachment {
     pub trigger: Name,
     pub function: Name,
@@ -39,6 +40,8 @@ pub(crate) struct State {
     tables: BTreeMap<Name, Vec<Arc<Table>>>,
     /// Whether any table has a parent or a source, so that changing one can affect another.
     linked: bool,
+    /// The last names of the tables that have been temporary.
+    temporary: BTreeSet<Name>,
     /// Definitions that a script dropped or made again, which its other readers may still meet.
     pub retired: Vec<Arc<Table>>,
     /// Tables that a migration dropped on a branch, which some databases did not take.
@@ -73,6 +76,10 @@ impl State {
         self.tables().filter(|table| wanted(table)).map(|table| table.key.clone()).collect()
     }
 
+    pub fn temporary(&self) -> Vec<Arc<Table>> {
+        self.temporary.iter().flat_map(|name| self.named(name)).filter(|table| table.temporary).cloned().collect()
+    }
+
     /// As [`State::keys`], for tables that depend on another.
     pub fn dependents(&self, wanted: impl Fn(&Table) -> bool) -> Vec<Key> {
         if self.linked { self.keys(wanted) } else { Vec::new() }
@@ -82,6 +89,7 @@ impl State {
         self.remove(&table.key);
         self.linked |= !table.parents.is_empty() || !table.sources.is_empty();
         self.gone.retain(|gone| gone.key != table.key);
+        self.temporary.extend(table.temporary.then(|| table.key.leaf()));
         self.tables.entry(table.key.leaf()).or_default().push(table);
     }
 

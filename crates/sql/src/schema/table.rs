@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use seamcheck_model::relation::{PINNED, UNPLACED};
 use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Kind, Lost, Name, SeamId, Span};
+use serde::Serialize;
 
 use crate::dialect::{Profile, is_among};
 use crate::ir::{Alteration, ColumnDef, Create, Ident};
 
 /// A schema and a name, as the engine stores them.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) struct Key {
     pub schema: Name,
     pub name: Name,
@@ -48,7 +49,7 @@ pub(crate) fn leaf(name: &Name) -> Name {
     if name.bytes().any(|byte| byte.is_ascii_uppercase()) { name.to_ascii_lowercase().into() } else { name.clone() }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Table {
     pub key: Key,
     pub seam: SeamId,
@@ -78,7 +79,7 @@ pub(crate) struct Table {
 }
 
 /// How sure it is that an alteration happened, and when.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub(crate) enum Certainty {
     /// At this point of the replay.
     Certain,

@@ -26,6 +26,7 @@ mod vendor;
 
 pub use request::is_well_formed;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use cursor::{Cursor, find, parts};
@@ -33,6 +34,7 @@ use lex::{Token, TokenKind};
 use request::Refusal;
 pub(crate) use seamcheck_model::frame::UNNAMED;
 use seamcheck_model::{Hole, Name, Problem, Span, Symbols, Text};
+use serde::{Deserialize, Serialize};
 
 use crate::dialect::{Grammar, Profile, is_among};
 use crate::ir::{Create, Ident, Kind, Runs, Statement, TableName, Unreadable};
@@ -47,7 +49,7 @@ const INERT: &str = "begin start commit end rollback abort savepoint release gra
 const MOST_NESTED_BODIES: usize = 6;
 
 /// A parsed file or string.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Script {
     pub(crate) statements: Vec<Statement>,
     pub profile: &'static Profile,
@@ -126,7 +128,13 @@ pub fn unreadable(text: &Text, profile: &'static Profile, why: &str) -> Script {
 
 /// Whether a string is SQL and not prose: it starts as a statement does, and goes on like one.
 pub fn looks_like_sql(text: &str) -> bool {
+    const STARTS: &str = "select with insert merge replace update delete create alter drop copy set do from call \
+        truncate explain refresh vacuum analyze pragma grant lock values begin";
     let head = &text[..text.floor_char_boundary(4096)];
+    let word = head.trim_start().split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or("");
+    if !word.is_empty() && !is_among(word, STARTS) {
+        return false;
+    }
     let tokens = lex::lex(head, Profile::of(None)).tokens;
     let start =
         tokens.iter().position(|token| !token.is_any("( ; begin") && !token.is_fragment()).unwrap_or(tokens.len());
@@ -360,9 +368,9 @@ impl Parser<'_> {
     }
 
     /// Takes the `INTO table` out of a SELECT that creates one.
-    fn without_into<'t>(&self, tokens: &[Token<'t>]) -> (Vec<Token<'t>>, Option<(TableName, bool)>) {
+    fn without_into<'s, 't>(&self, tokens: &'s [Token<'t>]) -> (Cow<'s, [Token<'t>]>, Option<(TableName, bool)>) {
         let into = find(tokens, |token| token.is_any("into insert merge replace")).filter(|at| tokens[*at].is("into"));
-        let Some(at) = into else { return (tokens.to_vec(), None) };
+        let Some(at) = into else { return (tokens.into(), None) };
         let mut cursor = Cursor::new(&tokens[at + 1..]);
         let temporary = cursor.eat_any("temp temporary");
         while cursor.eat_any("unlogged table") {}
@@ -370,7 +378,7 @@ impl Parser<'_> {
         let temporary = temporary || name.as_ref().is_some_and(|name| name.table.name.starts_with('#'));
         // Variables, where INTO makes no table.
         while cursor.eat(",") && cursor.take().is_some() {}
-        ([&tokens[..at], cursor.rest].concat(), name.map(|name| (name, temporary)))
+        ([&tokens[..at], cursor.rest].concat().into(), name.map(|name| (name, temporary)))
     }
 
     fn unreadable(&mut self, tokens: &[Token], refusal: Refusal) {

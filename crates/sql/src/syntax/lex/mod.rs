@@ -90,6 +90,9 @@ impl<'a> Token<'a> {
 }
 
 fn with_holes(text: &str) -> String {
+    if !text.contains(['{', '%']) {
+        return text.to_owned();
+    }
     let (mut name, mut rest) = (String::new(), text);
     while let Some(c) = rest.chars().next() {
         let length = template_length(rest).or_else(|| percent_length(rest));
@@ -104,6 +107,10 @@ fn is_word_byte(byte: u8) -> bool {
 }
 
 fn word_length(text: &str) -> usize {
+    let plain = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+    if text.as_bytes().get(plain).is_none_or(u8::is_ascii) {
+        return plain;
+    }
     text.find(|c: char| if c.is_ascii() { !c.is_ascii_alphanumeric() && c != '_' } else { c.is_whitespace() })
         .unwrap_or(text.len())
 }
@@ -192,6 +199,7 @@ pub(crate) fn lex<'a>(text: &'a str, profile: &'a Profile) -> Lexed<'a> {
 
 impl<'a> Lexer<'a> {
     fn step(&mut self) {
+        self.at += self.text.as_bytes()[self.at..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
         let rest = &self.text[self.at..];
         let Some(first) = rest.chars().next() else { return };
         let second = rest.as_bytes().get(1).copied().unwrap_or(0);

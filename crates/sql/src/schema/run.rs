@@ -1,0 +1,55 @@
+//! One loose script, replayed against the catalog so far, with a record of what it saw there.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use seamcheck_model::{Name, paths};
+
+use super::catalog::{Catalog, Entry, Home, Shared};
+use super::session::{Asked, Mode, Session};
+use super::state::State;
+use super::{Definer, layout};
+
+#[derive(Debug)]
+pub(super) struct Run {
+    definer: Definer,
+    seen: Vec<(Name, Option<Arc<Entry>>)>,
+    shared: Arc<Shared>,
+    pub state: State,
+    pub home: Arc<Home>,
+}
+
+impl Run {
+    /// That of `old` if it would go the same way again.
+    pub fn of(definer: &Definer, database: Name, catalog: &Catalog, old: &Catalog) -> Arc<Run> {
+        let is_valid = |run: &&Arc<Run>| {
+            run.definer == *definer
+                && run.home.database == database
+                && run.shared == catalog.shared
+                && run.seen.iter().all(|(name, entry)| catalog.entries.get(name) == entry.as_ref())
+        };
+        let kept = old.runs.get(&definer.origin.file).and_then(|runs| runs.iter().find(is_valid));
+        kept.cloned().unwrap_or_else(|| Arc::new(Run::new(definer, database, catalog)))
+    }
+
+    fn new(definer: &Definer, database: Name, catalog: &Catalog) -> Run {
+        let (origin, asked) = (&definer.origin, RefCell::<Asked>::default());
+        let mut session = Session::new(catalog, &asked, origin, database.clone(), Mode::Define);
+        definer.scripts.iter().for_each(|script| session.run(script));
+        let home = Home {
+            database,
+            origin: origin.clone(),
+            owner: origin.project.as_deref().unwrap_or(layout::owner(paths::parent(&origin.path))).to_owned(),
+            dialect: origin.dialect,
+            managed: origin.project.is_some(),
+        };
+        let names = std::mem::take(&mut asked.borrow_mut().dependencies.names);
+        Run {
+            definer: definer.clone(),
+            seen: names.into_iter().map(|name| (name.clone(), catalog.entries.get(&name).cloned())).collect(),
+            shared: catalog.shared.clone(),
+            state: session.state,
+            home: Arc::new(home),
+        }
+    }
+}
