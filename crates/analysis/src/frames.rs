@@ -111,7 +111,8 @@ impl Analysis {
                 return self.faults.append(&mut faults);
             }
             let names = Names::new(self);
-            let messages = traffic::delivered(self, &names, traffic::written(self, &names, &unit::covered(self)));
+            let messages =
+                traffic::delivered(self, &names, traffic::written_to_files(self, &names, &unit::covered(self)));
             let read_by = |file: &FileId| {
                 let read = files_read(&self.units[file])
                     .map(|(seam, span)| (seam.clone(), columns_of(&names.seam(seam), span, &messages)));

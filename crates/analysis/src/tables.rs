@@ -92,6 +92,7 @@ pub(crate) fn judge(file: FileId, analysis: &Analysis) -> Judged {
     }
     judged.asked = reader.dependencies();
     judged.reads.shrink_to_fit();
+    judged.mentions.shrink_to_fit();
     judged
 }
 

@@ -31,8 +31,13 @@ fn add(known: &mut Vec<(Span, Shape)>, call: Span, shape: Shape) {
 
 /// Each send, with its seam's true name and the columns of any row in it.
 pub(crate) fn sends(analysis: &Analysis, names: &Names, covered: &FxHashSet<Route>) -> Vec<Send> {
+    sends_of(None, analysis, names, covered)
+}
+
+fn sends_of(kind: Option<Kind>, analysis: &Analysis, names: &Names, covered: &FxHashSet<Route>) -> Vec<Send> {
+    let is_wanted = |send: &&Send| kind.is_none_or(|kind| names.seam(&send.seam).kind() == kind);
     let own = analysis.python_files().flat_map(|(unit, judged)| {
-        let sends = unit.facts.sends.iter().filter(|send| !covered.contains(&send.route));
+        let sends = unit.facts.sends.iter().filter(|send| !covered.contains(&send.route)).filter(is_wanted);
         sends.map(|send| Send {
             shape: with_rows(&send.shape, (judged, analysis.frames.get(&unit.file))),
             seam: names.seam(&send.seam),
@@ -44,9 +49,9 @@ pub(crate) fn sends(analysis: &Analysis, names: &Names, covered: &FxHashSet<Rout
 }
 
 /// What is sent to each seam, with no relay filled in.
-fn gathered(analysis: &Analysis, names: &Names, covered: &FxHashSet<Route>) -> Messages {
+fn gathered(kind: Option<Kind>, analysis: &Analysis, names: &Names, covered: &FxHashSet<Route>) -> Messages {
     let (mut messages, mut parts) = (Messages::new(), Messages::new());
-    for Send { span, seam, shape, adds_up, .. } in sends(analysis, names, covered) {
+    for Send { span, seam, shape, adds_up, .. } in sends_of(kind, analysis, names, covered) {
         add(if adds_up { &mut parts } else { &mut messages }.entry(seam).or_default(), span, shape);
     }
     for (seam, parts) in parts {
@@ -70,12 +75,12 @@ fn gathered(analysis: &Analysis, names: &Names, covered: &FxHashSet<Route>) -> M
 }
 
 pub(crate) fn relays<'t>(analysis: &Analysis, names: &'t Names, covered: &FxHashSet<Route>) -> Relays<'t> {
-    Relays::new(names, delivered(analysis, names, gathered(analysis, names, covered)))
+    Relays::new(names, delivered(analysis, names, gathered(None, analysis, names, covered)))
 }
 
 /// What the estate's own code sends, and the code of those that it imports.
 pub(crate) fn written(analysis: &Analysis, names: &Names, covered: &FxHashSet<Route>) -> Messages {
-    let mut messages = gathered(analysis, names, covered);
+    let mut messages = gathered(None, analysis, names, covered);
     let is_relayed = |known: &[(Span, Shape)]| known.iter().any(|(_, shape)| has_relay(shape));
     if messages.values().any(|known| is_relayed(known)) {
         let mut relays = Relays::new(names, delivered(analysis, names, messages.clone()));
@@ -84,6 +89,15 @@ pub(crate) fn written(analysis: &Analysis, names: &Names, covered: &FxHashSet<Ro
         }
     }
     messages
+}
+
+/// As [`written`], but sure to be whole only for files.
+pub(crate) fn written_to_files(analysis: &Analysis, names: &Names, covered: &FxHashSet<Route>) -> Messages {
+    let files = gathered(Some(Kind::File), analysis, names, covered);
+    let mut links = analysis.facts().flat_map(|facts| &facts.wiring.links).chain(&analysis.python.deployment.links);
+    let mut shapes = files.iter().filter(|(seam, _)| seam.kind() == Kind::File).flat_map(|(_, known)| known);
+    let has_others = shapes.any(|(_, shape)| has_relay(shape)) || links.any(|link| link.to.kind() == Kind::File);
+    if has_others { written(analysis, names, covered) } else { files }
 }
 
 /// What readers get: a declared contract takes the place of the writers, which answer to it.

@@ -40,7 +40,8 @@ impl Unit {
             looked_for: Default::default(),
             questions: Default::default(),
         };
-        let facts = seamcheck_python::evaluate(file, &recorder);
+        // A copy has no spare room in its lists.
+        let facts = seamcheck_python::evaluate(file, &recorder).clone();
         let own = &analysis.origins[&file];
         let is_migration = facts.revision.is_some() || Catalog::default().standing(own).is_history();
         let (mut origins, mut scripts) = (Vec::new(), Vec::new());

@@ -74,7 +74,7 @@ pub struct Text {
 
 impl Text {
     pub fn new(text: &str, span: Span) -> Text {
-        let mut new = Text::default();
+        let mut new = Text { pieces: Vec::with_capacity(1), text: String::with_capacity(text.len()), composed: false };
         new.push(text, span);
         new
     }

@@ -144,7 +144,7 @@ pub(crate) enum Item {
     Star(Star),
     /// The columns of a table that need not be in scope, as `dbt_utils.star` lists them.
     ColumnsOf {
-        table: TableName,
+        table: Box<TableName>,
         prefix: Name,
         suffix: Name,
         except: Vec<Ident>,

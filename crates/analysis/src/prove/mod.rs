@@ -12,18 +12,18 @@ mod names;
 mod outcome;
 mod passes;
 mod plan;
+mod trial;
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
-use seamcheck_model::{Estate, Evidence, Kind, Mutant, Name, Outcome, Proofs, Read, SeamId};
+use seamcheck_model::{Estate, Kind, Proofs, Read, SeamId};
 
 use crate::Analysis;
 use baseline::Baseline;
 use passes::{Attempt, Runner};
-use plan::{Claim, Pair, Plan};
+use plan::Plan;
+use trial::{Load, Trial};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Coverage {
@@ -76,137 +76,75 @@ impl Prover<'_> {
         let wanted = baseline.by_seam.par_iter().filter(|(seam, _)| (self.wants)(seam));
         let fields =
             |reads: &[&Read]| reads.iter().filter_map(|read| read.field.as_ref()).collect::<BTreeSet<_>>().len();
-        proofs.fields_read = wanted.clone().map(|(_, reads)| fields(reads)).sum();
-        let plans_of = |seam: &SeamId| match seam.kind() {
-            _ if !estate.seams[seam].is_closed() => Vec::new(),
-            Kind::Table => columns::plans(&baseline, seam),
-            _ => keys::plans(&baseline, seam).into_iter().chain(names::plan(&baseline, seam)).collect(),
-        };
-        let plans: BTreeMap<&SeamId, Vec<Plan>> = wanted.map(|(seam, _)| (*seam, plans_of(seam))).collect();
+        // A seam with few fields to choose from has the first pick.
+        let mut seams: Vec<(usize, &SeamId)> = wanted.map(|(seam, reads)| (fields(reads), *seam)).collect();
+        seams.sort();
+        proofs.fields_read = seams.iter().map(|(fields, _)| fields).sum();
         let runner = Runner::new(&baseline, self);
-        let mut results = self.run(&runner, &plans);
-        for (seam, plans) in &plans {
-            let tried = results.remove(seam).unwrap_or_default();
+        let trials = self.run(&runner, &baseline, &Vec::from_iter(seams.into_iter().map(|(_, seam)| seam)));
+        for (seam, trial) in trials {
             let first = proofs.mutants.len();
-            let held = baseline.by_seam[seam].iter().filter(|read| read.holds() && estate.seams[*seam].is_closed());
+            let held = baseline.by_seam[seam].iter().filter(|read| read.holds() && estate.seams[seam].is_closed());
             for component in held.map(|read| baseline.component(read.span)).collect::<BTreeSet<_>>() {
-                proofs.evidence.insert(((*seam).clone(), component.clone()), evidence(component, plans, &tried, first));
+                proofs.evidence.insert((seam.clone(), component.clone()), trial.evidence(component, first));
             }
-            let caught = tried.values().filter(|mutant| !mutant.proves.is_empty());
+            let caught = trial.tried.values().filter(|mutant| !mutant.proves.is_empty());
             proofs.fields_proved += caught.filter_map(|mutant| mutant.field.as_ref()).collect::<BTreeSet<_>>().len();
-            proofs.mutants.extend(plans.is_empty().then(|| baseline.ineligible(seam)));
-            proofs.mutants.extend(tried.into_values());
+            proofs.mutants.extend(trial.has_no_plan().then(|| baseline.ineligible(seam)));
+            proofs.mutants.extend(trial.tried.into_values());
         }
         (proofs.passes, proofs.faults) = runner.finish();
         proofs
     }
 
-    /// Each plan that was needed, by its index, with what came of it.
-    fn run<'s>(&self, runner: &Runner, plans: &BTreeMap<&'s SeamId, Vec<Plan>>) -> BTreeMap<&'s SeamId, Tried> {
-        let mut results: BTreeMap<&SeamId, Tried> = BTreeMap::new();
+    /// Plans take far more room than what comes of them, so only those that are chosen are kept.
+    fn run<'e>(&self, runner: &Runner, baseline: &Baseline<'e>, seams: &[&'e SeamId]) -> BTreeMap<&'e SeamId, Trial> {
+        let mut trials: BTreeMap<&SeamId, Trial> = BTreeMap::new();
         // An edit that did not work is tried again in its next way.
-        let mut queue: Vec<(&SeamId, usize, usize)> = Vec::new();
+        let mut queue: Vec<(&SeamId, usize, Plan, usize)> = Vec::new();
         for round in 0.. {
             let waiting: BTreeSet<&SeamId> = queue.iter().map(|(seam, ..)| *seam).collect();
-            // A seam with few plans has the first pick.
-            let (mut seams, mut load) = (Vec::from_iter(plans), Load::default());
-            seams.sort_by_key(|(_, plans)| plans.len());
-            for (seam, plans) in seams {
-                let tried = results.entry(seam).or_default();
-                let chosen = match (self.coverage, round) {
-                    (Coverage::Fields, 0) => (0..plans.len()).collect(),
-                    _ if waiting.contains(seam) => Vec::new(),
-                    // Rounds cannot share a pass, so the first ones are frugal and a later one tries all that is left.
-                    _ => {
-                        let proved = proved(plans, tried);
-                        let helps = |index: &usize| plans[*index].covers.iter().any(|pair| !proved.contains_key(pair));
-                        let left = (0..plans.len()).filter(|index| !tried.contains_key(index)).filter(helps).collect();
-                        if round < FRUGAL_ROUNDS { fewest(plans, left, &proved, self.gate, &mut load) } else { left }
-                    }
-                };
-                queue.extend(chosen.into_iter().map(|index| (*seam, index, 0)));
+            let is_due = |seam: &&SeamId| {
+                !waiting.contains(seam) && trials.get(seam).is_none_or(|trial| !trial.helpful().is_empty())
+            };
+            let (due, mut load): (Vec<&SeamId>, _) = (seams.iter().copied().filter(is_due).collect(), Load::default());
+            for seams in due.chunks(SEAMS_AT_ONCE) {
+                let plans: Vec<Vec<Plan>> = seams.par_iter().map(|seam| plans(baseline, seam)).collect();
+                for (seam, plans) in seams.iter().zip(plans) {
+                    let trial = trials.entry(seam).or_insert_with(|| Trial::new(&plans));
+                    let chosen = match self.coverage {
+                        Coverage::Fields if round == 0 => (0..plans.len()).collect(),
+                        _ if round < FRUGAL_ROUNDS => trial.fewest(&plans, self.gate, &mut load),
+                        _ => trial.helpful(),
+                    };
+                    let plans = plans.into_iter().enumerate().filter(|(index, _)| chosen.contains(index));
+                    queue.extend(plans.map(|(index, plan)| (*seam, index, plan, 0)));
+                }
             }
             if queue.is_empty() {
                 break;
             }
-            let attempts: Vec<Attempt> =
-                queue.iter().map(|(seam, index, way)| Attempt { plan: &plans[seam][*index], way: *way }).collect();
-            for ((seam, index, way), judged) in std::mem::take(&mut queue).into_iter().zip(runner.run(&attempts)) {
-                if judged.misfired && way + 1 < plans[seam][index].ways.len() {
-                    queue.push((seam, index, way + 1));
+            let judged = runner.run(&Vec::from_iter(queue.iter().map(|(.., plan, way)| Attempt { plan, way: *way })));
+            for ((seam, index, plan, way), judged) in std::mem::take(&mut queue).into_iter().zip(judged) {
+                if judged.misfired && way + 1 < plan.ways.len() {
+                    queue.push((seam, index, plan, way + 1));
                 } else {
-                    results.entry(seam).or_default().insert(index, judged.mutant);
+                    trials.entry(seam).or_default().tried.insert(index, judged.mutant);
                 }
             }
         }
-        results
+        trials
     }
 }
 
-type Tried = BTreeMap<usize, Mutant>;
-
-/// How many of the plans that are chosen have each claim.
-type Load<'p> = FxHashMap<&'p Claim, usize>;
-
+/// Rounds cannot share a pass, so after this many, all the plans that could still help are tried at once.
 const FRUGAL_ROUNDS: usize = 2;
+const SEAMS_AT_ONCE: usize = 256;
 
-/// A few of those `among` the plans that between them cover every pair, and that clash with the fewest others.
-fn fewest<'p>(
-    plans: &'p [Plan],
-    among: Vec<usize>,
-    proved: &BTreeMap<&Pair, usize>,
-    gate: Gate,
-    load: &mut Load<'p>,
-) -> Vec<usize> {
-    let among = || among.iter().map(|index| (*index, &plans[*index]));
-    let mut wanted: BTreeSet<&Pair> =
-        among().flat_map(|(_, plan)| &plan.covers).filter(|pair| !proved.contains_key(pair)).collect();
-    let mut chosen = Vec::new();
-    while !wanted.is_empty() {
-        let merit = |(index, plan): &(usize, &Plan)| {
-            let gain = plan.covers.iter().filter(|pair| wanted.contains(pair)).count();
-            let is_excused =
-                gate(&plan.seam, plan.field.as_deref()) > 0 || plan.expected.iter().any(|read| read.excuse.is_some());
-            let clashes = plan.claims.iter().filter_map(|claim| load.get(claim)).max().copied().unwrap_or(0);
-            (gain > 0, !plan.ways.is_empty(), !is_excused, Reverse(clashes), gain, Reverse((plan.claims.len(), *index)))
-        };
-        let Some((index, plan)) = among().max_by_key(merit) else { break };
-        plan.claims.iter().for_each(|claim| *load.entry(claim).or_default() += 1);
-        wanted.retain(|pair| !plan.covers.contains(pair));
-        chosen.push(index);
+fn plans<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Vec<Plan<'e>> {
+    match seam.kind() {
+        _ if !baseline.estate.seams[seam].is_closed() => Vec::new(),
+        Kind::Table => columns::plans(baseline, seam),
+        _ => keys::plans(baseline, seam).into_iter().chain(names::plan(baseline, seam)).collect(),
     }
-    chosen
-}
-
-/// The pairs that are proved, each with the place of its mutant among those that were tried.
-fn proved<'p>(plans: &'p [Plan], tried: &Tried) -> BTreeMap<&'p Pair, usize> {
-    let mut proved = BTreeMap::new();
-    for (place, (index, mutant)) in tried.iter().enumerate() {
-        for pair in plans[*index].covers.iter().filter(|(component, _)| mutant.proves.contains(component)) {
-            proved.entry(pair).or_insert(place);
-        }
-    }
-    proved
-}
-
-/// `first` is the index that the first of `tried` has in [`Proofs::mutants`].
-fn evidence(component: &Name, plans: &[Plan], tried: &Tried, first: usize) -> Evidence {
-    let proved = proved(plans, tried);
-    let own = || plans.iter().flat_map(|plan| &plan.covers).filter(|(other, _)| other == component);
-    if own().next().is_none() {
-        return Evidence::Unproved("no change to the contract could break its reads for certain".to_owned(), None);
-    }
-    let Some(lacking) = own().find(|pair| !proved.contains_key(pair)) else {
-        return Evidence::Proved(own().map(|pair| first + proved[pair]).collect::<BTreeSet<_>>().into_iter().collect());
-    };
-    let failures = tried.iter().enumerate().filter(|(_, (index, _))| plans[**index].covers.contains(lacking));
-    let failures = failures.map(|(place, (_, mutant))| {
-        let answer = mutant.answers.iter().filter(|answer| answer.component == *component).min_by_key(|a| a.outcome);
-        match answer.filter(|answer| answer.outcome != Outcome::Caught) {
-            Some(answer) => (answer.outcome, place, answer.said.clone()),
-            None => (mutant.outcome, place, mutant.reason.clone().unwrap_or_default()),
-        }
-    });
-    let (_, place, why) = failures.min().expect("every plan that covers an unproved pair is tried");
-    Evidence::Unproved(why, Some(first + place))
 }

@@ -14,6 +14,8 @@ use super::plan::{Claim, Plan};
 use super::{Prover, Strategy};
 use crate::Analysis;
 
+const MOST_READS: usize = 300_000;
+
 /// A plan, and the index of the way in which it is carried out.
 #[derive(Clone, Copy)]
 pub(super) struct Attempt<'p> {
@@ -91,9 +93,18 @@ impl<'r> Runner<'r> {
             passes[place].add(index, attempt.plan);
         }
         let mut judged: Vec<(usize, Judged)> =
-            passes.par_iter().with_max_len(1).flat_map_iter(|pass| self.pass(attempts, &pass.members)).collect();
+            self.each(attempts, &Vec::from_iter(passes.iter().map(|pass| pass.members.as_slice())));
         judged.sort_by_key(|(index, _)| *index);
         judged.into_iter().map(|(_, judged)| judged).collect()
+    }
+
+    /// Each pass holds a copy of every read, so only as many run at once as have [`MOST_READS`] between them.
+    fn each(&self, attempts: &[Attempt], passes: &[&[usize]]) -> Vec<(usize, Judged)> {
+        let lanes = (MOST_READS / (self.baseline.estate.reads.len() + 1)).clamp(1, rayon::current_num_threads());
+        let next = AtomicUsize::new(0);
+        let lane =
+            |_| std::iter::from_fn(|| passes.get(next.fetch_add(1, Relaxed))).flat_map(|one| self.pass(attempts, one));
+        (0..lanes).into_par_iter().flat_map_iter(lane).collect()
     }
 
     fn pass(&self, attempts: &[Attempt], members: &[usize]) -> Vec<(usize, Judged)> {
@@ -116,7 +127,7 @@ impl<'r> Runner<'r> {
             };
             drop(aftermath);
             drop(estate);
-            return parts.par_iter().with_max_len(1).flat_map_iter(|part| self.pass(attempts, part)).collect();
+            return self.each(attempts, &parts);
         }
         let faults = estate.problems.iter().filter(|problem| problem.internal).map(|problem| Problem {
             message: format!("{}, in a mutant: {}", estate.sources.path(problem.span.file), problem.message),

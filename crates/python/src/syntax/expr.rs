@@ -236,7 +236,8 @@ impl Lowering<'_> {
             "dictionary_splat" => self.all(argument).pop().map(Argument::Spread),
             _ => Some(Argument::Positional(self.expr(argument))),
         };
-        let arguments: Vec<Argument> = nodes.into_iter().filter_map(argument).collect();
+        let mut arguments: Vec<Argument> = nodes.into_iter().filter_map(argument).collect();
+        arguments.shrink_to_fit();
         self.note_attached(callee.last_name().map_or("", |name| name.as_str()), &arguments);
         ExprKind::Call(callee, arguments)
     }

@@ -159,6 +159,7 @@ impl<'s> Lowering<'s> {
         for child in node.map(children).unwrap_or_default() {
             self.statement(child, &mut block);
         }
+        block.shrink_to_fit();
         block
     }
 
@@ -292,6 +293,7 @@ impl<'s> Lowering<'s> {
                 let value = value.map_or(Expr { kind: ExprKind::Other(Vec::new()), span: self.span(node) }, |value| {
                     self.expr(value)
                 });
+                targets.shrink_to_fit();
                 out.push(Stmt::Assign { targets, value, annotation });
             }
             "augmented_assignment" => {
@@ -425,6 +427,7 @@ impl<'s> Lowering<'s> {
                 });
             }
         }
+        parameters.shrink_to_fit();
         let outer = (std::mem::take(&mut self.yields), std::mem::take(&mut self.assigned));
         let (outer_calls, outer_queues) = (std::mem::take(&mut self.called), std::mem::take(&mut self.taken));
         let body = body(self);
@@ -433,6 +436,7 @@ impl<'s> Lowering<'s> {
         let mut methods_called = std::mem::replace(&mut self.called, outer_calls);
         methods_called.sort_unstable();
         methods_called.dedup();
+        methods_called.shrink_to_fit();
         let takes_from = std::mem::replace(&mut self.taken, outer_queues);
         let returns = node.child_by_field_name("return_type").map(|annotation| self.annotation(annotation));
         Function {

@@ -42,7 +42,7 @@ impl Catalog {
             let database = database_name(&definer.origin, paths::parent(&definer.origin.path), None);
             catalog.standings.insert(definer.origin.file, Standing { database, history: true });
         }
-        let dump_of = |definer: &Definer| plan.series.iter().find(|series| series.dump.contains(&definer.origin.file));
+        let dump_of = |definer: &Definer| plan.dumped.get(&definer.origin.file).map(|index| &plan.series[*index]);
         let loose = plan.loose.iter().map(|definer| Job::Loose(definer, dump_of(definer)));
         let jobs: Vec<Job> = loose.chain(plan.series.iter().map(Job::Series)).collect();
         for level in in_order(&jobs) {
@@ -308,7 +308,7 @@ fn in_order(jobs: &[Job]) -> Vec<Vec<Vec<usize>>> {
             Job::Loose(_, Some(series)) => {
                 needed.retain(|other| !matches!(jobs[*other], Job::Series(own) if std::ptr::eq(own, *series)))
             }
-            Job::Series(series) => needed.extend((0..jobs.len()).filter(
+            Job::Series(series) => needed.extend((0..jobs.len()).take_while(|_| !series.dump.is_empty()).filter(
                 |other| matches!(jobs[*other], Job::Loose(definer, _) if series.dump.contains(&definer.origin.file)),
             )),
             Job::Loose(_, None) => {}

@@ -34,7 +34,14 @@ pub(super) struct Plan<'d> {
     pub loose: Vec<&'d Definer>,
     /// Files outside any series that ran against an earlier schema.
     pub history: Vec<&'d Definer>,
+    /// For each file of a dump, the index of its series.
+    pub dumped: BTreeMap<FileId, usize>,
+    /// The loose scripts that no project keeps, by their folders.
+    free: BTreeMap<&'d str, Vec<&'d Definer>>,
 }
+
+/// The folders whose loose scripts create a table of each name.
+type Creators<'d> = BTreeMap<Name, BTreeSet<&'d str>>;
 
 impl<'d> Plan<'d> {
     pub fn new(definers: &'d [Definer]) -> Plan<'d> {
@@ -57,7 +64,13 @@ impl<'d> Plan<'d> {
         };
         let of_migrations: BTreeSet<&str> = placed.iter().filter_map(altering).collect();
         let mut folders: BTreeMap<&str, Vec<(Order, &Definer)>> = BTreeMap::new();
-        let mut plan = Plan { series: Vec::new(), loose: Vec::new(), history: Vec::new() };
+        let mut plan = Plan {
+            series: Vec::new(),
+            loose: Vec::new(),
+            history: Vec::new(),
+            dumped: BTreeMap::new(),
+            free: BTreeMap::new(),
+        };
         for (place, definer) in placed {
             let defines = definer.scripts.iter().any(|script| script.defines());
             match place {
@@ -71,6 +84,12 @@ impl<'d> Plan<'d> {
                     plan.loose.extend(defines.then_some(definer));
                 }
             }
+        }
+        let mut creators = Creators::new();
+        for definer in plan.loose.iter().filter(|definer| !folders.is_empty() && definer.origin.project.is_none()) {
+            let folder = paths::parent(&definer.origin.path);
+            names_created(definer).into_iter().for_each(|name| _ = creators.entry(name).or_default().insert(folder));
+            plan.free.entry(folder).or_default().push(definer);
         }
         for (folder, mut migrations) in folders {
             migrations.sort_by(|a, b| a.0.cmp(&b.0));
@@ -91,7 +110,8 @@ impl<'d> Plan<'d> {
                 });
                 let database = database_name(&migrations[0].1.origin, folder, engine);
                 let mut series = Series { folder, database, engine, migrations, is_strict, dump: BTreeSet::new() };
-                series.dump = plan.dump_for(&series);
+                series.dump = plan.dump_for(&series, &creators);
+                plan.dumped.extend(series.dump.iter().map(|file| (*file, plan.series.len())));
                 plan.series.push(series);
             }
         }
@@ -99,7 +119,7 @@ impl<'d> Plan<'d> {
     }
 
     /// The files of the nearest folder that defines the tables that `series` changes.
-    fn dump_for(&self, series: &Series) -> BTreeSet<FileId> {
+    fn dump_for(&self, series: &Series, creators: &Creators) -> BTreeSet<FileId> {
         let (mut touched, mut created) = (BTreeSet::new(), BTreeSet::new());
         for script in series.migrations.iter().flat_map(|(_, definer)| &definer.scripts) {
             checkpoint::effects(&script.statements, &mut |(table, column), exists| {
@@ -111,13 +131,13 @@ impl<'d> Plan<'d> {
         let first = &series.migrations[0].1.origin;
         let engine = series.engine.or(first.dialect);
         let mut folders: BTreeMap<&str, Vec<&Definer>> = BTreeMap::new();
-        for definer in &self.loose {
+        let near: BTreeSet<&str> = touched.iter().filter_map(|name| creators.get(name)).flatten().copied().collect();
+        for definer in near.iter().flat_map(|folder| &self.free[folder]) {
             let origin = &definer.origin;
-            let is_free = !self.series.iter().any(|other| other.dump.contains(&origin.file));
+            let is_free = !self.dumped.contains_key(&origin.file);
             let is_copy =
                 layout::copy_folder(&origin.path).is_some_and(|folder| !paths::is_within(series.folder, folder));
             if is_free
-                && origin.project.is_none()
                 && !is_copy
                 && origin.defines == first.defines
                 && engine.zip(origin.dialect).is_none_or(|(a, b)| a == b)

@@ -89,6 +89,10 @@ impl Session<'_> {
                 column.is_mixed = false;
             }
             columns.span = create.name.table.span;
+            columns.list.shrink_to_fit();
+            table.needs.sort_unstable();
+            table.needs.dedup();
+            table.needs.shrink_to_fit();
             table.columns = Arc::new(columns);
             table.late = (create.view && !create.materialized && self.profile.views != Views::Frozen)
                 .then(|| Arc::new(create.clone()));

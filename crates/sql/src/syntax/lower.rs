@@ -215,7 +215,7 @@ impl Lowering<'_> {
         let table = TableName { catalog: given(catalog), schema: given(schema), table: table.clone() };
         self.relations.borrow_mut().push(table.clone());
         Some(Item::ColumnsOf {
-            table,
+            table: Box::new(table),
             prefix: prefix.name.clone(),
             suffix: suffix.name.clone(),
             except: except.to_vec(),

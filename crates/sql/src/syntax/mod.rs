@@ -95,7 +95,8 @@ pub fn parse(text: &Text, profile: &'static Profile) -> Script {
             problems: Vec::new(),
         };
         script.marked = parser.script();
-        (script.statements, script.problems) = (parser.statements, parser.problems);
+        // A copy has no spare room in any of its lists, which halves its size.
+        (script.statements, script.problems) = (parser.statements.clone(), parser.problems);
     }
     script
 }
