@@ -15,6 +15,7 @@ pub(crate) fn estate(analysis: &Analysis) -> Estate {
     let run_texts = analysis.units.values().flat_map(|unit| &unit.facts.queries).flat_map(|query| query.text.spans());
     let provisional = Provisional {
         covered: &covered,
+        replaced: analysis.units.values().flat_map(|unit| &unit.facts.replaced).copied().collect(),
         loaded: run_texts.map(|span| span.file).filter(|file| analysis.scripts.contains_key(file)).collect(),
     };
     let judged = || sources.iter().filter_map(|(file, _)| analysis.judged.get(&file));

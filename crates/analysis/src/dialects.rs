@@ -8,7 +8,7 @@ use seamcheck_model::{Dialect, Sources, paths};
 use seamcheck_python::Module;
 use seamcheck_sql::{Origin, dialect_in_path};
 
-use crate::{Memo, Parsed, Settings};
+use crate::{Memo, Parsed, Settings, TablePattern};
 
 /// Evidence of this weight is a habit of one engine alone. Less only shows a family, PostgreSQL's.
 const DISTINCTIVE: u32 = 6;
@@ -91,7 +91,7 @@ pub(crate) fn of_projects(
 pub(crate) fn origins(
     sources: &Sources,
     parsed: &Memo<Parsed>,
-    settings: &Settings,
+    (settings, table_files): (&Settings, &[TablePattern]),
     (layout, engines): (&Layout, &[Option<Dialect>]),
 ) -> Memo<Origin> {
     let mut folders: BTreeMap<&str, Votes> = BTreeMap::new();
@@ -127,8 +127,7 @@ pub(crate) fn origins(
                 && database.is_none_or(|database| database.dialect.is_none()),
             defines: defines.map(|database| database.name.clone()),
             reads: reads.iter().map(|database| database.name.clone()).collect(),
-            project: settings
-                .table_files
+            project: table_files
                 .iter()
                 .find(|pattern| pattern.place(path).is_some())
                 .map(|pattern| pattern.folder().into()),

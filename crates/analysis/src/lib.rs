@@ -26,6 +26,7 @@ mod relays;
 mod revisions;
 mod scripts;
 mod settings;
+mod table_files;
 mod tables;
 mod tasks;
 mod testing;
@@ -67,6 +68,10 @@ use unit::Unit;
 /// pool whose threads have this much stack.
 pub const STACK_BYTES: usize = 512 << 20;
 
+/// Trees take fifteen times the room of their text. Past this many bytes of Python, to parse again what an edit
+/// needs is the better bargain.
+const MOST_CODE_KEPT: usize = 8 << 20;
+
 /// How much of an analysis was done afresh, in files.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Work {
@@ -84,6 +89,8 @@ pub struct Analysis {
     settings: Arc<Settings>,
     test_files: usize,
     parsed: Memo<Parsed>,
+    /// Those of the settings, or else those that the estate shows.
+    table_files: Vec<TablePattern>,
     origins: Memo<Origin>,
     dbt: Workspace,
     /// The files that have scripts, by their last names.
@@ -204,7 +211,9 @@ impl Analysis {
             },
         );
         let engines = dialects::of_projects(&layout, sources, &self.parsed, settings);
-        self.origins = dialects::origins(sources, &self.parsed, settings, (&layout, &engines));
+        self.table_files =
+            if settings.table_files.is_empty() { table_files::infer(sources) } else { settings.table_files.clone() };
+        self.origins = dialects::origins(sources, &self.parsed, (settings, &self.table_files), (&layout, &engines));
         let documents: BTreeMap<_, _> =
             self.parsed.iter().filter_map(|(file, parsed)| Some((*file, parsed.document.clone()?))).collect();
         if let Some(first) = documents.keys().next().copied() {
@@ -252,6 +261,9 @@ impl Analysis {
         (self.units, self.work.evaluated) =
             refresh(&files, &old.units, &mut faults, is_valid, |file| self.recalled(file, || Unit::new(file, self)));
         self.faults.append(&mut faults);
+        if files.iter().map(|file| self.sources.text(*file).len()).sum::<usize>() > MOST_CODE_KEPT {
+            self.parsed.par_iter_mut().filter_map(|(_, parsed)| Arc::get_mut(parsed)).for_each(Parsed::drop_code);
+        }
     }
 
     fn judge(&mut self, old: &Analysis) {

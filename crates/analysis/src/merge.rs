@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use seamcheck_model::facts::Route;
-use seamcheck_model::{Access, Cause, FileId, Read, Sources, Verdict};
+use seamcheck_model::{Access, Cause, FileId, Read, Sources, Span, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// A read, as it turned out on one way of reaching it.
@@ -24,9 +24,20 @@ pub(crate) struct Candidate {
 pub(crate) struct Provisional<'a> {
     pub covered: &'a FxHashSet<Route>,
     pub loaded: BTreeSet<FileId>,
+    /// The words of SQL files that Python replaces by others.
+    pub replaced: BTreeSet<Span>,
 }
 
 impl Provisional<'_> {
+    /// Whether a fault in a SQL file, as it stands, is in a name that Python replaces in whole or in part.
+    fn is_placeholder(&self, candidate: &Candidate) -> bool {
+        let at = candidate.read.span;
+        let last = || self.replaced.range(..Span { start: at.end, end: 0, ..at }).next_back();
+        candidate.route.is_none()
+            && candidate.read.fault().is_some()
+            && last().is_some_and(|word| word.file == at.file && word.end > at.start)
+    }
+
     pub fn has(&self, route: Option<Route>, file: FileId) -> bool {
         route.map_or_else(|| self.loaded.contains(&file), |route| self.covered.contains(&route))
     }
@@ -72,7 +83,11 @@ fn in_file(mut candidates: Vec<&Candidate>, provisional: &Provisional) -> Vec<Re
                 // A default is there for just this: the callers or the topics that lack the key.
                 continue;
             }
-            if !candidate.certain && !has_context {
+            if provisional.is_placeholder(candidate) && is_provisional(candidate) {
+                continue;
+            } else if provisional.is_placeholder(candidate) {
+                read.soften(Cause::Dynamic, "Python replaces that word");
+            } else if !candidate.certain && !has_context {
                 read.soften(Cause::Conditional, "no caller in the estate is known to get here");
             } else if !candidate.certain && others.next().is_some() {
                 read.soften(Cause::Conditional, "that may be a way in which this code is never reached");

@@ -71,6 +71,12 @@ impl Parsed {
         self.import.is_none() && self.snapshot.is_none() && self.role.is_none()
     }
 
+    /// Frees the module's code, which [`Parsed::code`] makes again if it is needed.
+    pub fn drop_code(&mut self) {
+        self.module.iter_mut().for_each(Module::drop_code);
+        self.has_code = false;
+    }
+
     /// The module, to be evaluated.
     pub fn code(&self, file: FileId, sources: &Sources) -> Option<&Module> {
         let (module, parse) =

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use seamcheck_dbt::{Piece, Rendered, Template};
 use seamcheck_model::relation::Built;
-use seamcheck_model::{Cause, Doubt, FileId, Hole, Problem, Read, Refusal, Seam, SeamId, Span, Symbols, Text, Verdict};
-use seamcheck_sql::{Catalog, Origin, Profile, Script};
+use seamcheck_model::{Cause, Doubt, FileId, Problem, Read, Refusal, Seam, SeamId, Span, Symbols, Text, Verdict};
+use seamcheck_sql::{Origin, Profile, Script};
 use serde::{Deserialize, Serialize};
 
 use crate::{Analysis, exports};
@@ -50,7 +50,7 @@ impl Scripts {
                 _ => plain(Text::of_file(file, source)),
             },
         };
-        let named = analysis.settings.table_files.iter().find_map(|pattern| pattern.place(analysis.sources.path(file)));
+        let named = analysis.table_files.iter().find_map(|pattern| pattern.place(analysis.sources.path(file)));
         let named = named.filter(|_| parsed.document.is_none()).map(|place| Built::new(place, Span::new(file, 0..0)));
         let gap = |(span, doubt): (Span, Doubt)| Read::unknown(span, None, doubt);
         let mut scripts = Scripts {
@@ -65,17 +65,9 @@ impl Scripts {
         scripts
     }
 
-    /// A file that cannot be read may have changed any table that is named in what was seen of it. A migration may
-    /// have changed any that those before it made.
     fn refused(refusal: &Refusal, origin: &Origin) -> Scripts {
         let (at, profile) = (Span::new(origin.file, 0..0), Profile::of(origin.dialect));
-        let mut script = if Catalog::default().standing(origin).is_history() {
-            let any = Hole::Name.as_char();
-            seamcheck_sql::parse(&Text::new(&format!("ALTER TABLE {any} ADD {any} text, DROP {any}"), at), profile)
-        } else {
-            seamcheck_sql::unreadable(&Text::new(&refusal.sample, at), profile, &refusal.why)
-        };
-        script.problems.clear();
+        let script = seamcheck_sql::refused(&refusal.sample, at, profile, &refusal.why);
         Scripts {
             queries: vec![vec![Variant { script: Arc::new(script), certain: true, defines: true }]],
             gaps: vec![Read::unknown(at, None, Doubt::new(Cause::BlindSpot, refusal.why.as_str()))],

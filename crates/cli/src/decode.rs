@@ -24,6 +24,9 @@ fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
     bytes.split(|byte| *byte == b'\n').take(2).find_map(|line| {
         let line = String::from_utf8_lossy(line);
         let label = line.split_once("coding")?.1.strip_prefix([':', '='])?.split_whitespace().next()?;
-        Encoding::for_label(label.as_bytes())
+        // Python's names for the code pages of East Asia, and its underscores, are not the web's.
+        let label = label.to_ascii_lowercase().replace('_', "-");
+        let pages = [("cp932", "sjis"), ("cp936", "gbk"), ("cp949", "euc-kr"), ("cp950", "big5")];
+        Encoding::for_label(pages.iter().find(|(own, _)| *own == label).map_or(&*label, |(_, web)| web).as_bytes())
     })
 }

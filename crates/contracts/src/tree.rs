@@ -106,6 +106,41 @@ fn without_surrogates(json: &str) -> String {
 
 /// The first document.
 pub fn yaml(file: FileId, text: &str) -> Result<Arc<Node>, Problem> {
+    parse(file, text, text).or_else(|problem| parse(file, text, &unfolded(text)).map_err(|_| problem))
+}
+
+/// Puts each value in brackets or quotes on one line, character for character. PyYAML, which dbt uses, takes their
+/// later lines at any indentation, and the specification does not.
+fn unfolded(text: &str) -> String {
+    let (mut out, mut depth, mut quote, mut in_comment) = (String::new(), 0usize, None, false);
+    let (mut chars, mut last) = (text.chars(), '\n');
+    while let Some(c) = chars.next() {
+        let is_spaced = out.ends_with([' ', '\t', '\n']) || out.is_empty();
+        let starts_value = matches!(last, ':' | '-') && is_spaced || depth > 0 && matches!(last, '[' | '{' | ',' | ':');
+        match (c, quote) {
+            ('\n', _) => in_comment = false,
+            _ if in_comment => {}
+            ('\\', Some('"')) => {
+                out.extend([c].into_iter().chain(chars.next()));
+                continue;
+            }
+            (_, Some(open)) => quote = quote.filter(|_| c != open),
+            ('#', _) => in_comment = is_spaced,
+            // Two single quotes in a row stand for one.
+            ('"' | '\'', _) if starts_value || c == '\'' && out.ends_with(c) => quote = Some(c),
+            ('[' | '{', _) if starts_value || depth > 0 => depth += 1,
+            (']' | '}', _) => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        let is_blank = (depth > 0 || quote.is_some()) && (in_comment || matches!(c, '\n' | '\r'));
+        out.push(if is_blank { ' ' } else { c });
+        last = if c.is_whitespace() || in_comment { last } else { c };
+    }
+    out
+}
+
+/// `spelled` has a character for each of `text`.
+fn parse(file: FileId, text: &str, spelled: &str) -> Result<Arc<Node>, Problem> {
     // The parser counts characters.
     let offsets: Option<Vec<usize>> = (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at).collect());
     let byte = |index: usize| {
@@ -113,7 +148,7 @@ pub fn yaml(file: FileId, text: &str) -> Result<Arc<Node>, Problem> {
     };
     let mut open: Vec<(Node, usize)> = Vec::new();
     let mut anchors: BTreeMap<usize, Arc<Node>> = BTreeMap::new();
-    for event in Parser::new_from_str(text) {
+    for event in Parser::new_from_str(spelled) {
         let (event, place) = event.map_err(|error| {
             let at = byte(error.marker().index());
             problem(Span::new(file, at..at), format!("this is not YAML: {}", error.info()))

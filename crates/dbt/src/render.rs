@@ -153,15 +153,15 @@ impl Workspace {
         // What a var keeps switched off is not built, and may have been left to rot.
         let is_built = !node.config.is_disabled && self.layout.projects[node.project].settings.is_some();
         variants.iter_mut().for_each(|variant| variant.certain &= is_built);
-        let builds = (node.role != Role::Query).then(|| self.built(node, &context, !rendered.gaps.is_empty()));
+        let builds = (node.role != Role::Query).then(|| self.built(node, &context, rendered));
         rendered.pieces.push(Piece { variants, builds });
         let readers =
             asked.into_iter().map(|(text, certain)| Variant { text, certain: certain && is_built, defines: false });
         rendered.pieces.extend(readers.map(Piece::reader));
     }
 
-    fn built(&self, node: &Node, context: &Context, has_gaps: bool) -> Built {
-        let (config, start) = (&node.config, Span::new(node.file, 0..0));
+    fn built(&self, node: &Node, context: &Context, rendered: &mut Rendered) -> Built {
+        let (config, start, has_gaps) = (&node.config, Span::new(node.file, 0..0), !rendered.gaps.is_empty());
         let mut built = Built::new(node.place.clone(), start);
         let why_open = match node.role {
             _ if has_gaps => Some("has a template that cannot be followed to its end"),
@@ -174,7 +174,9 @@ impl Workspace {
         built.why_open = why_open.map(Name::from);
         if node.role == Role::Seed {
             built.is_flat = true;
-            built.declared = seeds::header(node.file, self.sources.text(node.file), config.delimiter.as_deref());
+            let (header, problem) = seeds::header(node.file, self.sources.text(node.file), config.delimiter.as_deref());
+            built.declared = header;
+            rendered.problems.extend(problem);
             built.is_quoted = config
                 .quotes_columns
                 .unwrap_or(self.dialects[node.project].is_some_and(|dialect| dialect != Dialect::Snowflake));

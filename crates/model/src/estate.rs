@@ -186,18 +186,20 @@ impl Estate {
         if namesakes.count() > 1 { seam.to_string() } else { seam.without_database() }
     }
 
+    /// The columns that a field's values come from directly.
+    pub fn inputs(&self, seam: &SeamId, name: &Name) -> Vec<&(SeamId, Name)> {
+        let writers = self.seams.get(seam).into_iter().flat_map(|seam| &seam.writers);
+        let fields = writers.flat_map(|writer| &writer.fields).filter(|field| field.name == *name);
+        fields.flat_map(|field| field.inputs.as_deref().unwrap_or_default()).collect()
+    }
+
     /// The columns that a field's values come from, the nearest first, each with whether the chain ends there.
     pub fn lineage(&self, seam: &SeamId, field: &Name) -> Vec<(&SeamId, &Name, bool)> {
-        let inputs = |seam: &SeamId, name: &Name| -> Vec<&(SeamId, Name)> {
-            let writers = self.seams.get(seam).into_iter().flat_map(|seam| &seam.writers);
-            let fields = writers.flat_map(|writer| &writer.fields).filter(|field| field.name == *name);
-            fields.flat_map(|field| field.inputs.as_deref().unwrap_or_default()).collect()
-        };
         let (mut chain, mut seen) = (Vec::new(), std::collections::BTreeSet::from([(seam, field)]));
-        let mut pending = std::collections::VecDeque::from(inputs(seam, field));
+        let mut pending = std::collections::VecDeque::from(self.inputs(seam, field));
         while let Some((seam, name)) = pending.pop_front() {
             if seen.insert((seam, name)) {
-                let further = inputs(seam, name);
+                let further = self.inputs(seam, name);
                 chain.push((seam, name, further.is_empty()));
                 pending.extend(further);
             }

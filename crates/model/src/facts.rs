@@ -169,6 +169,8 @@ pub struct Facts {
     /// Routes that were walked on behalf of a caller. A function is also evaluated with nothing known about its
     /// arguments, and what is unknown only there says nothing once real callers have been seen.
     pub covered: Vec<Route>,
+    /// The words of SQL files that it replaces by others.
+    pub replaced: Vec<Span>,
     /// The user's `[calls]` entries that matched a call.
     pub used_calls: Vec<Name>,
 }

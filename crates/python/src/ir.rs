@@ -28,6 +28,13 @@ pub struct Module {
     pub problems: Vec<Problem>,
 }
 
+impl Module {
+    /// Leaves only its outline.
+    pub fn drop_code(&mut self) {
+        self.body = Vec::new();
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Stmt {
     Expr(Expr),

@@ -1,6 +1,6 @@
 //! The JSON of `seamcheck check`. These types are the wire format, and are kept apart from the model's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_ledger::Standing;
 use seamcheck_model::{Access, Estate, Hole, Level, Name, Read, SeamId, Span};
@@ -121,11 +121,26 @@ pub(crate) fn access(read: &Read) -> &'static str {
     }
 }
 
-fn read<'e>(estate: &'e Estate, read: &'e Read, known: &mut Origins<'e>) -> WireRead<'e> {
-    let origins = |(seam, field): (&'e SeamId, &'e Name)| {
-        let ends = estate.lineage(seam, field).into_iter().filter(|(.., is_end)| *is_end);
+/// A field that is a copy of one other has that one's origins, so a long chain of them is walked only once.
+fn origins<'e>(estate: &'e Estate, mut field: (&'e SeamId, &'e Name), known: &mut Origins<'e>) -> Vec<Origin<'e>> {
+    let mut copies = BTreeSet::new();
+    while !known.contains_key(&field)
+        && let [(seam, name)] = estate.inputs(field.0, field.1)[..]
+        && !estate.inputs(seam, name).is_empty()
+        && copies.insert(field)
+    {
+        field = (seam, name);
+    }
+    let ends = || {
+        let ends = estate.lineage(field.0, field.1).into_iter().filter(|(.., is_end)| *is_end);
         ends.map(|(seam, field, _)| Origin { seam: estate.name_of(seam), field }).collect()
     };
+    let ends = known.entry(field).or_insert_with(ends).clone();
+    known.extend(copies.into_iter().map(|copy| (copy, ends.clone())));
+    ends
+}
+
+fn read<'e>(estate: &'e Estate, read: &'e Read, known: &mut Origins<'e>) -> WireRead<'e> {
     let written = read.seam.as_ref().and_then(|seam| estate.seams.get(seam)).filter(|seam| !seam.writers.is_empty());
     WireRead {
         seam: read.seam.as_ref().map(|seam| estate.name_of(seam)),
@@ -143,7 +158,7 @@ fn read<'e>(estate: &'e Estate, read: &'e Read, known: &mut Origins<'e>) -> Wire
             .seam
             .as_ref()
             .zip(read.field.as_ref())
-            .map(|key| known.entry(key).or_insert_with(|| origins(key)).clone())
+            .map(|field| origins(estate, field, known))
             .unwrap_or_default(),
     }
 }

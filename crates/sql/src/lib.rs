@@ -17,4 +17,4 @@ pub use resolve::row_key;
 pub use schema::{
     Catalog, Chain, Checked, Definer, Dependencies, NextMigration, Origin, Reader, Standing, Step, is_migration_folder,
 };
-pub use syntax::{Script, inspects_schema, is_well_formed, looks_like_sql, parse, unreadable};
+pub use syntax::{Script, inspects_schema, is_well_formed, looks_like_sql, parse, refused, unreadable};

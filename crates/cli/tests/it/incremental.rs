@@ -19,7 +19,7 @@ pub fn analyse<'f>(files: impl IntoIterator<Item = (&'f str, &'f str)>) -> Analy
     Analysis::new(sources, Arc::new(Settings::default()))
 }
 
-fn json(analysis: &Analysis) -> String {
+pub fn json(analysis: &Analysis) -> String {
     seamcheck_report::json(
         seamcheck_report::Check { estate: &analysis.estate(), known: &Default::default(), all: false },
         true,
@@ -27,7 +27,7 @@ fn json(analysis: &Analysis) -> String {
 }
 
 /// Renames a word, drops a line, cuts a file short, or removes or adds a file.
-fn edit(rng: &mut Rng, sources: &mut Sources) {
+pub fn edit(rng: &mut Rng, sources: &mut Sources) {
     let files: Vec<(String, String)> =
         sources.iter().map(|(file, path)| (path.to_owned(), sources.text(file).to_owned())).collect();
     let Some((path, text)) = rng.choice(&files) else { return };

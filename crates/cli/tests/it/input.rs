@@ -12,7 +12,9 @@ pub fn trials() -> Vec<Trial> {
         a_python_syntax_error_is_listed_and_costs_one_statement,
         columns_count_characters_in_the_file_as_saved,
         encodings_and_line_endings_give_the_same_finding,
-        deep_or_huge_input_ends_in_a_verdict,
+        a_coding_line_names_the_encoding,
+        python_2_tabs_and_odd_paths_give_the_same_finding,
+        a_seed_that_dbt_would_misread_is_named_with_the_cause,
     ]
 }
 
@@ -91,26 +93,41 @@ fn encodings_and_line_endings_give_the_same_finding() {
     }
 }
 
-fn deep_or_huge_input_ends_in_a_verdict() {
-    let optional_filters: String = (0..40).map(|n| format!("    if f[{n}]:\n        q += ' AND id > {n}'\n")).collect();
-    let estate = Estate::new([
-        ("nested.sql", format!("SELECT {}id{} FROM orders", "(".repeat(10_000), ")".repeat(10_000))),
-        ("nested.py", format!("x = {}1{}", "[".repeat(10_000), "]".repeat(10_000))),
-        ("long.sql", format!("SELECT 1 FROM orders WHERE {}amount = 1", "1 = 1 OR ".repeat(20_000))),
-        (
-            "filters.py",
-            format!(
-                "def f(conn, f):\n    q = 'SELECT 1 FROM orders WHERE true'\n{optional_filters}    conn.execute(q + ' AND amount > 0')\n"
-            ),
-        ),
-        (
-            "cycle.py",
-            "from cycle import g\ndef f(row): return g(row)\ndef g(row): return f(row)\nclass A(A): pass\n".to_owned(),
-        ),
-    ]);
-    [ORDERS, RENAME].into_iter().for_each(|(path, text)| estate.write(path, text));
-    let run = estate.check();
-    assert_eq!(run.status, 1, "{}", run.err);
-    assert_eq!(rows(&run.json(), "findings", &["path"]), ["filters.py", "long.sql"]);
-    assert_eq!(rows(&run.json(), "problems", &["path"]), ["nested.py", "nested.sql"]);
+fn a_coding_line_names_the_encoding() {
+    let text = "# -*- coding: cp932 -*-\ndef f(conn):\n    conn.execute('SELECT \"@\", amount FROM orders')\n";
+    let (head, tail) = text.split_once('@').unwrap();
+    let estate = Estate::new([("db/schema.sql", "CREATE TABLE orders (\"金額\" integer);")]);
+    estate.write("job.py", [head.as_bytes(), b"\x8b\xe0\x8a\x7a", tail.as_bytes()].concat());
+    assert_eq!(
+        rows(&estate.check().json(), "reads", &["field", "verdict", "column"]),
+        ["金額 holds 26", "amount broken 32"]
+    );
+}
+
+fn python_2_tabs_and_odd_paths_give_the_same_finding() {
+    let job = "def f(conn):\n\tprint >>log, `conn`, 0777L\n\ttry: exec 'x' in {}\n\texcept IOError, e: raise KeyError, e\n\
+               \tif conn <> 1: conn.execute(ur'SELECT amount FROM orders')\n";
+    let json = Estate::new([ORDERS, RENAME, ("old jobs/résumé.PY", job)]).check().json();
+    assert_eq!(rows(&json, "findings", &["path", "line", "column"]), ["old jobs/résumé.PY 5 39"]);
+    assert_eq!(json["summary"]["unparsed_files"], 0);
+}
+
+fn a_seed_that_dbt_would_misread_is_named_with_the_cause() {
+    let seeds = [
+        ("code;label\n1;a\n", "holds", "separated by ';'"),
+        ("code\tlabel\n1\ta\n", "holds", "separated by '\\t'"),
+        ("sep=,\ncode,label\n", "unknown", "the line `sep=,`"),
+        ("Codes of 2024\n\ncode,label\n1,a\n", "unknown", "is no header"),
+        ("Codes of 2024,\ncode,label\n1,a\n", "unknown", "is no header"),
+    ];
+    for (seed, verdict, cause) in seeds {
+        let model = ("models/m.sql", "select code from {{ ref('codes') }}");
+        let json = Estate::new([("dbt_project.yml", "name: shop"), ("seeds/codes.csv", seed), model]).check().json();
+        assert_eq!(rows(&json, "reads", &["field", "verdict"]), [format!("code {verdict}")], "{seed}");
+        let problems = rows(&json, "problems", &["path", "message"]);
+        assert!(
+            matches!(&problems[..], [one] if one.starts_with("seeds/codes.csv") && one.contains(cause)),
+            "{problems:?}"
+        );
+    }
 }

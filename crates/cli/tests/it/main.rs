@@ -4,6 +4,7 @@
 mod base;
 #[cfg(unix)]
 mod browser;
+mod cache;
 mod cases;
 mod cli;
 mod columns;
@@ -15,6 +16,7 @@ mod exports;
 #[cfg(unix)]
 mod fixtures;
 mod formats;
+mod fuzz;
 #[cfg(unix)]
 mod gates;
 mod generate;
@@ -24,6 +26,7 @@ mod incremental;
 mod input;
 mod integrations;
 mod ladder;
+mod limits;
 #[cfg(unix)]
 mod live;
 mod oracle;
@@ -72,6 +75,9 @@ fn main() {
         oracle::trials(),
         runtime::trials(),
         incremental::trials(),
+        cache::trials(),
+        limits::trials(),
+        fuzz::trials(),
         #[cfg(unix)]
         page::trials(),
         #[cfg(unix)]

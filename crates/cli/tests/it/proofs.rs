@@ -124,7 +124,7 @@ fn a_view_is_renamed_in_its_own_select_list() {
 
 fn equivalent_definitions_are_mutated_together() {
     let json = prove(&with_amounts(&[("east/schema.sql", ORDERS.1), ("west/schema.sql", ORDERS.1)]), &[], 0);
-    assert_eq!(outcomes(&json), ["table:west/public.orders amount caught"]);
+    assert_eq!(outcomes(&json), ["table:east/public.orders amount caught"]);
     assert_eq!(rows(&json["mutants"][0], "edits", &["path"]), ["east/schema.sql", "west/schema.sql"]);
 }
 

@@ -216,7 +216,7 @@ impl<'a> Evaluator<'a> {
                 .map(|(source, path)| (source, Meaning::Truthy(path))),
         });
         let (source, meaning) = meanings.next()?;
-        let alike = 1 + meanings.filter(|other| other.0 == source && other.1 == meaning).count();
+        let alike = 1 + meanings.filter(|other| self.are_one(other.0, source) && other.1 == meaning).count();
         let others_are_false =
             value.alternatives().filter(|(_, value)| self.truth(value) != Some(false)).count() == alike;
         Some((source, if others_are_false { meaning } else { Meaning::Opaque }))

@@ -137,6 +137,8 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
     let mut facts = evaluator.facts;
     facts.covered.sort_unstable();
     facts.covered.dedup();
+    facts.replaced.sort_unstable();
+    facts.replaced.dedup();
     facts
 }
 

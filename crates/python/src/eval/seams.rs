@@ -59,6 +59,17 @@ impl<'a> Evaluator<'a> {
         !self.sources[source].seams.is_empty()
     }
 
+    /// Whether two sources are the same, or are alternatives for one message, so that a test of either is of both.
+    pub(super) fn are_one(&self, a: SourceId, b: SourceId) -> bool {
+        let (one, other) = (&self.sources[a], &self.sources[b]);
+        a == b
+            || one.route.entry == other.route.entry
+                && !one.seams.is_empty()
+                && !other.seams.is_empty()
+                && (!compatible(&one.path, &other.path)
+                    || (one.route, &one.seams, &one.passed) == (other.route, &other.seams, &other.passed))
+    }
+
     pub(super) fn is_row(&self, value: &Value<'a>) -> bool {
         self.record(value).and_then(|record| record.base.clone()).is_some_and(|(source, _)| !self.is_message(source))
     }
@@ -94,7 +105,7 @@ impl<'a> Evaluator<'a> {
 
     fn choices_about(&self, source: SourceId) -> impl Iterator<Item = (&Choice, &Test)> + Clone {
         let meanings = self.context.path.iter().rev().filter_map(|choice| Some((choice, self.meanings.get(choice)?)));
-        meanings.filter(move |(_, (about, _))| *about == source).map(|(choice, (_, test))| (choice, test))
+        meanings.filter(move |(_, (about, _))| self.are_one(*about, source)).map(|(choice, (_, test))| (choice, test))
     }
 
     fn handles(&self, errors: &[&str]) -> bool {

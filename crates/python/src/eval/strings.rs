@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use seamcheck_model::{Access, Hole, Name, Primitive, Span, Text};
+use seamcheck_model::{Access, Hole, Language, Name, Primitive, Span, Text};
 
 use super::Evaluator;
 use super::call::Arguments;
@@ -258,6 +258,12 @@ impl<'a> Evaluator<'a> {
                 Value::text(text.slice(start.min(end)..end))
             }
             ("replace", [_, new]) if known.is_some_and(|old| !old.is_empty()) => {
+                let words =
+                    source.match_indices(known.unwrap_or("")).filter_map(|(at, old)| text.span(at..at + old.len()));
+                let program = self.program;
+                self.facts
+                    .replaced
+                    .extend(words.filter(|word| Language::of(program.path(word.file)) == Some(Language::Sql)));
                 let new = self.concatenate(&[(new.clone(), span)]);
                 self.each(&new, |this, new| match (known, this.spelled(new, span)) {
                     (Some(old), new) if source.matches(old).count() * new.as_str().len() <= MOST_BYTES => {

@@ -46,6 +46,7 @@ pub fn parse(file: FileId, path: &str, written: &str) -> Module {
         unsettled: Vec::new(),
         replaced: Vec::new(),
         symbols: Vec::new(),
+        holders: Vec::new(),
     };
     if let Some((tree, replaced)) = PARSER.with_borrow_mut(|parser| recover::parse(parser, source)) {
         lowering.replaced = replaced;
@@ -98,6 +99,8 @@ struct Lowering<'s> {
     replaced: Vec<Range<usize>>,
     /// The definitions so far, each after those that hold it.
     symbols: Vec<(Range<u32>, Name)>,
+    /// Those of them that hold the last one, and that one.
+    holders: Vec<usize>,
 }
 
 /// The named children, without comments.
@@ -363,8 +366,10 @@ impl<'s> Lowering<'s> {
         let name_node = node.child_by_field_name("name");
         let (name, span) = (self.name(name_node), self.span(name_node.unwrap_or(node)));
         let whole = self.span(node);
-        let outer = self.symbols.iter().rfind(|(range, _)| range.contains(&whole.start));
+        while self.holders.pop_if(|holder| !self.symbols[*holder].0.contains(&whole.start)).is_some() {}
+        let outer = self.holders.last().map(|holder| &self.symbols[*holder]);
         let full_name = outer.map_or_else(|| name.clone(), |(_, outer)| format!("{outer}.{name}").into());
+        self.holders.push(self.symbols.len());
         self.symbols.push((whole.start..whole.end, full_name));
         if node.kind() == "function_definition" {
             let function = self.function(name, span, node, |lowering| lowering.field_block(node, "body"));

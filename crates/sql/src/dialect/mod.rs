@@ -257,7 +257,7 @@ const ORACLE: Profile = Profile {
 impl Serialize for Profile {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut dialects = Dialect::ALL.into_iter().map(|(_, dialect)| dialect);
-        dialects.find(|dialect| Profile::of(Some(*dialect)) == self).serialize(serializer)
+        dialects.find(|dialect| std::ptr::eq(Profile::of(Some(*dialect)), self)).serialize(serializer)
     }
 }
 
@@ -269,20 +269,27 @@ impl<'de> Deserialize<'de> for &'static Profile {
 
 impl Profile {
     pub fn of(dialect: Option<Dialect>) -> &'static Profile {
+        // Profiles are told apart by their addresses, which a constant does not have.
+        macro_rules! stored {
+            ($profile:expr) => {{
+                static PROFILE: Profile = $profile;
+                &PROFILE
+            }};
+        }
         match dialect {
-            None => &ASSUMED,
-            Some(Dialect::Postgres) => &POSTGRES,
-            Some(Dialect::Sqlite) => &SQLITE,
-            Some(Dialect::Duckdb) => &DUCKDB,
-            Some(Dialect::Bigquery) => &warehouses::BIGQUERY,
-            Some(Dialect::Snowflake) => &warehouses::SNOWFLAKE,
-            Some(Dialect::Redshift) => &warehouses::REDSHIFT,
-            Some(Dialect::Spark | Dialect::Databricks) => &warehouses::SPARK,
-            Some(Dialect::Trino | Dialect::Athena) => &warehouses::TRINO,
-            Some(Dialect::Clickhouse) => &warehouses::CLICKHOUSE,
-            Some(Dialect::Mysql) => &warehouses::MYSQL,
-            Some(Dialect::Tsql) => &warehouses::TSQL,
-            Some(Dialect::Oracle) => &ORACLE,
+            None => stored!(ASSUMED),
+            Some(Dialect::Postgres) => stored!(POSTGRES),
+            Some(Dialect::Sqlite) => stored!(SQLITE),
+            Some(Dialect::Duckdb) => stored!(DUCKDB),
+            Some(Dialect::Bigquery) => stored!(warehouses::BIGQUERY),
+            Some(Dialect::Snowflake) => stored!(warehouses::SNOWFLAKE),
+            Some(Dialect::Redshift) => stored!(warehouses::REDSHIFT),
+            Some(Dialect::Spark | Dialect::Databricks) => stored!(warehouses::SPARK),
+            Some(Dialect::Trino | Dialect::Athena) => stored!(warehouses::TRINO),
+            Some(Dialect::Clickhouse) => stored!(warehouses::CLICKHOUSE),
+            Some(Dialect::Mysql) => stored!(warehouses::MYSQL),
+            Some(Dialect::Tsql) => stored!(warehouses::TSQL),
+            Some(Dialect::Oracle) => stored!(ORACLE),
         }
     }
 

@@ -12,6 +12,8 @@ use crate::ir::{Alias, Body, Expr, Ident, Item, ItemName, Query, Select, SetArm,
 use crate::syntax::UNNAMED;
 
 const MOST_VALUES: usize = 64;
+/// No engine takes more, and each of a chain of stars can double them.
+const MOST_COLUMNS: usize = 10_000;
 
 pub(super) const QUERY: &str = "the query's result";
 
@@ -370,13 +372,18 @@ impl Resolver<'_> {
 
     /// Adds what `*` stands for in `scope`.
     pub(super) fn expand(&self, scope: &Scope, output: &mut Columns) {
-        output.list.extend(scope.visible.iter().map(|slot| scope.expanded(*slot)));
+        let room = MOST_COLUMNS.saturating_sub(output.list.len());
+        output.list.extend(scope.visible.iter().take(room).map(|slot| scope.expanded(*slot)));
+        if scope.visible.len() > room {
+            output
+                .open_up(Doubt::new(Cause::Open, format!("this has more than {MOST_COLUMNS} columns")).at(output.span));
+        }
         output.counted &= !scope.relations.is_empty();
         output.follows_table |=
             scope.relations.iter().any(|relation| relation.stored || relation.columns.follows_table);
         for source in scope.sources() {
             output.counted &= source.counted;
-            output.lost.extend(source.lost.iter().cloned());
+            output.lost.extend(source.lost.iter().take(MOST_COLUMNS.saturating_sub(output.lost.len())).cloned());
             if output.open.is_none() || source.is_reported() {
                 output.open.clone_from(&source.open);
             }

@@ -47,12 +47,14 @@ impl Session<'_> {
             if matches!(found, Lookup::Missing) {
                 drift(name, select, *span, "is required, and the query does not give it");
             }
-            let inputs = if let Lookup::Found(column) = found { column.inputs.clone() } else { None };
+            let found = if let Lookup::Found(column) = found { Some(column) } else { None };
+            // The query shows whether a name is quoted, which a contract can say in several ways.
+            let spelled = found.filter(|column| column.name == *name).map(|column| column.name.clone());
             columns.list.push(Column {
                 seam: Some(seam.clone()),
-                inputs,
+                inputs: found.and_then(|column| column.inputs.clone()),
                 data_type: built.is_flat.then(|| "text".into()),
-                ..Column::new(profile.fold(name, built.is_quoted), *span)
+                ..Column::new(spelled.unwrap_or_else(|| profile.fold(name, built.is_quoted)), *span)
             });
         }
         let is_declared = |column: &&Column| declared.iter().any(|(name, _)| name.eq_ignore_ascii_case(&column.name));

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use seamcheck_model::relation::PINNED;
+use seamcheck_model::relation::{PINNED, UNPLACED};
 use seamcheck_model::{
     Cause, Database, Dialect, Doubt, Field, FileId, Hole, Language, Name, Read, Seam, SeamId, Span, Writer, paths,
 };
@@ -275,10 +275,10 @@ impl Catalog {
                 .flat_map(|entry| &entry.definitions)
                 .filter(|definition| definition.table().is_some_and(|table| !table.temporary && !table.is_built))
         };
+        let is_foreign = |definition: &&Definition| {
+            from.dialect.zip(definition.home.dialect).is_some_and(|(own, other)| !own.is_like(other))
+        };
         if let Some(mut table) = merged {
-            let is_foreign = |definition: &&Definition| {
-                from.dialect.zip(definition.home.dialect).is_some_and(|(own, other)| !own.is_like(other))
-            };
             let foreign = nearest[0].home.dialect.filter(|_| nearest.iter().all(is_foreign));
             // A dbt source is a copy of the table that it names, whatever engine has the original. And a program
             // that names a model in full means it, whatever engine its neighbours have.
@@ -297,8 +297,14 @@ impl Catalog {
         let seam = Key { schema, name: name.clone() }.seam(None);
         let made_again = entry
             .is_some_and(|entry| entry.patches.iter().any(|(_, patch)| matches!(**patch, Patch::Unreadable { .. })));
+        // Another engine may have a table of its own under that name. A dbt source means the original.
+        let is_elsewhere = from.project.is_none() && from.reads.is_empty() && nearest.iter().all(is_foreign);
+        // With a search path that is set outside the estate's SQL, a table that was moved may still be on it.
+        let may_be_found = schemas.is_empty() && !self.shared.search_path.is_empty() && namesakes().next().is_some();
         match (nearest.first().map(|definition| &definition.meaning), namesakes().next().and_then(Definition::table)) {
-            (Some(Meaning::Gone(gone, fate)), _) if !made_again => Found::Gone(gone.seam.clone(), fate.clone()),
+            (Some(Meaning::Gone(gone, fate)), _) if !made_again && !is_elsewhere && !may_be_found => {
+                Found::Gone(gone.seam.clone(), fate.clone())
+            }
             (_, Some(other)) => {
                 let detail = format!(
                     "nothing here defines `{}`; only a search path could make it `{}`",
@@ -373,6 +379,13 @@ impl Catalog {
         } else {
             closest(found, from)
         };
+        // A script in a dbt project runs in the project's schema, whichever that is.
+        if schemas.is_empty() && !nearest.is_empty() && nearest.iter().all(|definition| !definition.home.managed) {
+            nearest.extend(entry.definitions.iter().filter(|definition| {
+                definition.table().is_some_and(|table| table.catalog.as_deref() == Some(UNPLACED))
+                    && paths::is_within(&from.path, &definition.home.owner)
+            }));
+        }
         // Another function of this file may have made a temporary table on the same connection.
         let is_script = Language::of(&from.path) == Some(Language::Sql) && !nearest.is_empty();
         nearest.extend(named.filter(|definition| {

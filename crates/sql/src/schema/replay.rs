@@ -9,7 +9,7 @@ use super::session::{Mode, Session};
 use super::state::{Gone, Patch};
 use super::table::{Certainty, Key, Table, filler, leaf};
 use crate::dialect::Views;
-use crate::ir::{Alteration, Create, Element, Ident, Runs, Statement, TableName};
+use crate::ir::{Alteration, ColumnDef, Create, Element, Ident, Runs, Statement, TableName};
 use crate::resolve::{Found, Resolver, Tables, rename_columns};
 
 pub(super) fn changes_columns(alteration: &Alteration) -> bool {
@@ -30,6 +30,9 @@ impl Session<'_> {
             );
         }
         if create.name.is_dynamic() || Hole::is_in(&table.key.schema) {
+            if self.mode == Mode::Define && create.frame.is_some() && !create.name.table.is_dynamic() {
+                self.stand_in(&create.name, &table);
+            }
             return;
         }
         let only_if_absent = create.if_absent || statement.runs != Runs::Always;
@@ -53,6 +56,17 @@ impl Session<'_> {
             self.state.retired.retain(|retired| retired.key != table.key);
         }
         self.put_in_place(table);
+    }
+
+    /// A frame that is saved under a schema which is not known may take the place of any table of its name.
+    fn stand_in(&mut self, name: &TableName, table: &Table) {
+        let added = |column: &Column| {
+            let name =
+                Ident { name: column.name.clone(), written: column.name.clone(), quoted: true, span: column.span };
+            Alteration::Add(ColumnDef { name, data_type: None, not_null: false, filled: true, generated: false })
+        };
+        let others = table.columns.open.as_ref().map(|_| Alteration::Unknown(name.table.span));
+        self.patch(name, &Vec::from_iter(table.columns.list.iter().map(added).chain(others)), Certainty::Possible);
     }
 
     /// A table that is rebuilt on a branch has its new shape or its old one.
@@ -188,6 +202,11 @@ impl Session<'_> {
                 None => return,
             },
         };
+        // A migration that finds its table off the search path that is known shows that one is set outside SQL.
+        let is_plain = self.schemas(name).is_empty() && self.state.get(&key).is_some_and(|table| !table.temporary);
+        if self.mode == Mode::Migrate && is_plain && !key.is_in(self.profile.default_schema) {
+            self.state.lasting_path.push(key.schema.clone());
+        }
         for alteration in alterations {
             match alteration {
                 Alteration::Move { schema, table } if statement.runs != Runs::Sometimes => {
@@ -282,12 +301,13 @@ impl Session<'_> {
                 Alteration::Bequeath(name) if is_heir => table.own.push(name.name.clone()),
                 _ => table.alter(alteration, certainty),
             });
-            let heirs = self.state.dependents(|table| table.parents.contains(&key) && !family.contains(&table.key));
+            let heirs =
+                self.state.dependents(&key, |table| table.parents.contains(&key) && !family.contains(&table.key));
             family.extend(heirs);
             if !changes_columns(alteration) {
                 continue;
             }
-            for view in self.state.dependents(|table| table.is_view && table.sources.contains(&seam)) {
+            for view in self.state.dependents(&key, |table| table.is_view && table.sources.contains(&seam)) {
                 match dropped {
                     Some((column, at)) if self.state.get(&view).is_some_and(|view| view.needs.contains(&column)) => {
                         self.remove(&view, at, true)
@@ -326,7 +346,7 @@ impl Session<'_> {
         }
         let seam = view.seam.clone();
         self.state.insert(Arc::new(view));
-        for above in self.state.dependents(|table| table.is_view && table.sources.contains(&seam)) {
+        for above in self.state.dependents(key, |table| table.is_view && table.sources.contains(&seam)) {
             self.refresh(&above, depth + 1);
         }
     }
@@ -359,7 +379,7 @@ impl Session<'_> {
             let Some(seam) = self.state.get(&key).map(|table| table.seam.clone()) else { continue };
             self.move_table(&key, None, span);
             self.state.attachments.retain(|attachment| attachment.table.table.name != key.name);
-            doomed.extend(self.state.dependents(|table| {
+            doomed.extend(self.state.dependents(&key, |table| {
                 table.parents.contains(&key) || cascade && table.is_view && table.sources.contains(&seam)
             }));
         }
@@ -406,7 +426,8 @@ impl Session<'_> {
         let Some(new) = new.filter(|new| !Hole::is_in(&new.name) && !Hole::is_in(&new.schema)) else { return };
         let mut table = (*old).clone();
         table.name(new.clone(), &self.database);
-        for dependent in self.state.dependents(|table| table.parents.contains(key) || table.sources.contains(&old.seam))
+        for dependent in
+            self.state.dependents(key, |table| table.parents.contains(key) || table.sources.contains(&old.seam))
         {
             self.state.change(&dependent, |dependent| {
                 dependent.parents.iter_mut().filter(|parent| *parent == key).for_each(|parent| parent.clone_from(new));

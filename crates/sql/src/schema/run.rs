@@ -36,6 +36,7 @@ impl Run {
         let (origin, asked) = (&definer.origin, RefCell::<Asked>::default());
         let mut session = Session::new(catalog, &asked, origin, database.clone(), Mode::Define);
         definer.scripts.iter().for_each(|script| session.run(script));
+        session.state.finish();
         let home = Home {
             database,
             origin: origin.clone(),

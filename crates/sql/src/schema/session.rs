@@ -15,6 +15,7 @@ use crate::Script;
 use crate::dialect::{Profile, is_among};
 use crate::ir::{Block, Ident, Kind, Request, Routine, RoutineResult, Runs, Statement, TableName, Unreadable};
 use crate::resolve::{Found, Resolver, Tables, Variables};
+use crate::syntax::ANY_WORD;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -342,6 +343,15 @@ impl<'c> Session<'c> {
     }
 
     fn unsettle(&mut self, words: &[Name], span: Span) {
+        if words == [ANY_WORD] && self.mode == Mode::Migrate {
+            let columns =
+                |table: &Arc<Table>| Vec::from_iter(table.columns.list.iter().map(|column| column.name.clone()));
+            for table in Vec::from_iter(self.state.tables().cloned()) {
+                let words = [columns(&table), vec!["drop".into()]].concat();
+                self.state.change(&table.key, |table| table.unsettle(&words, span));
+            }
+            return self.state.gone.clear();
+        }
         let is_named = |key: &Key| words.contains(&key.leaf());
         for key in self.state.keys(|table| is_named(&table.key)) {
             self.state.change(&key, |table| table.unsettle(words, span));

@@ -38,8 +38,8 @@ pub(crate) struct Attachment {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
     tables: BTreeMap<Name, Vec<Arc<Table>>>,
-    /// Whether any table has a parent or a source, so that changing one can affect another.
-    linked: bool,
+    /// For the last word of each table's name, the tables that have had such a parent or source.
+    linked: BTreeMap<Name, BTreeSet<Name>>,
     /// The last names of the tables that have been temporary.
     temporary: BTreeSet<Name>,
     /// Definitions that a script dropped or made again, which its other readers may still meet.
@@ -59,7 +59,22 @@ pub(crate) struct State {
     pub lasting_path: Vec<Name>,
 }
 
+fn last_word(name: &str) -> Name {
+    leaf(&name.rsplit('.').next().unwrap_or(name).into())
+}
+
+fn link(linked: &mut BTreeMap<Name, BTreeSet<Name>>, table: &Table) {
+    for name in table.parents.iter().map(|parent| &*parent.name).chain(table.sources.iter().map(SeamId::name)) {
+        linked.entry(last_word(name)).or_default().insert(table.key.leaf());
+    }
+}
+
 impl State {
+    /// Once no more statements are to run.
+    pub fn finish(&mut self) {
+        self.linked.clear();
+    }
+
     pub fn named(&self, name: &Name) -> &[Arc<Table>] {
         self.tables.get(&leaf(name)).map_or(&[], Vec::as_slice)
     }
@@ -80,17 +95,18 @@ impl State {
         self.temporary.iter().flat_map(|name| self.named(name)).filter(|table| table.temporary).cloned().collect()
     }
 
-    /// As [`State::keys`], for tables that depend on another.
-    pub fn dependents(&self, wanted: impl Fn(&Table) -> bool) -> Vec<Key> {
-        if self.linked { self.keys(wanted) } else { Vec::new() }
+    /// As [`State::keys`], for tables that depend on this one.
+    pub fn dependents(&self, on: &Key, wanted: impl Fn(&Table) -> bool) -> Vec<Key> {
+        let linked = self.linked.get(&last_word(&on.name)).into_iter().flatten().flat_map(|name| self.named(name));
+        linked.filter(|table| wanted(table)).map(|table| table.key.clone()).collect()
     }
 
     pub fn insert(&mut self, table: Arc<Table>) {
         self.remove(&table.key);
-        self.linked |= !table.parents.is_empty() || !table.sources.is_empty();
+        link(&mut self.linked, &table);
         self.gone.retain(|gone| gone.key != table.key);
         self.temporary.extend(table.temporary.then(|| table.key.leaf()));
-        self.tables.entry(table.key.leaf()).or_default().push(table);
+        self.tables.entry(table.key.leaf()).or_insert_with(|| Vec::with_capacity(1)).push(table);
     }
 
     pub fn remove(&mut self, key: &Key) -> Option<Arc<Table>> {
@@ -103,7 +119,7 @@ impl State {
             self.tables.get_mut(&key.leaf()).and_then(|namesakes| namesakes.iter_mut().find(|table| table.key == *key))
         {
             change(Arc::make_mut(table));
-            self.linked |= !table.parents.is_empty();
+            link(&mut self.linked, table);
         }
     }
 

@@ -139,7 +139,7 @@ impl Parser<'_> {
             create.elements.extend(names.map(|name| {
                 Element::Column(ColumnDef { name, data_type: None, not_null: false, filled: false, generated: false })
             }));
-            match self.request(cursor.rest) {
+            match self.request(&super::holes::for_variables(cursor.rest)) {
                 Ok(request) => create.query = Some(request),
                 Err(refusal) => {
                     self.unreadable(cursor.rest, refusal);

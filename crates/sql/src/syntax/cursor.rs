@@ -63,8 +63,9 @@ impl<'t, 'a> Cursor<'t, 'a> {
                 *self = ahead;
                 return true;
             }
-            if ahead.group().is_none() {
-                ahead.take();
+            // All that follows a parenthesis which is never closed is nested.
+            if ahead.group().is_none() && ahead.take().is_some_and(|token| token.is("(")) {
+                return false;
             }
         }
         false

@@ -216,3 +216,22 @@ impl<'a> Repaired<'a> {
         self.holes.push(hole);
     }
 }
+
+/// A definition takes no bound values, so a `:name` that is a whole item of its select list is a variable of psql,
+/// which may hold any text.
+pub(super) fn for_variables<'t, 'a>(tokens: &'t [Token<'a>]) -> std::borrow::Cow<'t, [Token<'a>]> {
+    let mut changed = std::borrow::Cow::Borrowed(tokens);
+    let (mut depth, mut lists) = (0usize, Vec::new());
+    for (index, three) in tokens.windows(3).enumerate() {
+        let [before, token, after] = three else { continue };
+        depth = (depth + usize::from(before.is("("))).saturating_sub(usize::from(before.is(")")));
+        lists.extend(before.is("select").then_some(depth));
+        lists.pop_if(|list| *list > depth || *list == depth && before.is("from"));
+        let is_variable = token.kind == TokenKind::Parameter
+            && token.text.strip_prefix(':').is_some_and(|name| !name.starts_with(['\'', '"']));
+        if is_variable && lists.last() == Some(&depth) && before.is_any("select distinct ,") && after.is_any("from ,") {
+            changed.to_mut()[index + 1] = token.beside(HOLE);
+        }
+    }
+    changed
+}

@@ -127,6 +127,19 @@ pub fn unreadable(text: &Text, profile: &'static Profile, why: &str) -> Script {
     }
 }
 
+/// A script for a file of which at most a sample was seen. It may have changed any table that is named there, and as
+/// a migration, any at all.
+pub fn refused(sample: &str, span: Span, profile: &'static Profile, why: &str) -> Script {
+    let mut script = unreadable(&Text::new(sample, span), profile, why);
+    let anything =
+        Unreadable { why: why.to_owned(), dynamic: false, relations: Vec::new(), words: vec![ANY_WORD.into()] };
+    script.statements.push(Statement { span, kind: Kind::Unreadable(anything), runs: Runs::Always });
+    script
+}
+
+/// Among the words of a statement that cannot be read, it stands for all the names of its series of migrations.
+pub(crate) const ANY_WORD: &str = "*";
+
 /// Whether a string is SQL and not prose: it starts as a statement does, and goes on like one.
 pub fn looks_like_sql(text: &str) -> bool {
     const STARTS: &str = "select with insert merge replace update delete create alter drop copy set do from call \

@@ -1,11 +1,13 @@
 //! Parses one query or DML statement with sqlparser.
 
+use std::borrow::Cow;
+
 use sqlparser::ast;
 use sqlparser::dialect::{self as theirs, Dialect, DuckDbDialect, GenericDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::parser::ParserError;
 use sqlparser::tokenizer::Token as Theirs;
 
-use super::cursor::find;
+use super::cursor::{Cursor, find};
 use super::lex::{Token, TokenKind};
 use super::lower::Lowering;
 use super::{Parser, holes, rewrite};
@@ -23,6 +25,10 @@ pub(super) struct Refusal {
 
 impl Parser<'_> {
     pub(super) fn request(&self, tokens: &[Token]) -> Result<Request, Refusal> {
+        if let Some(deep) = too_deep(tokens) {
+            return Err(Refusal { at: Some(deep.at), ..refusal(ParserError::RecursionLimitExceeded, tokens) });
+        }
+        let tokens = &*without_plain_rows(tokens);
         let refusal = match self.whole_request(tokens) {
             Ok(request) => return Ok(request),
             Err(refusal) => refusal,
@@ -100,6 +106,39 @@ impl Parser<'_> {
             first_error.get_or_insert(error);
         }
         Err(refusal(first_error.unwrap_or(ParserError::RecursionLimitExceeded), tokens))
+    }
+}
+
+fn too_deep<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t Token<'a>> {
+    let mut depth = 0usize;
+    tokens.get(NESTING_LIMIT..)?;
+    tokens.iter().find(|token| {
+        depth = (depth + usize::from(token.is_any("( [ case"))).saturating_sub(usize::from(token.is_any(") ] end")));
+        depth > NESTING_LIMIT
+    })
+}
+
+/// Leaves out each row of VALUES that has nothing but constants, and as many as the row before it. A dump has
+/// millions.
+fn without_plain_rows<'t, 'a>(tokens: &'t [Token<'a>]) -> Cow<'t, [Token<'a>]> {
+    const FEW: usize = 256;
+    let Some(start) = tokens.get(FEW..).and_then(|_| find(tokens, |token| token.is("values"))) else {
+        return tokens.into();
+    };
+    let is_constant = |token: &Token| {
+        matches!(token.kind, TokenKind::String | TokenKind::Number) || token.is_any(", - null true false")
+    };
+    let (mut kept, mut cursor, mut width) = (tokens[..=start].to_vec(), Cursor::new(&tokens[start + 1..]), None);
+    loop {
+        let before = cursor.rest;
+        let Some(row) = (width.is_none() || cursor.eat(",")).then(|| cursor.group()).flatten() else {
+            kept.extend(before);
+            return kept.into();
+        };
+        let own = Some(row.iter().filter(|token| token.is(",")).count());
+        if std::mem::replace(&mut width, own) != own || !row.iter().all(is_constant) {
+            kept.extend(&before[..before.len() - cursor.rest.len()]);
+        }
     }
 }
 

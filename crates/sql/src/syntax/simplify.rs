@@ -42,8 +42,8 @@ pub(super) fn simplify<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
                 cursor.until("=");
                 Some(&[])
             }
-            // sqlparser takes `INSERT INTO t (VALUES …)` for a list of columns.
-            TokenKind::Symbol if token.is("(") && cursor.at("values") && ends_insert_target(&out) => {
+            // sqlparser takes `INSERT INTO t (VALUES …)` and `(WITH …)` for a list of columns.
+            TokenKind::Symbol if token.is("(") && cursor.at("values with") && ends_insert_target(&out) => {
                 Some(&["SELECT", "*", "FROM", "("])
             }
             _ => None,
@@ -87,7 +87,13 @@ fn simplify_word(word: &Token, cursor: &mut Cursor, out: &[Token]) -> Option<&'s
         b"ignore" | b"respect" if cursor.eat("nulls") => Some(&[]),
         b"similar" if !cursor.at("to") && ends_operand(out) && cursor.has("escape") => Some(&["FROM"]),
         b"escape" if out.iter().rev().nth(1).is_some_and(|token| token.is("from")) => Some(&["FOR"]),
-        b"on" if out.iter().any(|token| token.is("conflict")) && cursor.eat("conflict do nothing") => Some(&[]),
+        b"on"
+            if cursor.at("conflict")
+                && out.iter().any(|token| token.is("conflict"))
+                && cursor.eat("conflict do nothing") =>
+        {
+            Some(&[])
+        }
         b"from"
             if (out.is_empty() || after("( union all"))
                 && !Cursor::new({ *cursor }.until(") union")).has("select")

@@ -157,6 +157,11 @@ impl<'a> Evaluator<'a> {
             "join" | "outerjoin" | "join_from" | "select_from" | "with_entities" | "switch" | "union" | "union_all" => {
                 Declaration::Rows(None).into()
             }
+            "annotate" | "alias"
+                if arguments.open || arguments.keywords.iter().any(|(_, at, _)| !span.contains(*at)) =>
+            {
+                Declaration::Rows(model.map(|model| Rc::new(Model { is_known: false, ..(**model).clone() }))).into()
+            }
             "filter"
             | "filter_by"
             | "where"

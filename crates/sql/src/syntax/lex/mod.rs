@@ -149,7 +149,9 @@ fn jinja_block_length(text: &str) -> Option<usize> {
 /// The length of the `%s` or `%(name)s` that `text` starts with.
 fn percent_length(text: &str) -> Option<usize> {
     let rest = text.strip_prefix('%')?;
-    let named = rest.strip_prefix('(').and_then(|inner| inner.find([')', '\n']).map(|end| end + 2));
+    let named = rest
+        .strip_prefix('(')
+        .and_then(|inner| inner[..inner.floor_char_boundary(256)].find([')', '\n']).map(|end| end + 2));
     let letter = 1 + named.unwrap_or(0);
     let ends_word = named.is_some() || text.as_bytes().get(letter + 1).is_none_or(|byte| !byte.is_ascii_alphanumeric());
     (ends_word && matches!(text.as_bytes().get(letter)?, b's' | b'b' | b't' | b'd')).then_some(letter + 1)
@@ -187,10 +189,15 @@ struct Lexer<'a> {
     marked: bool,
     forward: bool,
     brackets: usize,
+    /// How many Jinja tags have had no end.
+    unclosed: usize,
 }
 
+const MOST_UNCLOSED: usize = 16;
+
 pub(crate) fn lex<'a>(text: &'a str, profile: &'a Profile) -> Lexed<'a> {
-    let mut lexer = Lexer { text, at: 0, profile, tokens: Vec::new(), marked: false, forward: true, brackets: 0 };
+    let mut lexer =
+        Lexer { text, at: 0, profile, tokens: Vec::new(), marked: false, forward: true, brackets: 0, unclosed: 0 };
     while lexer.at < text.len() {
         lexer.step();
     }
@@ -247,6 +254,12 @@ impl<'a> Lexer<'a> {
             '`' => self.quoted(TokenKind::QuotedName, 0, b'`', false),
             '[' if self.profile.bracket_names => self.quoted(TokenKind::QuotedName, 0, b']', false),
             '$' | '{' if template_length(rest).is_some() => self.word(rest),
+            // Each of these costs a search to the end of the text.
+            '{' if matches!(second, b'{' | b'%') && self.unclosed == MOST_UNCLOSED => self.skip(None),
+            '{' if matches!(second, b'{' | b'%') => {
+                self.unclosed += 1;
+                self.symbol(rest, first)
+            }
             '$' => self.dollar_string(rest),
             '0'..='9' => self.number(rest),
             '.' if second.is_ascii_digit() && !self.touches_operand() => self.number(rest),
