@@ -35,6 +35,7 @@ pub(crate) fn judge(file: FileId, analysis: &Analysis) -> Judged {
         checked.into_iter().flatten().next().unwrap_or_default()
     };
     if let Some(scripts) = analysis.scripts.get(&file) {
+        judged.take(Checked { reads: scripts.gaps.clone(), ..Checked::default() }, None, true);
         for variants in &scripts.queries {
             let (mut reads, mentions): (Vec<_>, Vec<_>) = variants
                 .iter()
@@ -48,7 +49,6 @@ pub(crate) fn judge(file: FileId, analysis: &Analysis) -> Judged {
                 true,
             );
         }
-        judged.take(Checked { reads: scripts.gaps.clone(), ..Checked::default() }, None, true);
         judged.problems.extend(scripts.problems.iter().map(|problem| (None, problem.clone())));
     }
     unit.iter().flat_map(|unit| &unit.unreadable).for_each(|script| judged.take(check(script), None, true));

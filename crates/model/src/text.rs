@@ -158,7 +158,7 @@ impl Text {
     /// Where `range` was written: its first piece, as the others may lie anywhere. `None` for an empty text.
     pub fn span(&self, range: Range<usize>) -> Option<Span> {
         let start = self.text.floor_char_boundary(range.start.min(self.text.len().checked_sub(1)?));
-        Some(self.piece_span(start..range.end.max(start)).0)
+        Some(self.piece_span(start..self.text.ceil_char_boundary(range.end.max(start))).0)
     }
 
     pub fn first_span(&self) -> Option<Span> {
@@ -201,6 +201,11 @@ mod tests {
         assert_eq!(text.as_str(), "a\nFROM orders x");
         let places = [0..1, 1..2, 7..13, 14..15].map(|range| text.span(range));
         assert_eq!(places, [17..18, 18..20, 90..96, 58..59].map(|range| Some(span(range))));
+    }
+
+    #[test]
+    fn a_place_never_ends_inside_a_character() {
+        assert_eq!(Text::new("%(é)s", span(10..16)).span(0..3), Some(span(10..14)));
     }
 
     #[test]
