@@ -114,11 +114,17 @@ impl<'w> Context<'w> {
         let projects = &self.workspace.layout.projects;
         let holder =
             package.map_or(Some(self.project), |package| projects.iter().position(|project| project.name == package));
+        // A project that uses another as a package can switch its models on and off.
+        let is_switchable = |holder: usize| {
+            projects.iter().any(|other| other.packages.contains(&holder))
+                && self.workspace.nodes.iter().any(|node| node.project == holder && node.name == name)
+        };
         let is_missing = holder.is_some_and(|holder| {
             let may_have =
                 |other: usize| self.workspace.properties[other].is_partial || projects[other].elsewhere.contains(name);
             !(projects[holder].is_package()
                 || projects[holder].lacks_packages
+                || is_switchable(holder)
                 || self.workspace.visible(holder).any(may_have))
         });
         let project = &projects[holder.unwrap_or(self.project)];
@@ -244,6 +250,8 @@ impl Host for Context<'_> {
             || self.workspace.visible(self.project).any(|other| self.workspace.layout.projects[other].name == first);
         Some(match (first, rest) {
             ("execute", None) => Value::Bool(true),
+            // Jinja has no such word, and people write it for a default that is not given.
+            ("null" | "NULL" | "Null", None) => Value::Undefined,
             ("this", None) => Value::Relation(Rc::new(self.relation(self.node?, at))),
             ("project_name", None) => Value::text(&self.workspace.layout.projects[self.project].name, at),
             ("target", Some(key)) => self.target(key, at),

@@ -94,6 +94,7 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
         entered: FxHashSet::default(),
         import_depth: 0,
         loading: 0,
+        classes: FxHashMap::default(),
         located: FxHashMap::default(),
         sql_texts: RefCell::default(),
         message_reads: 0,
@@ -185,6 +186,8 @@ struct Evaluator<'a> {
     import_depth: usize,
     /// How many modules' top levels are running.
     loading: usize,
+    /// The classes of imported modules that have been needed.
+    classes: FxHashMap<Symbol, Rc<ClassValue<'a>>>,
     /// What each import of each file means.
     located: FxHashMap<(FileId, usize, &'a Name), Option<Value<'a>>>,
     /// Whether each string that has been asked about is SQL.

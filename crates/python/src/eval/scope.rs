@@ -176,11 +176,13 @@ impl<'a> Evaluator<'a> {
         match stored {
             // A module's flags are there to be switched, so they decide no branch.
             Some(Value::Bool(_)) if self.frames[frame].parent.is_none() => Some(self.unknown()),
-            Some(value @ (Value::Import(..) | Value::Either(_)))
-                if value.alternatives().any(|(_, value)| matches!(value, Value::Import(..))) =>
+            Some(value)
+                if value.alternatives().any(|(_, one)| matches!(one, Value::Import(..) | Value::Undefined(..))) =>
             {
-                Some(self.each(&value, |this, value| {
-                    if let Value::Import(import, frame) = value { this.import(import, *frame) } else { value.clone() }
+                Some(self.each(&value, |this, value| match value {
+                    Value::Import(import, frame) => this.import(import, *frame),
+                    Value::Undefined(class, frame) => this.define_now(class, *frame),
+                    _ => value.clone(),
                 }))
             }
             Some(Value::Unset) | None if self.frames[frame].stars.is_empty() => None,

@@ -8,7 +8,7 @@ use seamcheck_model::{Hole, Name, Primitive, Span, Text};
 use super::branch::Flow;
 use super::call::{Arguments, Loop};
 use super::store::Changes;
-use super::value::{Choice, ClassValue, Closure, List, Value, When, any_of, either, merge};
+use super::value::{Choice, ClassValue, Closure, FrameId, List, Value, When, any_of, either, merge};
 use super::{Evaluator, FUEL, Pending, always_raises};
 use crate::ir::{Class, Expr, ExprKind, Function, Handler, Operator, Stmt, Test};
 
@@ -116,14 +116,47 @@ impl<'a> Evaluator<'a> {
     }
 
     fn define_class(&mut self, class: &'a Class) {
+        // A module of models has hundreds of classes, of which an importer uses a few.
+        let is_imported = class.span.file != self.file && self.frames[self.frame].parent.is_none();
+        let value = if is_imported && self.activation().loops.is_empty() {
+            Value::Undefined(class, self.frame)
+        } else {
+            let value = self.run_class(class, |_, _| {});
+            self.defer(class.span, || Pending::Class(value.clone()));
+            Value::Class(value)
+        };
+        self.assign(&class.name, value);
+    }
+
+    /// Runs the body of a class that was put off, if nothing has needed it before.
+    pub(super) fn define_now(&mut self, class: &'a Class, module: FrameId) -> Value<'a> {
+        if let Some(known) = self.classes.get(&class.span) {
+            return Value::Class(known.clone());
+        }
+        let (mark, first_cell, outer) =
+            (self.store.mark(), self.store.size(), std::mem::replace(&mut self.frame, module));
+        let value = self.as_entry(Span::new(class.span.file, 0..0), |this| {
+            this.context.quiet = true;
+            this.run_class(class, |this, value| _ = this.classes.insert(class.span, value.clone()))
+        });
+        self.store.make_global(mark, first_cell);
+        self.frame = outer;
+        Value::Class(value)
+    }
+
+    fn run_class(
+        &mut self,
+        class: &'a Class,
+        first: impl FnOnce(&mut Self, &Rc<ClassValue<'a>>),
+    ) -> Rc<ClassValue<'a>> {
         let outer = self.push_frame(Some(self.frame), class.span.file);
         let value = Rc::new(ClassValue { class, frame: self.frame, ancestors: OnceCell::new() });
         self.frames[self.frame].class = Some(value.clone());
+        first(self, &value);
         self.block(&class.body);
         self.name_members(class);
         self.frame = outer;
-        self.defer(class.span, || Pending::Class(value.clone()));
-        self.assign(&class.name, Value::Class(value));
+        value
     }
 
     /// In a `StrEnum`, `auto()` is the member's name.

@@ -76,6 +76,8 @@ pub(super) enum Value<'a> {
     Module(Name),
     /// An import that nothing has used yet, with the frame that has it.
     Import(&'a Import, FrameId),
+    /// The same for a class at the top level of an imported module.
+    Undefined(&'a Class, FrameId),
     /// Something outside the estate, by its dotted name.
     External(Name),
     /// A payload, serialised.
@@ -274,6 +276,7 @@ impl<'a> Value<'a> {
             (Value::Class(a), Value::Class(b)) => Rc::ptr_eq(a, b),
             (Value::Module(a), Value::Module(b)) | (Value::External(a), Value::External(b)) => a == b,
             (Value::Import(a, _), Value::Import(b, _)) => std::ptr::eq(*a, *b),
+            (Value::Undefined(a, _), Value::Undefined(b, _)) => std::ptr::eq(*a, *b),
             (Value::Encoded(a), Value::Encoded(b)) => a == b,
             (Value::Raw(a), Value::Raw(b)) | (Value::ColumnOf(a), Value::ColumnOf(b)) => a == b,
             (Value::Test(a), Value::Test(b)) => a == b,

@@ -126,8 +126,9 @@ impl Resolver<'_> {
             return self.unqualified(first, scope);
         }
         // `t.a`, `s.t.a` and `db.s.t.a`. What follows the column is a path into it.
-        if let Some((relation, name)) =
-            (1..path.len().min(4)).rev().find_map(|at| Some((self.relation(&path[..at], scope)?, &path[at])))
+        if let Some((relation, name)) = (1..path.len().min(4))
+            .rev()
+            .find_map(|at| Some((self.holder(&path[..at], Some(&path[at]), scope)?, &path[at])))
         {
             let is_struct = || {
                 let lacks =
@@ -184,6 +185,11 @@ impl Resolver<'_> {
     }
 
     pub(super) fn relation(&self, qualifier: &[Ident], scope: &Scope) -> Option<Relation> {
+        self.holder(qualifier, None, scope)
+    }
+
+    /// Some engines let two relations have one name, and then the column tells which is meant.
+    fn holder(&self, qualifier: &[Ident], column: Option<&Ident>, scope: &Scope) -> Option<Relation> {
         let (name, schema) = (qualifier.last()?, qualifier.iter().rev().nth(1));
         let same = |known: &Name, wanted: &Ident| self.profile.same(known, &wanted.name) && !wanted.is_dynamic();
         let fits = |relation: &&Relation| {
@@ -192,7 +198,17 @@ impl Resolver<'_> {
                     relation.stored && relation.schema.as_ref().is_none_or(|known| same(known, schema))
                 })
         };
-        scope.chain().find_map(|scope| scope.relations.iter().find(fits)).cloned()
+        let lacks = |relation: &&Relation| {
+            column.is_some_and(|column| {
+                matches!(relation.columns.lookup(|own| self.profile.same(own, &column.name)), Lookup::Missing)
+            })
+        };
+        let nearest = scope.chain().find_map(|scope| {
+            let mut namesakes = scope.relations.iter().filter(fits);
+            let first = namesakes.next()?;
+            Some(namesakes.find(|other| lacks(&first) && !lacks(other)).unwrap_or(first))
+        });
+        nearest.cloned()
     }
 
     pub(super) fn qualified(&mut self, name: &Ident, relation: &Relation) -> Option<Column> {

@@ -1,5 +1,7 @@
 //! What a tool adds to the table that it builds, and the contract that it holds the query to.
 
+use std::collections::BTreeSet;
+
 use seamcheck_model::contract::Drift;
 use seamcheck_model::relation::Built;
 use seamcheck_model::rules::contract_drift;
@@ -24,6 +26,11 @@ impl Session<'_> {
     pub(super) fn complete(&mut self, table: &mut Table, built: &Built, select: Span) {
         table.is_built = true;
         let profile = self.profile;
+        // No engine builds a table with two columns of one name, so these come from branches that are never both taken.
+        let (mut names, columns) = (BTreeSet::new(), table.columns_mut());
+        let count = columns.list.len();
+        columns.list.retain(|column| column.name == UNNAMED || names.insert(column.name.clone()));
+        columns.counted &= columns.list.len() == count;
         built.added.iter().for_each(|(name, span)| table.add(Column::new(profile.fold(name, false), *span)));
         if let Some(declared) = &built.declared {
             self.hold_to(table, declared, built, select);

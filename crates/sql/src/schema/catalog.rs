@@ -300,9 +300,13 @@ impl Catalog {
         // Another engine may have a table of its own under that name. A dbt source means the original.
         let is_elsewhere = from.project.is_none() && from.reads.is_empty() && nearest.iter().all(is_foreign);
         // With a search path that is set outside the estate's SQL, a table that was moved may still be on it.
-        let may_be_found = schemas.is_empty() && !self.shared.search_path.is_empty() && namesakes().next().is_some();
+        let may_be_found = |fate: &[(Span, Option<Name>)]| {
+            let is_moved =
+                fate.last().and_then(|(_, new)| new.as_ref()).is_some_and(|new| new.ends_with(&format!(".{name}")));
+            is_moved && schemas.is_empty() && !self.shared.search_path.is_empty()
+        };
         match (nearest.first().map(|definition| &definition.meaning), namesakes().next().and_then(Definition::table)) {
-            (Some(Meaning::Gone(gone, fate)), _) if !made_again && !is_elsewhere && !may_be_found => {
+            (Some(Meaning::Gone(gone, fate)), _) if !made_again && !is_elsewhere && !may_be_found(fate) => {
                 Found::Gone(gone.seam.clone(), fate.clone())
             }
             (_, Some(other)) => {

@@ -43,9 +43,11 @@ impl Collector<'_, '_> {
             _ => None,
         });
         let profile = self.lowering.parser.profile;
+        // These are warehouses' functions, whichever engine the file was taken to be for.
+        let is_bigquerys = is_among(function, "datetime_diff timestamp_diff datetime_trunc timestamp_trunc");
         if function == COLUMNS_OF {
             return self.skipped.extend(names.map(|(_, expr, _)| std::ptr::from_ref(expr)));
-        } else if !profile.is_warehouse() {
+        } else if !profile.is_warehouse() && !is_bigquerys && !is_among(function, "dateadd datediff") {
             return;
         }
         let function = function.to_ascii_lowercase();
@@ -54,7 +56,7 @@ impl Collector<'_, '_> {
         let is_placed = |index: usize| match function.as_str() {
             "week" => profile.dotted_names,
             "last_day" | "trunc" | "time_slice" => index > 0,
-            _ if profile.dotted_names => {
+            _ if profile.dotted_names || is_bigquerys => {
                 index > 0
                     && index + 1 == arguments.len().min(if function.ends_with("trunc") { 2 } else { 3 })
                     && (function.ends_with("trunc") || function.ends_with("diff"))

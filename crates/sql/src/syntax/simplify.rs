@@ -243,9 +243,9 @@ fn is_column_list(tokens: &[Token]) -> bool {
 /// `SET tags[1] = …` assigns to `tags`.
 fn assigns_to_element(mut cursor: Cursor, out: &[Token]) -> bool {
     let [.., lead, _] = out else { return false };
-    let last_clause = out.iter().rev().find(|token| token.is_any("set select where from returning"));
+    let last_clause = || out.iter().rev().find(|token| token.is_any("set select where from returning values"));
     cursor.until("]");
-    lead.is_any("set ,") && last_clause.is_some_and(|clause| clause.is("set")) && cursor.eat("]") && cursor.at("= [")
+    lead.is_any("set ,") && cursor.eat("]") && cursor.at("= [") && last_clause().is_some_and(|clause| clause.is("set"))
 }
 
 /// sqlparser takes only plain columns in `ON CONFLICT (…)`, so expressions move to the predicate.

@@ -1,6 +1,6 @@
 //! Replaces the warehouses' own forms that sqlparser refuses, or misreads, by ones that name the same columns.
 
-use super::cursor::{Cursor, find};
+use super::cursor::{Cursor, find, parts};
 use super::holes::ends_operand;
 use super::lex::{Token, TokenKind};
 use crate::dialect::{Grammar, Profile};
@@ -29,11 +29,33 @@ pub(super) fn standardise<'a>(tokens: &[Token<'a>], profile: &Profile) -> Vec<To
         {
             out.push(token);
             constants(&mut cursor, &mut out, profile);
+        } else if token.is("values") && out.last().is_some_and(|last| last.is("(")) && is_bare_row(cursor, profile) {
+            out.push(token);
+            for (index, value) in parts(cursor.until(")"), ",").enumerate() {
+                out.extend(&[token.beside(","), token.beside("(")][usize::from(index == 0)..]);
+                out.extend(standardise(value, profile).into_iter().chain([token.beside(")")]));
+            }
         } else {
             out.push(token);
         }
     }
     out
+}
+
+/// Trino and Spark need no parentheses round a row of one value.
+fn is_bare_row(cursor: Cursor, profile: &Profile) -> bool {
+    matches!(profile.grammar, Grammar::Trino | Grammar::Spark)
+        && cursor.peek().is_some_and(|first| matches!(first.kind, TokenKind::String | TokenKind::Number))
+}
+
+/// Whether the innermost parenthesis that is open is that of a cast.
+fn in_cast(out: &[Token]) -> bool {
+    let mut depth = 0;
+    let open = out.iter().rposition(|token| {
+        depth += i32::from(token.is(")")) - i32::from(token.is("("));
+        depth < 0
+    });
+    open.and_then(|open| out[..open].last()).is_some_and(|word| word.is_any("cast try_cast"))
 }
 
 fn replacement(
@@ -70,6 +92,14 @@ fn replacement(
         // The type's parameters are gone already.
         b"array" | b"struct" | b"map" | b"range" | b"object" if after("::") || after("as") && cursor.at(")") => {
             &["text"]
+        }
+        b"array" | b"map" | b"row" if after("as") && cursor.at("(") && in_cast(out) => {
+            cursor.group().map(|_| &["text"])?
+        }
+        b"omit" | b"keep" if cursor.eat("quotes on scalar string") || cursor.eat("quotes") => &[],
+        b"with" | b"without" if ends_operand(out) && (0..3).any(|ahead| cursor.has_at(ahead, "wrapper")) => {
+            cursor.skip_past("wrapper");
+            &[]
         }
         b"[" if cursor.at("offset safe_offset ordinal safe_ordinal") && cursor.rest.get(1)?.is("(") => {
             cursor.take().map(|_| &["["])?
