@@ -14,6 +14,8 @@ use crate::dialect::is_among;
 use crate::ir::{Body, Cte, Expr, Ident, Item, ItemName, Query, Select, SetArm, Star, TableName, Use, Values};
 
 pub(super) struct Lowering<'a> {
+    /// Those of the statement's lambdas, where the grammar that took it knows none.
+    pub parameters: Vec<String>,
     pub parser: &'a Parser<'a>,
     pub repaired: &'a Repaired<'a>,
     /// For things that have no place of their own.

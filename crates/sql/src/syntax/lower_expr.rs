@@ -197,7 +197,7 @@ impl Lowering<'_> {
             uses: Vec::new(),
             depth: 0,
             skipped: Vec::new(),
-            lambda_parameters: Vec::new(),
+            lambda_parameters: Vec::from_iter((!self.parameters.is_empty()).then(|| self.parameters.clone())),
         };
         let _ = node.visit(&mut collector);
         Expr { uses: collector.uses, bare: false }

@@ -56,12 +56,13 @@ impl Parser<'_> {
 
     fn whole_request(&self, tokens: &[Token]) -> Result<Request, Refusal> {
         let repaired = holes::repair(tokens);
-        let statement = self.with_grammars(&repaired.tokens)?;
+        let (statement, has_lambdas) = self.with_grammars(&repaired.tokens)?;
         let lowering = Lowering {
             parser: self,
             repaired: &repaired,
             statement: self.span_of(&tokens[0]),
             relations: Default::default(),
+            parameters: if self.profile.lambdas && !has_lambdas { parameters(tokens) } else { Vec::new() },
         };
         let query = lowering
             .statement(&statement)
@@ -74,8 +75,9 @@ impl Parser<'_> {
         })
     }
 
-    /// Each of sqlparser's grammars lacks something that its engine has, so the others get a try too.
-    fn with_grammars(&self, tokens: &[Token]) -> Result<ast::Statement, Refusal> {
+    /// Each of sqlparser's grammars lacks something that its engine has, so the others get a try too. Also says whether
+    /// the one that took it knows lambdas.
+    fn with_grammars(&self, tokens: &[Token]) -> Result<(ast::Statement, bool), Refusal> {
         let grammars: &[&dyn Dialect] = match self.profile.grammar {
             Grammar::Postgres => &[&PostgreSqlDialect {}, &GenericDialect],
             Grammar::Sqlite => &[&SQLiteDialect {}, &PostgreSqlDialect {}, &GenericDialect],
@@ -96,7 +98,9 @@ impl Parser<'_> {
                 .with_recursion_limit(NESTING_LIMIT)
                 .with_tokens_with_locations(theirs);
             let error = match parser.parse_statement() {
-                Ok(statement) if parser.peek_token_ref().token == Theirs::EOF => return Ok(statement),
+                Ok(statement) if parser.peek_token_ref().token == Theirs::EOF => {
+                    return Ok((statement, grammar.supports_lambda_functions()));
+                }
                 Ok(_) => ParserError::ParserError(format!(
                     "Expected: end of statement, found: {}",
                     parser.peek_token_ref().span.start
@@ -107,6 +111,17 @@ impl Parser<'_> {
         }
         Err(refusal(first_error.unwrap_or(ParserError::RecursionLimitExceeded), tokens))
     }
+}
+
+/// The names before the arrow of each lambda.
+fn parameters(tokens: &[Token]) -> Vec<String> {
+    let arrows = (1..tokens.len().saturating_sub(1))
+        .filter(|at| tokens[*at].is("->") && tokens[at + 1].kind != TokenKind::String);
+    let names = arrows.flat_map(|at| {
+        let count = if tokens[at - 1].is(")") { at } else { 1 };
+        tokens[..at].iter().rev().take(count).take_while(|token| !token.is("(")).filter(|token| token.is_name())
+    });
+    names.map(Token::name).collect()
 }
 
 fn too_deep<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t Token<'a>> {

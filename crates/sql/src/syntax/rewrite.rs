@@ -2,7 +2,8 @@
 //!
 //! A token's "column" is its byte offset plus one, so places need no conversion afterwards.
 
-use sqlparser::tokenizer::{Location, Span, Token as Theirs, TokenWithSpan};
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::{Location, Span, Token as Theirs, TokenWithSpan, Word};
 
 use super::holes::ends_operand;
 use super::lex::{Token, TokenKind};
@@ -15,6 +16,10 @@ pub(super) fn for_sqlparser(tokens: &[Token], profile: &Profile) -> Vec<TokenWit
     let location = |offset: usize| Location { line: 1, column: offset as u64 + 1 };
     let convert = |(index, token): (usize, &Token)| {
         let theirs = match token.kind {
+            // It is a keyword only before WITH.
+            TokenKind::Word if token.is("start") && !tokens.get(index + 1).is_some_and(|next| next.is("with")) => {
+                Theirs::Word(Word { value: token.text.to_owned(), quote_style: None, keyword: Keyword::NoKeyword })
+            }
             TokenKind::Word => Theirs::make_word(token.text, None),
             TokenKind::Template => Theirs::make_word(&token.name(), None),
             TokenKind::QuotedName => Theirs::make_word(&token.name(), Some('"')),
