@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import random
+import re
 import shlex
 import shutil
 import statistics
@@ -20,6 +21,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent
+QUERY = re.compile(rb"select\s", re.IGNORECASE)
 
 
 @dataclass
@@ -53,15 +55,14 @@ def measure(binary: str, root: Path, runs: int, peer: str | None) -> Times:
         return [binary, *words, "--root", str(root)]
 
     check, cache, times = command("check", "--format", "json"), root / ".seamcheck_cache", Times()
-    result = json.loads(subprocess.run([*check, "--reads"], capture_output=True, check=False).stdout)
-    code = [path for path in root.rglob("*") if path.suffix in (".py", ".sql") and path.is_file()]
+    result = json.loads(subprocess.run(check, capture_output=True, check=False).stdout)
+    code = sorted(path for path in root.rglob("*") if path.suffix in (".py", ".sql") and path.is_file())
     times.lines = sum(path.read_bytes().count(b"\n") for path in code)
     if (root / "breaks.json").exists():
         expected = sorted((one["path"], one["field"]) for one in json.loads((root / "breaks.json").read_text()))
         if sorted((one["path"], one["field"]) for one in result["findings"]) != expected:
             sys.exit(f"the findings in {root} are not its known breaks")
-    readers = sorted({read["path"] for read in result["reads"] if read["path"].endswith((".py", ".sql"))})
-    del result
+    readers = [path for path in code if "test" not in str(path.relative_to(root)) and QUERY.search(path.read_bytes())]
     subprocess.run(command("record"), capture_output=True, check=True)
     for path in random.Random(1).choices(readers, k=runs):
         times.take("parse", command("parse"))
@@ -70,10 +71,10 @@ def measure(binary: str, root: Path, runs: int, peer: str | None) -> Times:
         shutil.rmtree(cache, ignore_errors=True)
         times.take("cold", check)
         # A line at the top moves everything in the file.
-        text = (root / path).read_bytes()
-        (root / path).write_bytes(b"\n" + text)
+        text = path.read_bytes()
+        path.write_bytes(b"\n" + text)
         times.take("edit", check)
-        (root / path).write_bytes(text)
+        path.write_bytes(text)
         times.take("ratchet", command("ratchet", "--format", "json"))
         if peer:
             times.take("peer", [*shlex.split(peer), "check", "--root", str(root)])

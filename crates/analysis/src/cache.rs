@@ -53,7 +53,7 @@ pub struct Cache {
     misses: AtomicUsize,
 }
 
-fn hashed(value: impl Hash) -> Digest {
+pub(crate) fn hashed(value: impl Hash) -> Digest {
     let mut hasher = Xxh3Default::new();
     value.hash(&mut hasher);
     hasher.digest128()

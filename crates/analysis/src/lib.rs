@@ -97,6 +97,7 @@ pub struct Analysis {
     sql_files: BTreeMap<Name, Vec<FileId>>,
     scripts: Memo<Scripts>,
     python: Arc<PythonIndex>,
+    strings: unit::Strings,
     units: Memo<Unit>,
     definers: Vec<Definer>,
     revisions: revisions::Revisions,

@@ -1,16 +1,17 @@
 //! One Python file, evaluated, with the SQL that it runs parsed. Nothing here depends on any schema.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::{Branch, Execution, Facts, QueryId, Route};
 use seamcheck_model::operation::Action;
-use seamcheck_model::{FileId, Name, Span, Text};
+use seamcheck_model::{Dialect, FileId, Name, Span, Text};
 use seamcheck_sql::{Catalog, Frames, Origin, Profile, Script};
 use serde::{Deserialize, Serialize};
 
 use crate::Analysis;
+use crate::cache::hashed;
 use crate::program::{Question, Recorder};
 
 #[derive(Serialize, Deserialize)]
@@ -32,6 +33,22 @@ pub(crate) struct Unit {
     pub questions: BTreeSet<Question>,
 }
 
+/// The strings that have been parsed, by their digests. Each caller of a function runs the same SQL.
+#[derive(Default)]
+pub(crate) struct Strings(Mutex<FxHashMap<u128, Arc<Script>>>);
+
+impl Strings {
+    fn parse(&self, text: &Text, dialect: Option<Dialect>, conditional: bool) -> Arc<Script> {
+        let (key, known) = (hashed((text, dialect, conditional)), || self.0.lock().expect("no holder panics"));
+        if let Some(script) = known().get(&key) {
+            return script.clone();
+        }
+        let mut script = seamcheck_sql::parse(text, Profile::of(dialect));
+        script.conditional = conditional;
+        known().entry(key).or_insert(Arc::new(script)).clone()
+    }
+}
+
 impl Unit {
     pub fn new(file: FileId, analysis: &Analysis) -> Unit {
         let recorder = Recorder {
@@ -45,7 +62,6 @@ impl Unit {
         let own = &analysis.origins[&file];
         let is_migration = facts.revision.is_some() || Catalog::default().standing(own).is_history();
         let (mut origins, mut scripts) = (Vec::new(), Vec::new());
-        let mut parsed: FxHashMap<(&Text, _, bool), Arc<Script>> = FxHashMap::default();
         for execution in &facts.executions {
             // SQL means the tables that are near where it is written, whoever calls the function that runs it.
             let written_in = facts.queries[execution.queries[0].0 as usize]
@@ -67,12 +83,7 @@ impl Unit {
                     scripts.push(Arc::new(Script::of_operation(operation, Profile::of(dialect), conditional, frames)));
                     continue;
                 }
-                let parse = || {
-                    let mut script = seamcheck_sql::parse(text, Profile::of(dialect));
-                    script.conditional = conditional;
-                    Arc::new(script)
-                };
-                scripts.push(parsed.entry((text, dialect, conditional)).or_insert_with(parse).clone());
+                scripts.push(analysis.strings.parse(text, dialect, conditional));
             }
         }
         let unreadable = |text: &str, span: Span, why: &str| {

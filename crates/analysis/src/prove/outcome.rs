@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::{Answer, Cause, Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
+use seamcheck_model::{Answer, Cause, Doubt, Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
 
 use super::Gate;
 use super::baseline::{Baseline, Place, by_place};
@@ -20,7 +20,7 @@ pub(super) struct Judged {
 pub(super) struct Aftermath<'a> {
     baseline: &'a Baseline<'a>,
     estate: &'a Estate,
-    /// The reads, by where they were before the edits.
+    /// The reads of the files that changed or are asked about, by where they were before the edits.
     reads: FxHashMap<Place, &'a [Read]>,
     /// The first read that changed though it depends on none of the fields.
     stray: Option<String>,
@@ -31,7 +31,21 @@ pub(super) struct Aftermath<'a> {
 impl<'a> Aftermath<'a> {
     pub fn new(baseline: &'a Baseline<'a>, edited: &Edited, estate: &'a Estate, plans: Vec<&Plan>) -> Aftermath<'a> {
         let back = |(file, start): Place| (file, edited.original(file, start));
-        let reads: FxHashMap<Place, &[Read]> = by_place(&estate.reads).map(|(at, reads)| (back(at), reads)).collect();
+        let asked: FxHashSet<FileId> =
+            plans.iter().flat_map(|plan| &plan.expected).map(|read| read.span.file).collect();
+        let is_same = |(old, new): (&Read, &Read)| old.span == new.span && gist(old) == gist(new);
+        let mut before: BTreeMap<FileId, &[Read]> = by_file(&baseline.estate.reads).collect();
+        let mut after: Vec<(FileId, &[Read])> = by_file(&estate.reads).collect();
+        after.retain(|(file, new)| {
+            let is_as_it_was = !asked.contains(file)
+                && estate.sources.unchanged(&baseline.estate.sources, *file)
+                && before.get(file).is_some_and(|old| old.len() == new.len() && old.iter().zip(*new).all(is_same));
+            !is_as_it_was || before.remove(file).is_none()
+        });
+        let mut before = Vec::from_iter(before);
+        before.sort_by_key(|(file, _)| baseline.estate.sources.path(*file));
+        let after = || after.iter().flat_map(|(_, reads)| by_place(reads)).map(|(at, reads)| (back(at), reads));
+        let reads: FxHashMap<Place, &[Read]> = after().collect();
         let names: FxHashSet<Name> =
             plans.iter().flat_map(|plan| plan.field.iter().chain([&plan.new_field])).map(|name| leaf(name)).collect();
         let mut families: FxHashMap<&SeamId, bool> = FxHashMap::default();
@@ -42,7 +56,13 @@ impl<'a> Aftermath<'a> {
         }
         let depends = |read: &Read| {
             let ripples = read.seam.as_ref().and_then(|seam| families.get(seam));
+            // `payload.kind` is a read of `payload` until that is renamed, and then one of a relation that is not there.
+            let is_path = |doubt: &Doubt| {
+                doubt.cause == Cause::Unresolved
+                    && doubt.detail.split('`').skip(1).step_by(2).any(|name| names.contains(&leaf(name)))
+            };
             ripples == Some(&true)
+                || read.doubt().is_some_and(is_path)
                 || read.field.as_deref().map_or(ripples.is_some(), |name| names.contains(&leaf(name)))
         };
         // One cause is reported once, so an INSERT that names a lost column is no longer said to omit another.
@@ -60,8 +80,8 @@ impl<'a> Aftermath<'a> {
                 && !before.iter().any(is_superseded)
                 && !before.iter().chain(after).all(is_unfollowed)
         };
-        let gone = by_place(&baseline.estate.reads).map(|(at, reads)| (at, reads, baseline.estate));
-        let come = by_place(&estate.reads).map(|(at, reads)| (back(at), reads, estate));
+        let gone = before.iter().flat_map(|(_, reads)| by_place(reads)).map(|(at, reads)| (at, reads, baseline.estate));
+        let come = after().map(|(at, reads)| (at, reads, estate));
         let strays: Vec<_> = gone.chain(come).filter(|(at, ..)| is_stray(at)).collect();
         let stray = strays.first().map(|(_, reads, estate)| estate.sources.place(reads[0].span));
         let old: FxHashSet<FileId> = baseline.estate.problems.iter().map(|problem| problem.span.file).collect();
@@ -204,6 +224,10 @@ impl<'a> Aftermath<'a> {
         };
         Answer { span: read.span, component: self.baseline.component(read.span).clone(), outcome, said }
     }
+}
+
+fn by_file(reads: &[Read]) -> impl Iterator<Item = (FileId, &[Read])> {
+    reads.chunk_by(|a, b| a.span.file == b.span.file).map(|reads| (reads[0].span.file, reads))
 }
 
 const STILL_HOLDS: &str = "the read still holds";

@@ -14,9 +14,7 @@ use super::plan::{Claim, Plan};
 use super::{Prover, Strategy};
 use crate::Analysis;
 
-/// These two bound the memory that passes take.
 const MOST_READS: usize = 300_000;
-const MOST_MEMBERS: usize = 8000;
 
 /// A plan, and the index of the way in which it is carried out.
 #[derive(Clone, Copy)]
@@ -40,12 +38,11 @@ struct Pass<'p> {
 
 impl<'p> Pass<'p> {
     fn admits(&self, plan: &Plan) -> bool {
-        self.members.len() < MOST_MEMBERS
-            && plan.claims.iter().all(|claim| match claim {
-                Claim::Field(seam, None) => !self.touched.contains(seam),
-                Claim::Field(seam, _) if self.claims.contains(&Claim::Field(seam.clone(), None)) => false,
-                _ => !self.claims.contains(claim),
-            })
+        plan.claims.iter().all(|claim| match claim {
+            Claim::Field(seam, None) => !self.touched.contains(seam),
+            Claim::Field(seam, _) if self.claims.contains(&Claim::Field(seam.clone(), None)) => false,
+            _ => !self.claims.contains(claim),
+        })
     }
 
     fn add(&mut self, index: usize, plan: &'p Plan) {

@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         a_current_dump_changes_with_the_migration,
         a_table_without_migrations_is_edited_in_place,
         a_view_is_renamed_in_its_own_select_list,
+        a_path_into_a_renamed_struct_is_no_stray,
         equivalent_definitions_are_mutated_together,
         each_writer_and_each_branch_gets_a_mutant,
         a_writer_whose_messages_are_turned_away_needs_none,
@@ -120,6 +121,15 @@ fn a_view_is_renamed_in_its_own_select_list() {
         edits(&json, 0),
         ["views/orders.sql CREATE VIEW orders AS SELECT s.amount AS amount_mutant FROM sales s;"]
     );
+}
+
+fn a_path_into_a_renamed_struct_is_no_stray() {
+    let reader = "SELECT payload FROM events;\nSELECT payload.kind FROM events;\n";
+    let schema = "CREATE TABLE events (payload STRUCT<kind STRING>);";
+    let estate =
+        Estate::new([("seams.toml", "dialect = 'bigquery'"), ("db/schema.sql", schema), ("app/q.sql", reader)]);
+    let json = prove(&estate, &[], 0);
+    assert_eq!(rows(&json, "mutants", &["field", "outcome"]), ["payload caught"]);
 }
 
 fn equivalent_definitions_are_mutated_together() {
