@@ -119,7 +119,8 @@ def main() -> None:
             sizes.append(measure(arguments.bin, folder, arguments.runs, None))
             row("generated", sizes[-1])
         for name in ["cold", "ratchet"] if sizes else []:
-            print(f"\nTen times the estate, {name}: {sizes[1].median(name) / sizes[0].median(name):.1f} times the time.")
+            growth = sizes[1].median(name) / sizes[0].median(name)
+            print(f"\nTen times the estate, {name}: {growth:.1f} times the time.")
 
 
 if __name__ == "__main__":

@@ -125,7 +125,8 @@ def domain(estate: Estate, index: int, rng: random.Random) -> None:
         )
     sources = "".join(f"      - name: {table}\n" for table in tables)
     estate.write(
-        f"warehouse/models/{name}/sources.yml", f"sources:\n  - name: {name}\n    schema: public\n    tables:\n{sources}"
+        f"warehouse/models/{name}/sources.yml",
+        f"sources:\n  - name: {name}\n    schema: public\n    tables:\n{sources}",
     )
     keys = "".join(f'        "{word}": order.{word},\n' for word in WORDS[:8])
     estate.write(
@@ -134,7 +135,8 @@ def domain(estate: Estate, index: int, rng: random.Random) -> None:
     )
     path = f"services/{name}/consumer.py"
     reads = "".join(
-        f'        print(event["{key}"])\n' for key in [*WORDS[:4], estate.broken(path, "legacy") if is_broken else "total"]
+        f'        print(event["{key}"])\n'
+        for key in [*WORDS[:4], estate.broken(path, "legacy") if is_broken else "total"]
     )
     estate.write(
         path,

@@ -38,10 +38,13 @@ pub(crate) enum Stage {
 /// After a checksum of all the rest come the key and this for each answer, and then the answers.
 type Index = Vec<(Stage, FileId, Digest, usize)>;
 
+/// Each answer's seal, and its place among the bytes.
+type Places = BTreeMap<(Stage, FileId), (Digest, Range<usize>)>;
+
 pub struct Cache {
     key: Digest,
     bytes: Vec<u8>,
-    index: BTreeMap<(Stage, FileId), (Digest, Range<usize>)>,
+    index: Places,
     /// By [`FileId`].
     texts: Vec<Digest>,
     /// Each is made when its stage has been reached.
@@ -122,7 +125,7 @@ impl Cache {
 
 type Packed<'c> = (Stage, FileId, Digest, std::borrow::Cow<'c, [u8]>);
 
-fn index(bytes: &[u8], key: Digest) -> Option<BTreeMap<(Stage, FileId), (Digest, Range<usize>)>> {
+fn index(bytes: &[u8], key: Digest) -> Option<Places> {
     let (_, rest) = bytes.split_first_chunk().filter(|(sum, rest)| Digest::from_le_bytes(**sum) == xxh3_128(rest))?;
     let (_, rest) = postcard::take_from_bytes::<Digest>(rest).ok().filter(|(own, _)| *own == key)?;
     let (index, answers) = postcard::take_from_bytes::<Index>(rest).ok()?;

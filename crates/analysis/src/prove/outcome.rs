@@ -56,7 +56,7 @@ impl<'a> Aftermath<'a> {
         }
         let depends = |read: &Read| {
             let ripples = read.seam.as_ref().and_then(|seam| families.get(seam));
-            // `payload.kind` is a read of `payload` until that is renamed, and then one of a relation that is not there.
+            // `payload.kind` reads `payload` until that is renamed, and then a relation that is not there.
             let is_path = |doubt: &Doubt| {
                 doubt.cause == Cause::Unresolved
                     && doubt.detail.split('`').skip(1).step_by(2).any(|name| names.contains(&leaf(name)))
