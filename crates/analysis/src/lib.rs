@@ -68,7 +68,7 @@ use unit::Unit;
 /// pool whose threads have this much stack.
 pub const STACK_BYTES: usize = 512 << 20;
 
-/// Trees take fifteen times the room of their text. Past this many bytes of Python, to parse again what an edit
+/// Trees take many times the room of their text. Past this many bytes of Python, to parse again what an edit
 /// needs is the better bargain.
 const MOST_CODE_KEPT: usize = 8 << 20;
 

@@ -67,14 +67,14 @@ pub fn sources(root: &Path, config: &Config) -> Result<Sources, Failure> {
     if let Some(error) = files.iter().find(|found| found.path.is_empty()).and_then(|found| found.unlisted.as_ref()) {
         return Err(Failure::io("list", root, error));
     }
-    let matches_any = |globs: &Globs, files: &[Found]| files.iter().any(|found| globs.matches(&found.path));
+    let matches_any = |globs: &Globs, files: &[Found]| files.iter().any(|found| found.is_among(globs));
     let mut idle =
         config.patterns.iter().filter(|pattern| pattern.excludes && !matches_any(&pattern.globs, &files)).peekable();
     let unfiltered = if idle.peek().is_some() { under_roots(root, &config.roots, true) } else { Vec::new() };
     if let Some(pattern) = idle.find(|pattern| !matches_any(&pattern.globs, &unfiltered)) {
         return Err(config.unmatched(pattern));
     }
-    let excluded: Vec<_> = files.extract_if(.., |found| config.exclude.matches(&found.path)).collect();
+    let excluded: Vec<_> = files.extract_if(.., |found| found.is_among(&config.exclude)).collect();
     if let Some(pattern) =
         config.patterns.iter().find(|pattern| !pattern.excludes && !matches_any(&pattern.globs, &files))
     {

@@ -110,7 +110,10 @@ fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
 fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Failure> {
     let draft =
         path.with_file_name(format!(".{}.{}.new", path.file_name().unwrap_or_default().display(), std::process::id()));
-    std::fs::write(&draft, text).and_then(|()| std::fs::rename(&draft, path)).map_err(|error| {
+    // What is there already may be a link to somewhere else.
+    _ = std::fs::remove_file(&draft);
+    let written = std::fs::File::create_new(&draft).and_then(|mut file| file.write_all(text.as_ref()));
+    written.and_then(|()| std::fs::rename(&draft, path)).map_err(|error| {
         _ = std::fs::remove_file(&draft);
         Failure::io("write", path, &error)
     })

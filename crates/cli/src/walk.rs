@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
-use seamcheck_analysis::PROJECT_FILE;
+use seamcheck_analysis::{Globs, PROJECT_FILE};
 use seamcheck_model::paths;
 
 /// What lies beside a `build` or a `dist` folder that is output.
@@ -20,6 +20,13 @@ pub struct Found {
     pub path: String,
     pub on_disk: PathBuf,
     pub unlisted: Option<std::io::Error>,
+}
+
+impl Found {
+    /// A folder that cannot be listed is matched by a pattern for all that is in it, too.
+    pub fn is_among(&self, globs: &Globs) -> bool {
+        globs.matches(&self.path) || self.unlisted.is_some() && globs.matches(&format!("{}/*", self.path))
+    }
 }
 
 /// Whether a file of this name has a say in which others are listed.

@@ -18,7 +18,7 @@ pub fn init(root: &Path, force: bool) -> Result<ExitCode, Failure> {
         return Err(Failure::new(format!("{} already exists; `--force` replaces it", path.display())));
     }
     let estate = &Survey::new(root, Config::default())?.estate;
-    crate::replace(&path, &render(estate, crate::host::Host::of_origin(root)))?;
+    crate::replace(&path, render(estate, crate::host::Host::of_origin(root)))?;
     let (components, databases) =
         (counted(estate.components.len(), "component"), counted(estate.databases.len(), "database"));
     print(&format!("Wrote {FILE_NAME}, with {components} and {databases}.\n")).map(|()| ExitCode::SUCCESS)

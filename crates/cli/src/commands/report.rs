@@ -54,7 +54,7 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
         ));
     }
     if is_printed {
-        return print(&page.html()).map(|()| ExitCode::SUCCESS);
+        return print(page.html()).map(|()| ExitCode::SUCCESS);
     }
     let folder = options.out.parent().unwrap_or(Path::new(""));
     std::fs::create_dir_all(folder).map_err(|error| Failure::io("create", folder, &error))?;

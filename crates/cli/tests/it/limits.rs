@@ -132,7 +132,10 @@ fn what_cannot_be_read_is_named() {
     }
     [("", 0o755), ("secret.py", 0), ("vault", 0)].into_iter().for_each(|(path, mode)| allow(path, mode));
     let run = Run::of(command.args(["--root", ".", "--format", "json"]));
+    estate.write("seams.toml", "exclude = ['vault/**']");
+    let excluded = Run::of(&mut command);
     allow("vault", 0o755);
+    assert_eq!(rows(&excluded.json(), "problems", &["path"]), ["secret.py"]);
     assert_eq!(
         rows(&run.json(), "problems", &["path", "message"]),
         [

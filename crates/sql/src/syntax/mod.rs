@@ -95,7 +95,7 @@ pub fn parse(text: &Text, profile: &'static Profile) -> Script {
             problems: Vec::new(),
         };
         script.marked = parser.script();
-        // A copy has no spare room in any of its lists, which halves its size.
+        // A copy has no spare room in any of its lists.
         (script.statements, script.problems) = (parser.statements.clone(), parser.problems);
     }
     script
