@@ -2,7 +2,7 @@
 """Times seamcheck on copies of the estates that are given, and on generated ones, and prints ratios as Markdown.
 
 The commands take turns, so that a machine whose speed drifts changes each of them alike. A time is the median.
-It needs Linux, git and two cores.
+It needs Linux, taskset and two cores.
 """
 
 import argparse
@@ -31,11 +31,9 @@ class Times:
     megabytes: dict[str, int] = field(default_factory=dict)
 
     def take(self, name: str, command: list[str], cores: int = 2) -> None:
-        allowed = sorted(os.sched_getaffinity(0))[:cores]
+        allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
         start = time.perf_counter()
-        with subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, preexec_fn=lambda: os.sched_setaffinity(0, allowed)
-        ) as process:
+        with subprocess.Popen(["taskset", "-c", allowed, *command], stdout=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)
         self.seconds.setdefault(name, []).append(time.perf_counter() - start)
         self.megabytes[name] = max(self.megabytes.get(name, 0), usage.ru_maxrss // 1024)

@@ -11,7 +11,7 @@ import random
 from pathlib import Path
 
 TABLES = 6
-WORDS = "amount status region owner price total label score weight source channel code rank tier note".split()
+WORDS = ["amount", "status", "region", "owner", "price", "total", "label", "score", "weight", "code", "tier", "note"]
 
 
 class Estate:
