@@ -119,12 +119,17 @@ impl<'w> Context<'w> {
             projects.iter().any(|other| other.packages.contains(&holder))
                 && self.workspace.nodes.iter().any(|node| node.project == holder && node.name == name)
         };
+        // Whoever switches a feature on may have to bring a model for it.
+        let is_switch =
+            |var: &Name| self.workspace.switched_on.contains(&(self.workspace.root(self.project), var.clone()));
+        let is_optional = self.consulted.borrow().iter().any(is_switch);
         let is_missing = holder.is_some_and(|holder| {
             let may_have =
                 |other: usize| self.workspace.properties[other].is_partial || projects[other].elsewhere.contains(name);
             !(projects[holder].is_package()
                 || projects[holder].lacks_packages
                 || is_switchable(holder)
+                || is_optional
                 || self.workspace.visible(holder).any(may_have))
         });
         let project = &projects[holder.unwrap_or(self.project)];

@@ -6,6 +6,7 @@ mod catalog;
 mod checkpoint;
 mod frames;
 mod layout;
+mod namesakes;
 mod plan;
 mod reader;
 mod replay;

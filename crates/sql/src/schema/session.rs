@@ -188,6 +188,7 @@ impl<'c> Session<'c> {
         let mut resolver = Resolver::new(self, self.profile, &self.variables);
         let output = resolver.request(request, span);
         let (mut reads, mut mentions) = (resolver.reads, resolver.mentions);
+        self.doubt_namesakes(request, &mut reads, &mentions);
         self.note_join(mentions.iter().map(|(seam, _)| seam));
         self.checked.reads.append(&mut reads);
         self.checked.mentions.append(&mut mentions);
