@@ -171,10 +171,9 @@ impl<'a> Evaluator<'a> {
             return;
         }
         for (_, container) in container.alternatives() {
-            let at = if let Value::Str(text) = key { text.first_span().unwrap_or(span) } else { span };
             match (self.record(container), key.as_key()) {
-                (Some(record), Some(key)) if record.entries.len() < MOST_ITEMS => {
-                    let entry = Entry { written: span, ..Entry::new(key, at, value.clone()) };
+                (Some(record), Some(name)) if record.entries.len() < MOST_ITEMS => {
+                    let entry = written_entry(name, key, value.clone(), span);
                     self.change_record(container, |record| record.put(entry));
                 }
                 // `{name: value for name, value in row.items()}` has the row's columns.
@@ -484,4 +483,10 @@ impl<'a> Evaluator<'a> {
         }
         parts.into_iter().map(|part| if part.is_empty() { self.unknown() } else { either(part) }).collect()
     }
+}
+
+/// The entry that a write at `span` makes. It stands where the text of its key does, if that is known.
+pub(super) fn written_entry<'a>(name: Name, key: &Value<'a>, value: Value<'a>, span: Span) -> Entry<'a> {
+    let at = if let Value::Str(text) = key { text.first_span().unwrap_or(span) } else { span };
+    Entry { written: span, ..Entry::new(name, at, value) }
 }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use seamcheck_model::{Primitive, Span};
 
 use super::branch::Flow;
-use super::containers::MOST_ITEMS;
+use super::containers::{MOST_ITEMS, written_entry};
 use super::stmt::MOST_UNROLLED;
-use super::value::{Entry, List, Record, Value, any_of};
+use super::value::{List, Record, Value, any_of};
 use super::{Evaluator, FUEL};
 use crate::ir::{Clause, Comprehension, Expr, ExprKind, Operator};
 
@@ -132,8 +132,7 @@ impl<'a> Evaluator<'a> {
             if let Some((key, span)) = &key_value
                 && let Some(name) = key.as_key()
             {
-                let at = if let Value::Str(text) = key { text.first_span().unwrap_or(*span) } else { *span };
-                plain.push(Entry { written: *span, ..Entry::new(name, at, item) });
+                plain.push(written_entry(name, key, item, *span));
                 continue;
             }
             self.put_all(&dict, std::mem::take(&mut plain));
@@ -152,21 +151,17 @@ impl<'a> Evaluator<'a> {
         let mut list = List::default();
         for item in items {
             let value = self.expr(item);
-            let more =
-                if list.rest.is_none() && !matches!(item.kind, ExprKind::Star(_)) && list.items.len() < MOST_ITEMS {
-                    list.items.push(value);
-                    continue;
-                } else if matches!(item.kind, ExprKind::Star(_)) && self.is_row(&value) {
-                    List {
-                        items: Vec::new(),
-                        rest: Some(Value::ColumnOf(self.part_of(&value).map_or(0, |(source, _)| source))),
-                    }
-                } else if matches!(item.kind, ExprKind::Star(_)) {
-                    self.iterate(&value, item.span)
-                } else {
-                    List { items: vec![value], rest: None }
-                };
-            list.extend(more);
+            let is_spread = matches!(item.kind, ExprKind::Star(_));
+            if is_spread && self.is_row(&value) {
+                let source = self.part_of(&value).map_or(0, |(source, _)| source);
+                list.extend(List { items: Vec::new(), rest: Some(Value::ColumnOf(source)) });
+            } else if is_spread {
+                list.extend(self.iterate(&value, item.span));
+            } else if list.rest.is_none() && list.items.len() < MOST_ITEMS {
+                list.items.push(value);
+            } else {
+                list.extend(List { items: vec![value], rest: None });
+            }
         }
         list
     }

@@ -408,7 +408,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Whether the rest of a loop's items are to share one round, given the counts of steps and events at its start.
-    pub(super) fn has_unrolled_enough(&self, steps: usize, events: usize) -> bool {
+    fn has_unrolled_enough(&self, steps: usize, events: usize) -> bool {
         let spent = self.context.steps.saturating_sub(steps);
         spent > FUEL || spent > IDLE_UNROLLING && self.events == events
     }
