@@ -47,6 +47,6 @@ pub use stages::{Analysis, Work};
 #[doc(hidden)]
 pub use diff::Version as Revision;
 
-/// Parsers and the evaluator recurse as deeply as the input nests, up to their limits. Run an analysis on a rayon
-/// pool whose threads have this much stack.
-pub const STACK_BYTES: usize = 512 << 20;
+/// Parsers recurse as deeply as the input nests, up to their limits. Run an analysis on a rayon pool whose threads
+/// have this much stack.
+pub const STACK_BYTES: usize = 64 << 20;

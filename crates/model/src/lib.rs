@@ -21,6 +21,7 @@ mod renumbering;
 pub mod rules;
 mod seam;
 mod source;
+mod stack;
 mod text;
 pub mod wiring;
 
@@ -39,6 +40,7 @@ pub use renumbering::Renumbering;
 pub use rules::{Level, Rule};
 pub use seam::{Kind, SeamId};
 pub use source::{FileId, Language, Position, Refusal, Sources, Span, Symbols};
+pub use stack::{with_stack, with_stack_of};
 pub use text::{Hole, Text};
 
 // The names that 0.1.0 gave them.

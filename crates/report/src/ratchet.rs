@@ -183,6 +183,7 @@ impl Ratchet<'_> {
             );
         }
         self.notices.iter().for_each(|notice| _ = writeln!(out, "note: {}\n", printable(notice)));
+        out.push_str(&crate::ladder::unread_files(self.estate));
         let against =
             self.base.as_ref().map(|(name, commit)| format!(", held against {} ({commit:.10})", printable(name)));
         _ = writeln!(out, "Ledger: {}{}.", contents(ledger), against.unwrap_or_default());
@@ -209,6 +210,7 @@ impl Ratchet<'_> {
         if *withheld > 0 {
             _ = writeln!(out, "note: {} not recorded, because a loss may be the cause\n", counted(*withheld, "change"));
         }
+        out.push_str(&crate::ladder::unread_files(self.estate));
         _ = match (is_first, is_written) {
             (true, _) => {
                 writeln!(out, "Created ledger/: {}.\nCommit it, and run `seamcheck ratchet` in CI.", contents(raised))
@@ -272,6 +274,7 @@ impl Ratchet<'_> {
             losses: losses.collect(),
             unrecorded: changes.collect(),
             notices: &self.notices,
+            unread_files: self.estate.sources.unread_files(),
         })
     }
 }
@@ -284,6 +287,7 @@ struct Output<'e> {
     losses: Vec<WireLoss<'e>>,
     unrecorded: Vec<WireChange<'e>>,
     notices: &'e [String],
+    unread_files: usize,
 }
 
 #[derive(Serialize)]

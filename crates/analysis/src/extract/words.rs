@@ -11,3 +11,8 @@ pub(crate) fn find<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = usi
 pub(crate) fn find_in_any_case(text: &str, word: &str) -> Option<usize> {
     find(&text.to_ascii_lowercase(), &word.to_ascii_lowercase()).next()
 }
+
+/// Whether `word` is one of `words`, which spaces part, in any case.
+pub(crate) fn is_among(word: &str, words: &str) -> bool {
+    words.split_whitespace().any(|known| known.eq_ignore_ascii_case(word))
+}

@@ -2,6 +2,8 @@
 
 use seamcheck_model::{Language, is_unread_source, paths};
 
+use crate::extract::words::is_among;
+
 /// Prose, data, and what a tool has generated or packed.
 const PASSED_OVER: &str = "md markdown mdx rst txt adoc asciidoc org tex rtf po pot mo log csv tsv psv ndjson jsonl geojson \
     lock sum map snap patch diff css scss sass less svg drawio dot puml mmd dbml pem crt key png jpg jpeg gif ico webp \
@@ -23,10 +25,6 @@ pub(super) enum Written {
     Code,
     Template,
     Configuration,
-}
-
-pub(super) fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|one| one.eq_ignore_ascii_case(word))
 }
 
 /// `None` for a file that can have no lead.

@@ -10,7 +10,7 @@ use super::wanted::{Loss, Wanted};
 
 pub(super) fn unseen_readers(wanted: &Wanted, estate: &Estate, mentions: &[(Span, &Mention)]) -> Vec<Hazard> {
     let mut places: BTreeMap<_, Vec<Span>> = BTreeMap::new();
-    for (span, mention) in mentions.iter().filter(|(_, mention)| mention.rank != Rank::Remote) {
+    for (span, mention) in mentions {
         let Some(field) = mention.field.map(|field| &wanted.fields[field]) else { continue };
         let written = written(estate.sources.path(span.file));
         let is_unread_code = match written {

@@ -6,10 +6,11 @@ use std::ops::Range;
 use seamcheck_model::{Kind, Rank, paths};
 
 use super::explained::Explained;
-use super::files::{Written, is_among};
+use super::files::Written;
 use super::index::{Hit, Index, is_in_word};
 use super::python::{Part, Zones};
 use super::wanted::{Field, Wanted, is_single, usual_class};
+use crate::extract::words::is_among;
 
 /// A query mostly names its table within this many lines of each column.
 const NEAR_LINES: usize = 20;

@@ -102,9 +102,7 @@ fn threads_fit_in_a_limited_address_space() {
         Run::of(estate.command("sh", "").env("RAYON_NUM_THREADS", "16").args(["-c", &script, BINARY]))
     };
     within(4096).assert(0, &["No findings."]);
-    if cfg!(target_os = "linux") {
-        within(400).assert_refused(&["ulimit -v"]);
-    }
+    within(400).assert(0, &["No findings."]);
 }
 
 fn a_mutation_keeps_the_encoding_of_its_file() {

@@ -18,7 +18,9 @@ pub fn trials() -> Vec<Trial> {
         a_name_that_many_tables_have_needs_more_than_nearness,
         a_route_is_named_by_its_last_literal_segment,
         a_lost_field_that_unread_code_mentions_is_a_hazard,
+        a_remote_lead_is_a_hazard_too,
         a_column_of_another_table_is_no_hazard,
+        the_ratchet_counts_the_files_that_are_not_read,
         a_read_of_the_table_does_not_explain_what_its_model_lost,
         an_attribute_that_is_renamed_over_its_column_has_leads,
         a_resolved_row_shows_its_leads,
@@ -156,6 +158,20 @@ fn a_lost_field_that_unread_code_mentions_is_a_hazard() {
     estate.run(&["diff", "--base", "main", "--format", "markdown"]).assert(0, &["`admin/notes.rb:2`: `note` of"]);
     estate.replace(RUBY.0, "SELECT note", "SELECT id");
     estate.run(STRICTLY).assert(0, &["Only searched: 1 file"]);
+}
+
+fn a_remote_lead_is_a_hazard_too() {
+    let estate = committed(shop(&[("web/far.js", &format!("orders()\n{}show(it.note)\n", "\n".repeat(50)))]));
+    estate.write("db/migrations/2_drop.sql", "ALTER TABLE orders DROP COLUMN note;\n");
+    assert_eq!(rows(&diff(&estate), "leads", &["rank"]), ["remote"]);
+    assert_eq!(rows(&diff(&estate), "hazards", &["kind", "field"]), ["unseen-reader note"]);
+}
+
+fn the_ratchet_counts_the_files_that_are_not_read() {
+    let estate = shop(&[RUBY]);
+    estate.run(&["record"]).assert(0, &["1 file in a language that is not read"]);
+    estate.run(&["ratchet"]).assert(0, &["1 file in a language that is not read", "No loss."]);
+    assert_eq!(estate.run(&["ratchet", "--format", "json"]).json()["unread_files"], 1);
 }
 
 fn a_column_of_another_table_is_no_hazard() {

@@ -7,6 +7,7 @@ use crate::estate::{BINARY, Estate, MAILER, ORDERS, READER, RENAME, Run, SCHEMA,
 pub fn trials() -> Vec<Trial> {
     let any = crate::trials![
         deep_or_huge_input_ends_in_a_verdict,
+        depth_that_adds_up_across_modules_ends_in_a_verdict,
         a_long_union_and_a_long_list_of_rows_are_checked_to_their_ends,
         stars_that_double_end_in_unknown,
         a_change_is_followed_down_a_chain_of_five_thousand_models,
@@ -44,6 +45,16 @@ fn deep_or_huge_input_ends_in_a_verdict() {
     assert_eq!(run.status, 1, "{}", run.err);
     assert_eq!(rows(&run.json(), "findings", &["path"]), ["filters.py", "long.sql"]);
     assert_eq!(rows(&run.json(), "problems", &["path"]), ["nested.py", "nested.sql"]);
+}
+
+fn depth_that_adds_up_across_modules_ends_in_a_verdict() {
+    let (open, close) = ("[".repeat(700), "][0]".repeat(700));
+    let estate = Estate::new([ORDERS, RENAME, ("m0.py", "Q = 'SELECT amount FROM orders'\n")]);
+    for n in 1..60 {
+        estate.write(&format!("m{n}.py"), &format!("import m{0}\nQ = {open}m{0}.Q{close}\n", n - 1));
+    }
+    estate.write("job.py", "import m59\ndef run(conn):\n    conn.execute(m59.Q)\n");
+    assert_eq!(rows(&estate.check().json(), "findings", &["path", "field"]), ["m0.py amount"]);
 }
 
 fn a_long_union_and_a_long_list_of_rows_are_checked_to_their_ends() {

@@ -334,7 +334,7 @@ impl<'h> Run<'h> {
             std::mem::take(&mut self.may_have_returned),
         );
         self.depth += 1;
-        let result = run(self);
+        let result = seamcheck_model::with_stack(|| run(self));
         self.depth -= 1;
         let is_unsure = self.may_have_returned;
         (self.variables, self.scope, self.may_have_returned) = outer;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use seamcheck_model::Assumption;
+use seamcheck_model::{Assumption, with_stack_of};
 use sqlparser::ast;
 use sqlparser::dialect::{self as theirs, Dialect, DuckDbDialect, GenericDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::parser::ParserError;
@@ -17,6 +17,8 @@ use crate::ir::Request;
 
 /// Generated SQL nests more deeply than sqlparser's default of 50 allows.
 const NESTING_LIMIT: usize = 400;
+/// sqlparser makes `a OR b OR c` a tree that is as deep as the chain is long, and frees it by recursion.
+const STACK_PER_TOKEN: usize = 256;
 
 /// Why a statement was refused, and at which offset.
 pub(super) struct Refusal {
@@ -56,6 +58,10 @@ impl Parser<'_> {
     }
 
     fn whole_request(&self, tokens: &[Token]) -> Result<Request, Refusal> {
+        with_stack_of(tokens.len() * STACK_PER_TOKEN, || self.lowered(tokens))
+    }
+
+    fn lowered(&self, tokens: &[Token]) -> Result<Request, Refusal> {
         let repaired = holes::repair(tokens);
         let (statement, has_lambdas) = self.with_grammars(&repaired.tokens)?;
         let lowering = Lowering {

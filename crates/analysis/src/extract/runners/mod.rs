@@ -21,6 +21,7 @@ use seamcheck_sql::{Chain, Definer, Origin, Profile, Script, Unseen};
 pub(super) use shell::is_loose_script;
 
 use crate::extract::Extracted;
+use crate::extract::words::is_among;
 use crate::infer::is_test;
 
 /// One entry in a tool's own list of steps.
@@ -121,10 +122,6 @@ pub(crate) fn sequel(sources: &Sources, path: &str, sql: String) -> Edit {
     }
     let end = sources.text(last).len();
     Edit { path: path.to_owned(), range: end..end, text: format!("\n;\n{sql}") }
-}
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split_whitespace().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 /// The comments that a file of SQL starts with, without their dashes.

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rustc_hash::FxHashSet;
 use seamcheck_model::facts::Symbol;
+use seamcheck_model::with_stack;
 
 use crate::Effort;
 use crate::eval::Evaluator;
@@ -278,7 +279,7 @@ impl Evaluator<'_> {
     /// Runs `run` one level deeper, as `bound` counts depth.
     pub fn nested<T>(&mut self, bound: Bound, run: impl FnOnce(&mut Self) -> T) -> T {
         self.budget.depths[bound as usize] += 1;
-        let result = run(self);
+        let result = with_stack(|| run(self));
         self.budget.depths[bound as usize] -= 1;
         result
     }

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use seamcheck_model::facts::Symbol;
-use seamcheck_model::{Name, Span};
+use seamcheck_model::{Name, Span, with_stack};
 
 use super::arguments::Arguments;
 use super::decisions::When;
@@ -70,7 +70,7 @@ impl Evaluator<'_> {
         let spent = self.budget.start_entry();
         let activation = self.new_activation(symbol, symbol);
         self.stack.push(activation);
-        let result = self.aloud(run);
+        let result = with_stack(|| self.aloud(run));
         self.budget.resume(spent);
         (self.context, self.stack) = outer;
         result

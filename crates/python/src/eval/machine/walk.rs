@@ -1,7 +1,7 @@
 //! Walking into one of the estate's functions, and what happens when a call is skipped.
 
-use seamcheck_model::Span;
 use seamcheck_model::facts::Symbol;
+use seamcheck_model::{Span, with_stack};
 
 use super::alternatives::{any_of, either};
 use super::arguments::Arguments;
@@ -177,7 +177,7 @@ impl Evaluator<'_> {
         let Activation { mark, path, site, .. } = activation;
         let function = &closure.function;
         self.stack.push(activation);
-        if self.run_body(closure, arguments) == Flow::Continues {
+        if with_stack(|| self.run_body(closure, arguments)) == Flow::Continues {
             self.leave_function(Value::None, site);
         }
         self.context.path.truncate(path);
