@@ -11,6 +11,7 @@ pub mod frame;
 mod grounds;
 mod impact;
 mod lead;
+mod moves;
 pub mod operation;
 pub mod paths;
 mod payload;
@@ -33,6 +34,7 @@ pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Probl
 pub use grounds::{Ground, Grounds};
 pub use impact::{Impact, Stage, Unread};
 pub use lead::{Lead, Leads, Rank, is_unread_source};
+pub use moves::Moves;
 pub use payload::{Base, Guard, Key, Primitive, Reach, Relay, Shape, Step, spell_path};
 pub use proof::{Answer, Edit, Evidence, Gated, Mutant, Outcome, Proofs};
 pub use read::{Access, Cause, Doubt, Fault, Read, Related, Verdict};

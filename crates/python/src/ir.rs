@@ -5,11 +5,14 @@ use std::sync::Arc;
 use seamcheck_model::{Name, Problem, Span, Symbols, Text};
 use serde::{Deserialize, Serialize};
 
+use crate::top_level::TopLevel;
+
 /// One parsed file. It depends on that file's text alone. Only its outline is serialised, and not its code.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Module {
     #[serde(skip)]
     pub(crate) body: Vec<Stmt>,
+    pub(crate) top: TopLevel,
     /// The types that its top level gives a name, as in `Grams = Annotated[int, Field(ge=0)]`.
     #[serde(skip)]
     pub(crate) aliases: Vec<(Name, Annotation)>,
@@ -137,6 +140,8 @@ pub(crate) struct Function {
     pub takes_from: Vec<Name>,
     /// The names of the dicts and lists that it changes, and that are not its own.
     pub mutated: Vec<Name>,
+    /// The attributes of `self` that it names, unless it uses `self` in some other way too.
+    pub own_attributes: Option<Box<[Name]>>,
 }
 
 impl Function {

@@ -8,7 +8,10 @@ mod eval;
 mod imports;
 mod ir;
 mod library;
+mod parts;
+mod stars;
 mod syntax;
+mod top_level;
 
 pub use effort::Effort;
 #[doc(hidden)]
@@ -17,4 +20,5 @@ pub use eval::{Program, evaluate, evaluate_with_effort};
 pub use imports::ModuleIndex;
 pub use ir::Module;
 pub use library::{CallModel, Libraries};
+pub use stars::Stars;
 pub use syntax::{is_well_formed, parse};

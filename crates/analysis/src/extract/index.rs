@@ -4,10 +4,11 @@
 //! programs in which some import would now find it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use seamcheck_contracts::{Deployment, is_template};
 use seamcheck_model::{FileId, Name, Problem, Sources, paths};
-use seamcheck_python::ModuleIndex;
+use seamcheck_python::{ModuleIndex, Stars};
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
@@ -24,6 +25,8 @@ pub(super) struct Index {
     constants: BTreeMap<Name, Vec<(FileId, Option<Name>)>>,
     /// The files that have scripts, by their last names.
     sql_files: BTreeMap<Name, Vec<FileId>>,
+    /// Each is made when it is first asked for.
+    stars: BTreeMap<FileId, OnceLock<Stars>>,
     pub deployment: Deployment,
     /// Every function asks what triggers it, so every evaluation depends on all the templates.
     pub deployment_digest: Digest,
@@ -40,6 +43,7 @@ pub(super) enum Question {
     Locate { module: Name, level: usize, from: FileId },
     FileAt(Name),
     HasLocation(Name),
+    StarsWith { file: FileId, name: Name },
     SqlFile { path: Name, from: FileId },
 }
 
@@ -52,6 +56,7 @@ pub(super) enum Reply<'i> {
     Definitions(&'i [(FileId, Option<Name>)]),
     Location(String),
     File(FileId),
+    Stars(Vec<usize>),
 }
 
 fn has_settings(path: &str) -> bool {
@@ -67,6 +72,7 @@ impl Index {
             modules: ModuleIndex::new(modules().map(|(file, _)| (file, sources.path(file)))),
             bases: modules().flat_map(|(_, module)| module.bases.iter().cloned()).collect(),
             attached: modules().flat_map(|(_, module)| module.attached.iter().cloned()).collect(),
+            stars: modules().map(|(file, _)| (file, OnceLock::new())).collect(),
             ..Index::default()
         };
         for (file, module) in modules() {
@@ -95,7 +101,8 @@ impl Index {
         index
     }
 
-    pub fn reply(&self, question: &Question, sources: &Sources) -> Reply<'_> {
+    pub fn reply(&self, question: &Question, files: &Files) -> Reply<'_> {
+        let sources = &files.sources;
         let yes_if = |is_so| if is_so { Reply::Yes } else { Reply::Nothing };
         match question {
             Question::OnlyClassWith(method) => {
@@ -111,6 +118,11 @@ impl Index {
             }
             Question::FileAt(location) => self.modules.file(location).map_or(Reply::Nothing, Reply::File),
             Question::HasLocation(location) => yes_if(self.modules.exists(location)),
+            Question::StarsWith { file, name } => {
+                let outline = |file| Some((sources.path(file), files.parsed.get(file)?.module.as_ref()?));
+                let new = || Stars::new(*file, outline, &self.modules, &files.settings.libraries);
+                self.stars.get(file).map_or(Reply::Nothing, |stars| Reply::Stars(stars.get_or_init(new).with(name)))
+            }
             Question::SqlFile { path, from } => self.sql_file(path, *from, sources).map_or(Reply::Nothing, Reply::File),
         }
     }

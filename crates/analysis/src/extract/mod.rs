@@ -9,6 +9,7 @@
 
 mod complete;
 mod cycles;
+mod dependencies;
 mod files;
 mod ignores;
 mod imported;

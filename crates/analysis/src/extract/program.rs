@@ -8,27 +8,10 @@ use seamcheck_model::facts::Surroundings;
 use seamcheck_model::frame::{Item, Label};
 use seamcheck_model::{FileId, Name, SeamId, Text};
 use seamcheck_python::{Libraries, Module, ModuleIndex, Program};
-use serde::{Deserialize, Serialize};
 
+use super::dependencies::Dependencies;
 use super::files::Files;
 use super::index::{Index, Question, Reply};
-use crate::memo::{Digest, hashed};
-
-/// What one evaluation looked at. Each list is in the order of asking, which does not depend on files' numbers.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Dependencies {
-    files: Vec<FileId>,
-    questions: Vec<Question>,
-}
-
-impl Dependencies {
-    /// What the evaluation would see if it looked at the same things today.
-    pub fn digest(&self, files: &Files, index: &Index) -> Digest {
-        let read: Vec<_> = self.files.iter().map(|file| files.digest(*file)).collect();
-        let replies: Vec<_> = self.questions.iter().map(|question| index.reply(question, &files.sources)).collect();
-        hashed((index.deployment_digest, read, files.digester.of(&replies)))
-    }
-}
 
 /// A list with no repeats.
 struct Log<T>(RefCell<(Vec<T>, FxHashSet<T>)>);
@@ -56,21 +39,22 @@ pub(super) struct Recorder<'a> {
     files: &'a Files,
     index: &'a Index,
     read: Log<FileId>,
+    parts: Log<(FileId, Option<Name>)>,
     asked: Log<Question>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(files: &'a Files, index: &'a Index) -> Recorder<'a> {
-        Recorder { files, index, read: Log::new(), asked: Log::new() }
+        Recorder { files, index, read: Log::new(), parts: Log::new(), asked: Log::new() }
     }
 
     pub fn into_dependencies(self) -> Dependencies {
-        Dependencies { files: self.read.into_list(), questions: self.asked.into_list() }
+        Dependencies::new(self.read.into_list(), self.parts.into_list(), self.asked.into_list(), self.files, self.index)
     }
 
     /// The evaluator gets the very reply that goes into its fingerprint, so the two cannot drift apart.
     fn ask(&self, question: Question) -> Reply<'a> {
-        let reply = self.index.reply(&question, &self.files.sources);
+        let reply = self.index.reply(&question, self.files);
         self.asked.note(question);
         reply
     }
@@ -117,6 +101,16 @@ impl Program for Recorder<'_> {
     fn module(&self, file: FileId) -> Option<&Module> {
         self.read.note(file);
         self.files.parsed.get(file)?.code(file, &self.files.sources)
+    }
+
+    fn module_for(&self, file: FileId, name: Option<&Name>) -> Option<&Module> {
+        self.parts.note((file, name.cloned()));
+        self.files.parsed.get(file)?.code(file, &self.files.sources)
+    }
+
+    fn stars_with(&self, file: FileId, name: &Name) -> Option<Vec<usize>> {
+        let Reply::Stars(places) = self.ask(Question::StarsWith { file, name: name.clone() }) else { return None };
+        Some(places)
     }
 
     fn index(&self) -> &ModuleIndex {

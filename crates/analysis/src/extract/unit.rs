@@ -10,9 +10,10 @@ use seamcheck_python::Effort;
 use seamcheck_sql::{Catalog, Frames, Origin, Profile, Script};
 use serde::{Deserialize, Serialize};
 
+use super::dependencies::Dependencies;
 use super::files::Files;
 use super::index::Index;
-use super::program::{Dependencies, Recorder};
+use super::program::Recorder;
 use crate::memo::{Answer, Digest, Shelf, Stored, hashed, shared};
 
 #[derive(Serialize, Deserialize)]
@@ -131,6 +132,11 @@ impl Answer for Unit {
 
     fn fingerprint(&self, file: FileId, Inputs { files, index, .. }: &Inputs) -> Digest {
         hashed((files.digest(file), self.dependencies.digest(files, index)))
+    }
+
+    fn carried_over(&self, _: FileId, Inputs { files, index, .. }: &Inputs) -> Option<Unit> {
+        let moves = self.dependencies.moves(files, index)?;
+        moves.apply(|| postcard::from_bytes(&postcard::to_allocvec(self).ok()?).ok())
     }
 }
 

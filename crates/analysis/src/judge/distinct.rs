@@ -6,9 +6,13 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use seamcheck_model::facts::{CallPath, Execution, QueryId};
 use seamcheck_model::{Candidate, Columns, Verdict};
-use seamcheck_sql::Script;
+use seamcheck_sql::{Origin, Script};
+
+use crate::extract::Unit;
+use crate::memo::hashed;
 
 #[derive(Default)]
 pub(super) struct Distinct {
@@ -52,5 +56,48 @@ impl Distinct {
 
     pub fn into_candidates(self) -> Vec<Candidate> {
         self.candidates
+    }
+}
+
+/// The executions of a program that would give what an earlier one gave.
+#[derive(Default)]
+pub(super) struct Repeats<'u> {
+    firsts: FxHashMap<u128, &'u Execution>,
+    faulty: FxHashSet<*const Execution>,
+    /// Each query of a repeat, with the same query of the earlier one.
+    pub queries: Vec<(QueryId, QueryId)>,
+}
+
+impl<'u> Repeats<'u> {
+    /// A finding names its callers, so an execution that has a fault has no repeats.
+    pub fn note_fault(&mut self, execution: &Execution) {
+        self.faulty.insert(execution);
+    }
+
+    /// Only a session that changes nothing has any. Of the way to a call, all that matters is whether it is `covered`.
+    pub fn remove_from(
+        &mut self,
+        session: &mut Vec<(&'u Execution, &Arc<Origin>)>,
+        unit: &Unit,
+        covered: &FxHashSet<CallPath>,
+    ) {
+        let only_asks = |execution: &Execution| {
+            execution.options.is_none() && execution.queries.iter().all(|query| unit.script(*query).only_asks())
+        };
+        if !session.iter().all(|(execution, _)| only_asks(execution)) {
+            return;
+        }
+        session.retain(|(execution, origin)| {
+            let Execution { branch, route, queries, handled, probed, .. } = execution;
+            let query = |query: &QueryId| (Arc::as_ptr(unit.script(*query)), unit.query(*query).certain);
+            let way = (*branch as u8, route.call.file, covered.contains(route), handled, probed);
+            let key = hashed((Vec::from_iter(queries.iter().map(query)), Arc::as_ptr(origin), way));
+            let first = *self.firsts.entry(key).or_insert(execution);
+            let is_first = std::ptr::eq(first, *execution) || self.faulty.contains(&std::ptr::from_ref(first));
+            if !is_first {
+                self.queries.extend(queries.iter().copied().zip(first.queries.iter().copied()));
+            }
+            is_first
+        });
     }
 }

@@ -11,7 +11,7 @@ use seamcheck_model::{Assumption, Candidate, Columns, Dialect, FileId, Name, Pro
 use seamcheck_sql::{Catalog, Dependencies, Examined, Origin, Profile, Reader, Script, Standing, Step};
 use serde::{Deserialize, Serialize};
 
-use super::distinct::Distinct;
+use super::distinct::{Distinct, Repeats};
 use super::{rows, verdict};
 use crate::extract::{Complete, Extracted, Unit, Variant};
 use crate::link::Schema;
@@ -69,7 +69,7 @@ impl Answer for Judged {
             for script in &unit.unreadable {
                 judged.take(examine(script));
             }
-            judged.unit(unit, &reader, schema.catalog());
+            judged.unit(unit, &reader, schema.catalog(), extracted.covered());
         }
         judged.asked = reader.dependencies();
         judged.reads.shrink_to_fit();
@@ -79,7 +79,9 @@ impl Answer for Judged {
 
     fn fingerprint(&self, file: FileId, Inputs { extracted, schema, complete }: &Inputs) -> Digest {
         let own = (extracted.scripts().fingerprint(file), extracted.units().fingerprint(file));
-        let own = (own, complete.digest());
+        let executions = extracted.units().get(file).map_or(&[][..], |unit| &unit.facts.executions);
+        let covered: Vec<bool> = executions.iter().map(|one| extracted.covered().contains(&one.route)).collect();
+        let own = (own, covered, complete.digest());
         let standing = |file| extracted.origins().get(file).map(|origin| schema.catalog().standing(origin));
         let standings: Vec<_> = self.standings.keys().map(|file| (standing(file), extracted.rivals(*file))).collect();
         hashed((own, schema.digests(&self.asked.names, extracted.digester()), extracted.digester().of(&standings)))
@@ -114,13 +116,14 @@ impl Judged {
     }
 
     /// The SQL that a program runs, and then its reads of the rows that come back.
-    fn unit(&mut self, unit: &Unit, reader: &Reader, catalog: &Catalog) {
-        let mut reads = Distinct::default();
+    fn unit(&mut self, unit: &Unit, reader: &Reader, catalog: &Catalog, covered: &FxHashSet<CallPath>) {
+        let (mut reads, mut repeats) = (Distinct::default(), Repeats::default());
         for session in unit.sessions() {
-            let session: Vec<_> = session
+            let mut session: Vec<_> = session
                 .into_iter()
                 .filter(|(execution, _)| !matches!(unit.action(execution.queries[0]), Some(Action::Map(..))))
                 .collect();
+            repeats.remove_from(&mut session, unit, covered);
             // DDL in a function that undoes a migration speaks of a schema that is not today's.
             let mut scripts =
                 session.iter().flat_map(|(execution, _)| &execution.queries).map(|query| unit.script(*query));
@@ -146,8 +149,16 @@ impl Judged {
                         candidate.assume(Assumption::IsForTodaysSchema);
                     }
                 }
+                if results.iter().flat_map(|examined| &examined.reads).any(|one| one.read.fault().is_some()) {
+                    repeats.note_fault(execution);
+                }
                 self.standings.entry(origin.file).or_insert_with(|| catalog.standing(origin));
                 self.execution(unit, execution, origin.dialect, results, &mut reads);
+            }
+        }
+        for (query, first) in repeats.queries {
+            if let Some(output) = self.outputs.get(&first) {
+                self.outputs.insert(query, output.clone());
             }
         }
         let profiles: BTreeMap<QueryId, &Profile> = unit

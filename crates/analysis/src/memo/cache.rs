@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::digest::{Digest, hashed, packed};
 use super::numbering::{Numbering, Paths};
-use super::{Answer, Kept, Memo};
+use super::{Answer, Kept, Memo, Source};
 
 /// Where one stage's answers are kept.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -76,13 +76,13 @@ impl Cache {
     pub(super) fn take<T: Stored>(&self, file: FileId) -> Option<Kept<T>> {
         let (fingerprint, range) = self.places.get(&(T::SHELF, self.numbering.lasting(file)))?;
         let answer = self.numbering.to_current.apply(|| postcard::from_bytes(&self.bytes[range.clone()])).ok()?;
-        Some(Kept { answer, fingerprint: *fingerprint, is_from_cache: true })
+        Some(Kept { answer, fingerprint: *fingerprint, source: Source::Cache })
     }
 
     pub(crate) fn pack<T: Stored>(&self, memo: &Memo<T>) -> Vec<Packed<'_>> {
         let pack = |file: FileId, kept: &Kept<T>| {
             let (shelf, file) = (T::SHELF, self.numbering.lasting(file));
-            let bytes = if kept.is_from_cache {
+            let bytes = if kept.source == Source::Cache {
                 self.bytes[self.places[&(shelf, file)].1.clone()].into()
             } else {
                 self.numbering.to_lasting.apply(|| packed(&kept.answer)).into()
@@ -109,7 +109,7 @@ impl Cache {
 impl<T: Stored> Memo<T> {
     /// How many answers came from the cache, and how many would have if it had been current.
     pub fn recall(&self) -> (usize, usize) {
-        let missed = self.answers.values().filter(|kept| !kept.is_from_cache && kept.answer.can_be_stored());
+        let missed = self.answers.values().filter(|kept| kept.source != Source::Cache && kept.answer.can_be_stored());
         (self.tally.from_cache, missed.count())
     }
 }

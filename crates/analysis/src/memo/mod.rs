@@ -34,12 +34,25 @@ pub(crate) trait Answer: Sized + Send + Sync {
     /// A digest of those parts of `inputs` that [`Answer::work_out`] looked at when it made this answer. The settings
     /// need not be among them, because no answer outlives a change to those.
     fn fingerprint(&self, file: FileId, inputs: &Self::Inputs<'_>) -> Digest;
+
+    /// For an answer whose fingerprint has changed: what [`Answer::work_out`] would give today, if that is this answer
+    /// with some of its places moved.
+    fn carried_over(&self, _file: FileId, _inputs: &Self::Inputs<'_>) -> Option<Self> {
+        None
+    }
 }
 
 struct Kept<T> {
     answer: T,
     fingerprint: Digest,
-    is_from_cache: bool,
+    source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    WorkedOut,
+    Cache,
+    CarriedOver,
 }
 
 /// One stage's answers. Only a [`Pass`] can put one in, so each has been held against today's inputs.
@@ -156,13 +169,16 @@ impl<'p> Pass<'p> {
             }
         }
         let replace = |file| {
-            if let Some(kept) = stored(file)
-                && stands(file, &kept)
-            {
-                return Arc::new(kept);
-            }
-            let answer = T::work_out(file, inputs);
-            Arc::new(Kept { fingerprint: answer.fingerprint(file, inputs), answer, is_from_cache: false })
+            let stored = match stored(file) {
+                Some(kept) if stands(file, &kept) => return Arc::new(kept),
+                stale => stale,
+            };
+            let stale = stored.as_ref().or(old.answers.get(&file).map(|kept| &**kept));
+            let (answer, source) = match stale.and_then(|kept| kept.answer.carried_over(file, inputs)) {
+                Some(answer) => (answer, Source::CarriedOver),
+                None => (T::work_out(file, inputs), Source::WorkedOut),
+            };
+            Arc::new(Kept { fingerprint: answer.fingerprint(file, inputs), answer, source })
         };
         // A bridge hands the files out in their order, so that a stage can start with its largest.
         let fresh: BTreeMap<_, _> =
@@ -170,8 +186,8 @@ impl<'p> Pass<'p> {
         for (file, kept) in fresh {
             match kept {
                 Ok(kept) => {
-                    memo.tally.from_cache += usize::from(kept.is_from_cache);
-                    memo.tally.worked_out += usize::from(!kept.is_from_cache);
+                    memo.tally.from_cache += usize::from(kept.source != Source::WorkedOut && self.cache.is_some());
+                    memo.tally.worked_out += usize::from(kept.source == Source::WorkedOut);
                     memo.answers.insert(file, kept);
                 }
                 Err(fault) => self.blame(fault),

@@ -65,7 +65,8 @@ impl<'e> Edited<'e> {
             edits.sort_by_key(|edit| (edit.range.start, edit.range.end, &edit.text));
             edits.dedup_by(|later, earlier| later == earlier || later.range.start < earlier.range.end);
             let old = original.id(path).map_or("", |file| original.text(file));
-            let (mut new, mut from) = (String::new(), 0);
+            let (mut new, mut from) =
+                (String::with_capacity(old.len() + edits.iter().map(|edit| edit.text.len()).sum::<usize>()), 0);
             for edit in &edits {
                 new.push_str(&old[from..edit.range.start]);
                 new.push_str(&edit.text);

@@ -28,6 +28,7 @@ pub use machine::budget::lower_bound;
 use machine::decisions::Decisions;
 use machine::entries::{Agenda, Context};
 use machine::hooks::{Hooks, States};
+use machine::scout::Scout;
 use machine::store::Store;
 use machine::unknowns::Unknowns;
 use machine::walk::Activation;
@@ -38,6 +39,16 @@ use seams::recorder::Recorder;
 /// What the evaluator may ask about the estate's Python. Whoever answers records which files were asked for.
 pub trait Program: Surroundings {
     fn module(&self, file: FileId) -> Option<&Module>;
+
+    /// The same, for one who looks only at [`Module::part`] for this name, and for none.
+    fn module_for(&self, file: FileId, _name: Option<&Name>) -> Option<&Module> {
+        self.module(file)
+    }
+
+    /// As [`Stars::with`](crate::Stars::with), if that is known.
+    fn stars_with(&self, _file: FileId, _name: &Name) -> Option<Vec<usize>> {
+        None
+    }
 
     /// The evaluator asks it only through the next three methods, so that each lookup can be recorded.
     fn index(&self) -> &ModuleIndex;
@@ -90,6 +101,7 @@ pub fn evaluate_with_effort(file: FileId, program: &dyn Program) -> (Facts, Effo
         unknowns: Unknowns::default(),
         decisions: Decisions::default(),
         budget: Budget::new(),
+        scout: Scout::default(),
         scopes: Scopes::default(),
         modules: Modules::default(),
         classes: Classes::default(),
@@ -117,6 +129,7 @@ struct Evaluator<'a> {
     unknowns: Unknowns,
     decisions: Decisions,
     budget: Budget,
+    scout: Scout,
 
     scopes: Scopes,
     modules: Modules,

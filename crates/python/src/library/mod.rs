@@ -53,6 +53,7 @@ pub struct Libraries {
     calls: FxHashMap<Name, Call>,
     /// For each method name, the calls that have `duck`, or a type with `names`.
     by_method: FxHashMap<Name, Vec<Name>>,
+    wildcards: FxHashMap<Name, Wildcards>,
     type_models: FxHashMap<Name, TypeModel>,
     payloads: FxHashMap<Name, Name>,
     types: FxHashSet<Name>,
@@ -61,6 +62,15 @@ pub struct Libraries {
     plain_rows: FxHashSet<Name>,
     project_settings: Vec<String>,
     drivers: BTreeMap<String, Dialect>,
+}
+
+/// The names of a package's calls that have a `*` in them.
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Wildcards {
+    /// Each `package.*.Name`, by that name.
+    by_last: FxHashMap<Name, Name>,
+    /// Each `module.*`, by that module.
+    by_module: FxHashMap<Name, Name>,
 }
 
 static BUILT_IN: LazyLock<Libraries> = LazyLock::new(|| {
@@ -123,6 +133,16 @@ impl Libraries {
         {
             self.packages.insert(package.into());
         }
+        if let Some(package) = name.split('.').next()
+            && package != "*"
+            && name.contains('*')
+        {
+            let wild = self.wildcards.entry(package.into()).or_default();
+            match method {
+                "*" => wild.by_module.insert(owner.into(), name.clone()),
+                _ => wild.by_last.insert(method.into(), name.clone()),
+            };
+        }
         self.by_method.entry(method.into()).or_default().push(name.clone());
         self.types.insert(owner.into());
         let model = &call.model;
@@ -160,12 +180,8 @@ impl Libraries {
     pub(crate) fn call(&self, name: &str) -> Option<&Call> {
         self.calls.get(name).or_else(|| {
             let ((package, _), (module, last)) = (name.split_once('.')?, name.rsplit_once('.')?);
-            if !self.packages.contains(package) {
-                return None;
-            }
-            self.calls
-                .get(format!("{package}.*.{last}").as_str())
-                .or_else(|| self.calls.get(format!("{module}.*").as_str()))
+            let wild = self.wildcards.get(package)?;
+            self.calls.get(wild.by_last.get(last).or_else(|| wild.by_module.get(module))?)
         })
     }
 

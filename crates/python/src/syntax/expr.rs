@@ -143,11 +143,24 @@ impl Lowering<'_> {
 
     fn kind(&mut self, node: Node) -> ExprKind {
         match node.kind() {
-            "identifier" | "keyword_identifier" | "as_pattern_target" => ExprKind::Name(self.text(node).into()),
+            "identifier" | "keyword_identifier" | "as_pattern_target" => {
+                let name = self.text(node);
+                if matches!(name, "self" | "super" | "locals") {
+                    self.of_self.push(None);
+                }
+                ExprKind::Name(name.into())
+            }
             "dotted_name" => self.annotation(node).class.kind,
             "attribute" => {
                 let name = node.child_by_field_name("attribute");
-                ExprKind::Attribute(self.boxed(node, "object"), self.name(name), self.span(name.unwrap_or(node)))
+                let (owner, text) = (self.boxed(node, "object"), self.name(name));
+                if matches!(&owner.kind, ExprKind::Name(owner) if owner == "self")
+                    && !text.ends_with("__")
+                    && let Some(last) = self.of_self.last_mut()
+                {
+                    *last = Some(text.clone());
+                }
+                ExprKind::Attribute(owner, text, self.span(name.unwrap_or(node)))
             }
             "call" => self.call(node),
             "string" | "concatenated_string" => self.string(node),

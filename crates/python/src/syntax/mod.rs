@@ -9,6 +9,7 @@ mod recover;
 mod strings;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use seamcheck_model::{FileId, Name, Problem, Span, Text};
 use tree_sitter::{Node, Parser};
 
 use crate::ir::{Class, Expr, ExprKind, Function, Handler, Import, Module, Parameter, ParameterKind, Stmt};
+use crate::top_level::TopLevel;
 
 /// Python itself refuses far less nesting than this, but a long chain of `+` or of `elif` nests too.
 const NESTING_LIMIT: usize = 1500;
@@ -47,6 +49,7 @@ pub fn parse(file: FileId, path: &str, written: &str) -> Module {
         called: Vec::new(),
         taken: Vec::new(),
         unsettled: Vec::new(),
+        of_self: Vec::new(),
         replaced: Vec::new(),
         symbols: Vec::new(),
         holders: Vec::new(),
@@ -54,12 +57,12 @@ pub fn parse(file: FileId, path: &str, written: &str) -> Module {
     if let Some((tree, replaced)) = PARSER.with_borrow_mut(|parser| recover::parse(parser, source)) {
         lowering.replaced = replaced;
         let root = tree.root_node();
-        let mut body = Vec::new();
-        if root.is_error() {
-            lowering.statement(root, &mut body)
-        } else {
-            body = lowering.block(Some(root))
+        let (mut body, mut places) = (Vec::new(), Vec::new());
+        for node in if root.is_error() { vec![root] } else { children(root) } {
+            lowering.statement(node, &mut body);
+            places.resize(body.len(), node.start_byte() as u32..node.end_byte() as u32);
         }
+        body.shrink_to_fit();
         lowering.module.constants.extend(constants(&body).map(|name| (name, None)));
         for statement in &body {
             let Stmt::Class(class) = statement else { continue };
@@ -70,6 +73,7 @@ pub fn parse(file: FileId, path: &str, written: &str) -> Module {
             lowering.module.methods.extend(methods.map(|method| (class.name.clone(), method)));
         }
         lowering.module.body = body;
+        lowering.module.top = TopLevel::new(&lowering.module, &places, source);
         lowering.module.symbols = lowering.symbols.into();
     }
     lowering.module
@@ -100,6 +104,8 @@ struct Lowering<'s> {
     taken: Vec<Name>,
     /// The attributes of `self` changed so far in the method being lowered.
     unsettled: Vec<(Name, bool)>,
+    /// Each use of `self` so far: the attribute that it names, or `None` for another use.
+    of_self: Vec<Option<Name>>,
     /// The lines that did not parse, and for which the tree has a stand-in.
     replaced: Vec<Range<usize>>,
     /// The definitions so far, each after those that hold it.
@@ -453,7 +459,12 @@ impl<'s> Lowering<'s> {
         let outer = (std::mem::take(&mut self.yields), std::mem::take(&mut self.assigned));
         let (outer_calls, outer_queues) = (std::mem::take(&mut self.called), std::mem::take(&mut self.taken));
         let outer_changes = std::mem::take(&mut self.changes);
+        let (first_use, problems) = (self.of_self.len(), self.module.problems.len());
         let body = body(self);
+        let is_plain_method = parameters.first().is_some_and(|first| first.name == "self");
+        let uses: Option<BTreeSet<Name>> = self.of_self[first_use..].iter().cloned().collect();
+        let own_attributes =
+            if is_plain_method && self.module.problems.len() == problems { uses.map(Box::from_iter) } else { None };
         let changes = std::mem::replace(&mut self.changes, outer_changes);
         let mutated = self.mutated_outside(&changes, &parameters);
         let is_generator = self.yields;
@@ -475,6 +486,7 @@ impl<'s> Lowering<'s> {
             methods_called,
             takes_from,
             mutated,
+            own_attributes,
         }
     }
 

@@ -83,7 +83,7 @@ impl<'c> Reader<'c> {
                 .iter()
                 .map(|script| repeats.once(script, step.origin, || run(&mut session.clone(), script)))
                 .collect();
-            if only_asks(first) {
+            if first.only_asks() {
                 examined.insert(0, repeats.once(first, step.origin, || run(&mut session, first)));
             } else {
                 examined.insert(0, run(&mut session, first));
@@ -129,15 +129,17 @@ impl Repeats {
     }
 }
 
-/// Whether it leaves a connection as it found it.
-fn only_asks(script: &Script) -> bool {
-    script.statements.iter().all(|statement| match &statement.kind {
-        Kind::Request(_, fills) => fills.is_none(),
-        Kind::Unreadable(unreadable) => unreadable.words.is_empty(),
-        // A call changes tables only while the catalog is being built.
-        Kind::Mention(_) | Kind::Call(..) => true,
-        _ => false,
-    })
+impl Script {
+    /// Whether it leaves a connection as it found it.
+    pub fn only_asks(&self) -> bool {
+        self.statements.iter().all(|statement| match &statement.kind {
+            Kind::Request(_, fills) => fills.is_none(),
+            Kind::Unreadable(unreadable) => unreadable.words.is_empty(),
+            // A call changes tables only while the catalog is being built.
+            Kind::Mention(_) | Kind::Call(..) => true,
+            _ => false,
+        })
+    }
 }
 
 /// Checks the routines and views of an old migration that still read today's schema.

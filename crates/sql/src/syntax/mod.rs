@@ -147,6 +147,12 @@ pub(crate) const ANY_WORD: &str = "*";
 
 /// Whether a string is SQL and not prose: it starts as a statement does, and goes on like one.
 pub fn looks_like_sql(text: &str) -> bool {
+    // The first few words settle it for most queries, whose length is then no cost.
+    let opening = text.bytes().enumerate().skip(96).take(64).find(|(_, byte)| byte.is_ascii_whitespace());
+    opening.is_some_and(|(end, _)| starts_as_sql(&text[..end], false)) || starts_as_sql(text, true)
+}
+
+fn starts_as_sql(text: &str, is_whole: bool) -> bool {
     const STARTS: &str = "select with insert merge replace update delete create alter drop copy set do from call \
         truncate explain refresh vacuum analyze pragma grant lock values begin";
     let head = &text[..text.floor_char_boundary(4096)];
@@ -160,7 +166,7 @@ pub fn looks_like_sql(text: &str) -> bool {
     let [first, second, rest @ ..] = &tokens[start..] else { return false };
     let then = |words: &str| second.is_any(words) || rest.iter().any(|token| token.is_any(words));
     match first.text.to_ascii_lowercase().as_str() {
-        "select" => then("from ( * as ::") || rest.is_empty() || Hole::is_in(head),
+        "select" => then("from ( * as ::") || is_whole && rest.is_empty() || Hole::is_in(head),
         "with" => then("as") && then("("),
         "insert" | "merge" | "replace" => second.is_any("into or ignore overwrite"),
         "update" => then("set"),

@@ -205,6 +205,8 @@ impl Evaluator<'_> {
 
     fn new_of_type(&mut self, name: &Name, mut state: Object, span: Span) -> Value {
         if self.program.libraries().keeps_site(name) {
+            // The offset goes into a name, so the facts now depend on all that comes before it in its file.
+            self.program.module(span.file);
             let site = format!("{}:{}", self.program.path(span.file), span.start);
             state.set(SITE, Value::text(Text::new(&site, span)));
         }

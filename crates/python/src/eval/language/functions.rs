@@ -42,7 +42,8 @@ impl Evaluator<'_> {
         let bare = Value::Function(Rc::new(Closure { function, decorated: OnceCell::from(Value::Unset), ..*closure }));
         let mut wrapped = bare.clone();
         self.globally(|this| {
-            this.nested(Bound::DecoratorDepth, |this| this.quietly(|this| this.decorate(closure, &mut wrapped)));
+            let decorate = |this: &mut Self| this.quietly(|this| this.decorate(closure, &mut wrapped));
+            this.nested(Bound::DecoratorDepth, |this| this.as_decorating(closure.function.span, decorate));
         });
         closure.decorated.get_or_init(|| if wrapped.same(&bare) { Value::Unset } else { wrapped }).clone()
     }

@@ -1,16 +1,20 @@
-//! Modules and imports. An import is followed when its name is first used, and not where it stands.
+//! Modules and imports. An import is followed when its name is first used, and not where it stands. Most of an imported
+//! module's own names are bound only then too, as [`crate::top_level`] explains.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::{FileId, Name, Span, paths};
 
-use super::scope::ScopeId;
+use super::scope::{OnDemand, ScopeId};
 use crate::eval::Evaluator;
 use crate::eval::machine::alternatives::either;
 use crate::eval::machine::budget::Bound;
+use crate::eval::machine::store::Cell;
 use crate::eval::machine::value::{Closure, Value};
 use crate::ir::{Function, Import, Module, Stmt};
+use crate::top_level::has_globals;
 
 #[derive(Default)]
 pub struct Modules {
@@ -20,11 +24,31 @@ pub struct Modules {
     located: FxHashMap<(FileId, usize, Name), Option<Value>>,
     /// The decorators that may register handlers have been run.
     has_registered: bool,
+    /// The file of each location that has been needed.
+    files: FxHashMap<Name, Option<FileId>>,
+    /// What imports have given, where they would give the same again.
+    imported: FxHashMap<*const Import, Value>,
+    /// The names that some function of a module in `scopes` declares `global`.
+    rebound: FxHashSet<Name>,
+    /// For each module none of whose such names has been asked for, the cells that its top level left them in.
+    to_rebind: FxHashMap<FileId, Vec<(Name, Cell)>>,
+    /// How many imports are under way. A name that they have yet to bind looks absent.
+    importing: usize,
+}
+
+impl Modules {
+    pub(super) fn imported(&self, import: &Import) -> Option<Value> {
+        self.imported.get(&std::ptr::from_ref(import)).cloned()
+    }
 }
 
 /// `owner.name`.
 pub(super) fn joined(owner: &str, name: &str) -> Name {
-    Name::from_iter([owner, ".", name])
+    let mut joined = smol_str::SmolStrBuilder::new();
+    for part in [owner, ".", name] {
+        joined.push_str(part);
+    }
+    joined.finish()
 }
 
 impl Evaluator<'_> {
@@ -37,10 +61,12 @@ impl Evaluator<'_> {
             this.in_new_scope(None, file, |this| {
                 let scope = this.scopes.current();
                 this.modules.scopes.insert(file, scope);
-                if let Some(module) = this.program.module(file)
+                let module =
+                    if file == this.file { this.program.module(file) } else { this.program.module_for(file, None) };
+                if let Some(module) = module
                     && this.budget.has_room(Bound::ImportDepth)
                 {
-                    this.nested(Bound::ImportDepth, |this| this.run_module(file, module));
+                    this.while_importing(|this| this.nested(Bound::ImportDepth, |this| this.run_module(file, module)));
                 }
                 this.scopes.make_global();
                 scope
@@ -48,10 +74,66 @@ impl Evaluator<'_> {
         })
     }
 
+    pub(super) fn while_importing<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.modules.importing += 1;
+        let result = run(self);
+        self.modules.importing -= 1;
+        result
+    }
+
+    /// Gives a name of an imported module its value, if that is bound on demand.
+    pub(super) fn bind_on_demand(&mut self, scope: ScopeId, name: &Name, cell: Cell) {
+        let (program, file) = (self.program, self.scopes[scope].file);
+        let Some(module) = program.module_for(file, Some(name)) else { return };
+        if module.rebound.contains(name)
+            && let Some(hidden) = self.modules.to_rebind.remove(&file)
+        {
+            let rebind = |this: &mut Self| {
+                for (name, cell) in hidden {
+                    this.assign(&name, this.store.get(cell).clone());
+                }
+                this.as_entry(Span::new(file, 0..0), |this| this.quietly(|this| this.rebind(file, module)));
+            };
+            return self.while_importing(|this| this.globally(|this| this.within(scope, rebind)));
+        }
+        let Some(statement) = module.on_demand(name) else { return };
+        let value = match statement {
+            Stmt::Import(_, import) => Value::Import(import.clone(), scope),
+            Stmt::Class(class) => Value::Undefined(class.clone(), scope),
+            Stmt::Function(function) => self.within(scope, |this| this.closure(function)),
+            _ => {
+                let run = |this: &mut Self| this.within(scope, |this| this.quietly(|this| this.statement(statement)));
+                self.while_importing(|this| this.globally(|this| this.as_entry(Span::new(file, 0..0), run)));
+                return;
+            }
+        };
+        self.store.initialise(cell, value);
+    }
+
+    /// Those of an imported module's stars that may give a name.
+    pub(super) fn stars_with(&self, file: FileId, name: &Name) -> Vec<Arc<Import>> {
+        const FEW: usize = 4;
+        let Some(module) = self.program.module_for(file, None) else { return Vec::new() };
+        let statements = &module.top.stars_on_demand;
+        let places = if statements.len() > FEW { self.program.stars_with(file, name) } else { None };
+        let mut stars = Vec::new();
+        for place in places.unwrap_or_else(|| (0..statements.len()).collect()) {
+            if let Stmt::Import(_, star) = &module.body[statements[place] as usize] {
+                stars.push(star.clone());
+            }
+        }
+        stars
+    }
+
     fn run_module(&mut self, file: FileId, module: &Module) {
-        self.as_entry(Span::new(file, 0..0), |this| {
-            if file == this.file { this.block(&module.body) } else { this.quietly(|this| this.block(&module.body)) }
-        });
+        self.modules.rebound.extend(module.rebound.iter().cloned());
+        if file == self.file {
+            self.as_entry(Span::new(file, 0..0), |this| this.block(&module.body));
+        } else {
+            let has_stars = !module.top.stars_on_demand.is_empty();
+            self.scopes.set_on_demand(if has_stars { OnDemand::NamesAndStars } else { OnDemand::Names });
+            self.as_entry(Span::new(file, 0..0), |this| this.quietly(|this| this.block(module.at_import())));
+        }
         for name in &module.mutated {
             // Any of the module's functions may have run by the time that another does. An empty dict is mostly a table
             // of handlers, which is filled by running the decorators that register them.
@@ -61,10 +143,19 @@ impl Evaluator<'_> {
                 self.open_up(&value, span);
             }
         }
-        if module.rebound.is_empty() {
-            return;
+        if file == self.file || module.rebound.iter().any(|name| module.mutated.contains(name)) {
+            return self.rebind(file, module);
         }
-        let made = self.made_later(file, &module.rebound);
+        // To run the functions that rebind them is costly, and most importers use none of these names.
+        let hidden = Vec::from_iter(module.rebound.iter().filter_map(|name| self.scopes.take(name)));
+        if !module.rebound.is_empty() {
+            self.modules.to_rebind.insert(file, hidden);
+        }
+    }
+
+    /// Gives each name that a function declares `global` the values that it may have once that function has run.
+    fn rebind(&mut self, file: FileId, module: &Module) {
+        let made = if module.rebound.is_empty() { Vec::new() } else { self.made_later(file, module) };
         for name in &module.rebound {
             let first = (self.decisions.perhaps(), self.lookup_in(self.scopes.current(), name).unwrap_or(Value::Unset));
             let later = made.iter().filter(|(own, _)| own == name).map(|(_, value)| (Vec::new(), value.clone()));
@@ -74,11 +165,9 @@ impl Evaluator<'_> {
     }
 
     /// The clients and instances that a module's functions put in its globals, as `init()` does with a producer.
-    fn made_later(&mut self, file: FileId, names: &[Name]) -> Vec<(Name, Value)> {
-        let (scope, mut made) = (self.scopes.current(), Vec::new());
-        let has_globals =
-            |function: &Function| function.body.iter().any(|statement| matches!(statement, Stmt::Outer(_)));
-        for function in self.functions_of(file, has_globals) {
+    fn made_later(&mut self, file: FileId, module: &Module) -> Vec<(Name, Value)> {
+        let (scope, names, mut made) = (self.scopes.current(), &module.rebound, Vec::new());
+        for function in self.functions_among(file, module.at_import(), has_globals) {
             let run = |this: &mut Self| {
                 for name in names {
                     let unknown = this.unknown();
@@ -125,6 +214,17 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn import(&mut self, import: &Import, scope: ScopeId) -> Value {
+        let value = self.while_importing(|this| this.follow_import(import, scope));
+        if self.modules.importing == 0
+            && matches!(value, Value::Function(_) | Value::Class(_) | Value::Module(_) | Value::External(_))
+            && import.member.as_ref().is_none_or(|member| !self.modules.rebound.contains(member))
+        {
+            self.modules.imported.insert(import, value.clone());
+        }
+        value
+    }
+
+    fn follow_import(&mut self, import: &Import, scope: ScopeId) -> Value {
         let Some(module) = self.locate(import, self.scopes[scope].file) else { return self.unknown() };
         let Some(member) = &import.member else { return module };
         if let Value::Module(location) = module
@@ -153,12 +253,13 @@ impl Evaluator<'_> {
         }
     }
 
-    fn global(&mut self, location: &str, name: &Name) -> Option<Value> {
-        let scope = self.module_scope(self.program.file_at(location)?);
+    fn global(&mut self, location: &Name, name: &Name) -> Option<Value> {
+        let file = *self.modules.files.entry(location.clone()).or_insert_with(|| self.program.file_at(location));
+        let scope = self.module_scope(file?);
         self.lookup_in(scope, name)
     }
 
-    pub(super) fn module_member(&mut self, location: &str, name: &Name) -> Option<Value> {
+    pub(super) fn module_member(&mut self, location: &Name, name: &Name) -> Option<Value> {
         if let Some(found) = self.global(location, name) {
             return Some(found);
         }
@@ -168,8 +269,18 @@ impl Evaluator<'_> {
 
     /// Some of the functions at the top level of a module.
     pub fn functions_of(&mut self, file: FileId, is_wanted: impl Fn(&Function) -> bool) -> Vec<Rc<Closure>> {
-        let (Some(module), mut closures) = (self.program.module(file), Vec::new()) else { return Vec::new() };
-        for statement in &module.body {
+        let Some(module) = self.program.module(file) else { return Vec::new() };
+        self.functions_among(file, &module.body, is_wanted)
+    }
+
+    fn functions_among<'s>(
+        &mut self,
+        file: FileId,
+        statements: impl IntoIterator<Item = &'s Stmt>,
+        is_wanted: impl Fn(&Function) -> bool,
+    ) -> Vec<Rc<Closure>> {
+        let mut closures = Vec::new();
+        for statement in statements {
             if let Stmt::Function(function) = statement
                 && is_wanted(function)
             {

@@ -25,10 +25,20 @@ pub struct Scope {
     epoch: u32,
     /// Each `from module import *`.
     stars: Vec<Arc<Import>>,
+    /// For an imported module, whose names are bound when they are first asked for.
+    on_demand: Option<OnDemand>,
+    /// A name is being looked for through its stars. Two modules may import each other's.
+    is_searched: bool,
     /// For a class body, the class.
     pub class: Option<Rc<ClassValue>>,
     /// For a method's call, the class body and the receiver.
     pub method: Option<(ScopeId, Value)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum OnDemand {
+    Names,
+    NamesAndStars,
 }
 
 #[derive(Default)]
@@ -72,6 +82,15 @@ impl Scopes {
         self.all[self.current.0].stars.push(import.clone());
     }
 
+    /// Takes a variable out of the current scope.
+    pub(super) fn take(&mut self, name: &Name) -> Option<(Name, Cell)> {
+        self.all[self.current.0].variables.remove_entry(name)
+    }
+
+    pub(super) fn set_on_demand(&mut self, on_demand: OnDemand) {
+        self.all[self.current.0].on_demand = Some(on_demand);
+    }
+
     /// Makes the variables that the current scope has yet to get as old as those of any module.
     pub(super) fn make_global(&mut self) {
         self.all[self.current.0].epoch = 0;
@@ -99,7 +118,17 @@ impl Evaluator<'_> {
 
     pub fn in_new_scope<T>(&mut self, parent: Option<ScopeId>, file: FileId, run: impl FnOnce(&mut Self) -> T) -> T {
         let (variables, epoch) = (FxHashMap::default(), self.store.mark().epoch());
-        self.scopes.all.push(Scope { variables, parent, file, epoch, stars: Vec::new(), class: None, method: None });
+        self.scopes.all.push(Scope {
+            variables,
+            parent,
+            file,
+            epoch,
+            stars: Vec::new(),
+            on_demand: None,
+            is_searched: false,
+            class: None,
+            method: None,
+        });
         self.within(ScopeId(self.scopes.all.len() - 1), run)
     }
 
@@ -110,11 +139,14 @@ impl Evaluator<'_> {
 
     /// Runs code that does not see one variable.
     pub(super) fn hiding<T>(&mut self, scope: ScopeId, name: &Name, run: impl FnOnce(&mut Self) -> T) -> T {
-        let hidden = self.scopes.all[scope.0].variables.remove_entry(name);
+        let empty = self.store.allocate_since(self.scopes[scope].epoch, Value::Unset);
+        let hidden = self.scopes.all[scope.0].variables.insert(name.clone(), empty);
         let result = run(self);
-        if let Some((name, cell)) = hidden {
-            self.scopes.all[scope.0].variables.insert(name, cell);
-        }
+        let variables = &mut self.scopes.all[scope.0].variables;
+        match hidden {
+            Some(cell) => variables.insert(name.clone(), cell),
+            None => variables.remove(name),
+        };
         result
     }
 
@@ -142,6 +174,9 @@ impl Evaluator<'_> {
         let enclosing: Vec<ScopeId> = self.scopes.enclosing().skip(1).collect();
         let owner = enclosing.iter().find(|scope| self.scopes[**scope].variables.contains_key(name));
         if let Some(&owner) = owner.or(enclosing.last()) {
+            if self.scopes[owner].on_demand.is_some() {
+                self.lookup_in(owner, name);
+            }
             let cell = self.cell_in(owner, name);
             self.scopes.all[self.scopes.current.0].variables.insert(name.clone(), cell);
         }
@@ -165,28 +200,45 @@ impl Evaluator<'_> {
     }
 
     pub fn lookup_in(&mut self, scope: ScopeId, name: &Name) -> Option<Value> {
-        let stored = self.scopes[scope].variables.get(name).map(|cell| self.store.get(*cell).clone());
-        match stored {
+        let cell = match self.scopes[scope].variables.get(name) {
+            Some(cell) => *cell,
+            None if self.scopes[scope].on_demand.is_some() => {
+                let cell = self.store.allocate_since(0, Value::Unset);
+                self.scopes.all[scope.0].variables.insert(name.clone(), cell);
+                self.bind_on_demand(scope, name, cell);
+                cell
+            }
+            None => return self.through_stars(scope, name),
+        };
+        let is_put_off = |value: &Value| matches!(value, Value::Import(..) | Value::Undefined(..));
+        match self.store.get(cell) {
+            Value::Unset => self.through_stars(scope, name),
             // A module's flags are there to be switched, so they decide no branch.
-            Some(Value::Bool(_)) if self.scopes[scope].parent.is_none() => Some(self.unknown()),
-            Some(value)
-                if value.alternatives().any(|(_, one)| matches!(one, Value::Import(..) | Value::Undefined(..))) =>
-            {
-                Some(self.each(&value, |this, value| match value {
+            Value::Bool(_) if self.scopes[scope].parent.is_none() => Some(self.unknown()),
+            Value::Import(import, _) if let Some(known) = self.modules.imported(import) => Some(known),
+            value if value.alternatives().any(|(_, one)| is_put_off(one)) => {
+                Some(self.each(&value.clone(), |this, value| match value {
                     Value::Import(import, scope) => this.import(import, *scope),
                     Value::Undefined(class, scope) => this.define_now(class, *scope),
                     _ => value.clone(),
                 }))
             }
-            Some(Value::Unset) | None if self.scopes[scope].stars.is_empty() => None,
-            Some(Value::Unset) | None => {
-                // Taking the list out stops two modules that import each other's stars.
-                let stars = std::mem::take(&mut self.scopes.all[scope.0].stars);
-                let found = stars.iter().rev().find_map(|star| self.import_from_star(star, scope, name));
-                self.scopes.all[scope.0].stars = stars;
-                found
-            }
-            value => value,
+            value => Some(value.clone()),
         }
+    }
+
+    fn through_stars(&mut self, scope: ScopeId, name: &Name) -> Option<Value> {
+        let own = &self.scopes[scope];
+        let stars = match own.on_demand {
+            _ if own.is_searched => return None,
+            Some(OnDemand::NamesAndStars) => self.stars_with(own.file, name),
+            _ if own.stars.is_empty() => return None,
+            _ => own.stars.clone(),
+        };
+        self.scopes.all[scope.0].is_searched = true;
+        let found =
+            self.while_importing(|this| stars.iter().rev().find_map(|star| this.import_from_star(star, scope, name)));
+        self.scopes.all[scope.0].is_searched = false;
+        found
     }
 }

@@ -8,12 +8,18 @@ use seamcheck_model::Span;
 
 use super::budget::Bound;
 use super::decisions::{When, both, compatible};
-use super::value::{Entry, Object, Presence, Record, Value};
+use super::value::{Entry, List, Object, Presence, Record, Value};
 
 /// One value that is any of `branches`, each under its choices.
 pub fn either(branches: impl IntoIterator<Item = (When, Value)>) -> Value {
+    let mut branches = branches.into_iter();
+    let Some(first) = branches.next() else { return Value::Unset };
+    let second = branches.next();
+    if second.is_none() && !matches!(first.1, Value::Either(_)) {
+        return first.1;
+    }
     let (mut kept, mut gists): (Vec<(When, Value)>, Vec<u64>) = (Vec::new(), Vec::new());
-    for (outer, branch) in branches {
+    for (outer, branch) in std::iter::once(first).chain(second).chain(branches) {
         if Bound::Alternatives.note_if(kept.len() > 4 * Bound::Alternatives.most()) {
             kept.push((When::new(), Value::ANONYMOUS));
             break;
@@ -44,7 +50,7 @@ pub fn either(branches: impl IntoIterator<Item = (When, Value)>) -> Value {
     }
     let is_built = |(_, value): &(When, Value)| matches!(value, Value::Str(_) | Value::List(_));
     if Bound::Builds.note_if(kept.len() > Bound::Builds.most() && kept.iter().any(is_built)) {
-        kept = covering(kept);
+        kept = covering(with_lists_of_things_joined(kept));
     }
     let weight = |(when, value): &(When, Value)| if matches!(value, Value::Ref(_)) { when.len() } else { 0 };
     if Bound::Choices.is_passed(kept.iter().map(weight).sum()) {
@@ -70,6 +76,27 @@ pub fn either(branches: impl IntoIterator<Item = (When, Value)>) -> Value {
 /// Any of `values`, with nothing known about which.
 pub fn any_of(values: impl IntoIterator<Item = Value>) -> Value {
     either(values.into_iter().map(|value| (When::new(), value)))
+}
+
+/// A list of rows or of dicts has no pieces by which to choose among its versions, and to drop one would lose what only
+/// it holds. So they become one list, which starts as they all do and may go on with any of their other items.
+fn with_lists_of_things_joined(mut alternatives: Vec<(When, Value)>) -> Vec<(When, Value)> {
+    let is_thing = |item: &Value| item.alternatives().any(|(_, one)| matches!(one, Value::Ref(_)));
+    let mut lists: Vec<Rc<List>> = Vec::new();
+    alternatives.retain(|(_, value)| match value {
+        Value::List(list) if list.items.iter().chain(&list.rest).any(is_thing) => {
+            lists.push(list.clone());
+            false
+        }
+        _ => true,
+    });
+    let Some(first) = lists.first() else { return alternatives };
+    let shared = |list: &Rc<List>| list.items.iter().zip(&first.items).take_while(|(a, b)| a.same(b)).count();
+    let shared = lists.iter().map(shared).min().unwrap_or(0);
+    let rest = any_of(lists.iter().flat_map(|list| list.items[shared..].iter().chain(&list.rest)).cloned());
+    let rest = if matches!(rest, Value::Unset) { None } else { Some(rest) };
+    alternatives.push((When::new(), Value::list(List { items: first.items[..shared].to_vec(), rest })));
+    alternatives
 }
 
 /// Ten optional filters make a thousand queries. The fullest ones and the barest name every column that they do.

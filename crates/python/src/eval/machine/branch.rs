@@ -60,7 +60,9 @@ impl Evaluator<'_> {
     pub fn arm<T>(&mut self, when: &[Choice], run: impl FnOnce(&mut Self) -> T) -> (T, When, Changes) {
         let (mark, outer) = (self.store.mark(), self.context.path.len());
         self.context.path.extend(when);
+        self.context.arms += 1;
         let result = run(self);
+        self.context.arms -= 1;
         let changes = self.store.changes(mark);
         self.store.undo(mark);
         (result, self.context.path.split_off(outer), changes)
@@ -146,7 +148,9 @@ impl Evaluator<'_> {
                 this.narrow(&test.expr, truth);
                 run(this, truth)
             });
-            values.push((vec![when], value));
+            if !matches!(value, Value::Unset) {
+                values.push((vec![when], value));
+            }
             arms.push((flow, path, changes));
         }
         (self.rejoin(arms), either(values))
@@ -160,7 +164,7 @@ impl Evaluator<'_> {
     /// A value without the alternatives that the choices made so far rule out.
     pub fn on_this_path(&mut self, value: Value) -> Value {
         self.decisions.note_read(&value);
-        if value.alternatives().all(|(when, _)| self.is_possible(when)) {
+        if !matches!(value, Value::Either(_)) || value.alternatives().all(|(when, _)| self.is_possible(when)) {
             return value;
         }
         let possible = value.alternatives().filter(|(when, _)| self.is_possible(when));

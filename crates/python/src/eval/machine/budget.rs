@@ -39,6 +39,8 @@ bounds! {
     CallSteps = ("call-steps", 1000),
     /// The same for each function in a table of handlers, whose result is often the next message.
     HandlerSteps = ("handler-steps", 8000),
+    /// Steps that a file's scouts spend in calls that come to no seam, before they reuse the results.
+    IdleSteps = ("idle-steps", 500),
     /// The depth of calls at which an `__init__` no longer has its methods walked whatever steps are left.
     SetupDepth = ("setup-depth", 4),
     /// The depth of calls past which an annotation no longer makes an instance.
@@ -47,6 +49,8 @@ bounds! {
     InstanceDepth = ("instance-depth", 3),
     /// Decorators that run inside decorators.
     DecoratorDepth = ("decorator-depth", 2),
+    /// Steps beneath the decorators of one function. Most do no more than define a wrapper.
+    DecoratorSteps = ("decorator-steps", 250),
     /// Classes that derive from one another.
     BaseDepth = ("base-depth", 16),
     /// Modules whose top levels run inside one another. The names of the next are taken for a library's.
@@ -241,7 +245,6 @@ impl Budget {
         if Bound::CallDepth.is_passed(depth) || Bound::EntrySteps.is_passed(steps) || share.note_if(is_starved) {
             return None;
         }
-        self.effort.walked += 1;
         // Half of what is left is kept back, so that an early call does not starve the ones after it.
         let granted = match claim {
             Claim::Task => Bound::EntrySteps.most(),
@@ -255,6 +258,10 @@ impl Budget {
     /// The calls that have not been walked so far.
     pub fn skipped(&self) -> usize {
         self.effort.skipped
+    }
+
+    pub(super) fn note_walked(&mut self) {
+        self.effort.walked += 1;
     }
 
     pub(super) fn note_skipped(&mut self) {

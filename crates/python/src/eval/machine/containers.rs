@@ -235,6 +235,12 @@ impl Evaluator<'_> {
             let unknown = self.unknown();
             return self.update(dict, &unknown, span);
         }
+        // A dict has one row beneath it, so a copy of one of several may have the keys of another.
+        let rows: Vec<_> =
+            other.alternatives().filter(|(_, one)| self.is_row(one)).map(|(_, one)| self.part_of(one)).collect();
+        if rows.iter().any(|row| *row != rows[0]) {
+            self.open_up(dict, span);
+        }
         self.dispatch_apart(other, |this, other| {
             let Some(other) = this.record(other) else {
                 let List { items, rest } = this.iterate(other, span);

@@ -21,6 +21,10 @@ impl Evaluator<'_> {
         wanted: &dyn Fn(&Store, Cell) -> bool,
         copies: &mut FxHashMap<Cell, Cell>,
     ) -> Value {
+        // What needs no copy keeps its identity, by which branches that did not change it are seen to agree.
+        if !self.inbox.is_renumbering() && !self.holds_wanted(value, wanted) {
+            return value.clone();
+        }
         let mut copy = |value: &Value| self.copy_with(value, wanted, copies);
         match value {
             Value::Either(alternatives) => {
@@ -62,6 +66,18 @@ impl Evaluator<'_> {
             }
             Value::Raw(source) => Value::Raw(self.renumbered(*source)),
             _ => value.clone(),
+        }
+    }
+
+    fn holds_wanted(&self, value: &Value, wanted: &dyn Fn(&Store, Cell) -> bool) -> bool {
+        let holds = |inner: &Value| self.holds_wanted(inner, wanted);
+        match value {
+            Value::Ref(cell) => wanted(&self.store, *cell),
+            Value::Either(alternatives) => alternatives.iter().any(|(_, one)| holds(one)),
+            Value::List(list) => list.items.iter().chain(&list.rest).any(holds),
+            Value::Record(record) => record.entries.iter().map(|entry| &entry.value).chain(&record.rest).any(holds),
+            Value::Object(object) => object.attributes.iter().any(|(_, one)| holds(one)),
+            _ => false,
         }
     }
 

@@ -18,6 +18,8 @@ use crate::ir::ExprKind;
 pub struct Context {
     /// The choices that lead here.
     pub path: When,
+    /// How many arms and rounds are under way.
+    pub(super) arms: usize,
     /// The exceptions that an enclosing `try` handles by name.
     pub handled: Vec<Name>,
     /// The code has asked the database which columns there are.
@@ -55,7 +57,7 @@ impl Evaluator<'_> {
     fn run_agenda(&mut self) {
         for definition in std::mem::take(&mut self.agenda.0) {
             match definition {
-                Definition::Function(closure) => self.entry(&closure, None),
+                Definition::Function(closure) => self.scouted(|this| this.entry(&closure, None)),
                 Definition::Class(class) => self.class_entries(&class),
             }
         }
@@ -110,9 +112,9 @@ impl Evaluator<'_> {
                     _ => Some(instance.clone()),
                 };
                 if !is_inherited {
-                    this.entry(&closure, receiver);
+                    this.scouted(|this| this.entry(&closure, receiver.clone()));
                 } else if receiver.is_some() && !closure.function.name.starts_with('_') {
-                    this.undone(|this| this.inherited_entry(symbol, &closure, receiver));
+                    this.scouted(|this| this.undone(|this| this.inherited_entry(symbol, &closure, receiver.clone())));
                 }
             }
         });

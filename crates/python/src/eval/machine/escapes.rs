@@ -5,6 +5,7 @@ use seamcheck_model::facts::RowUse;
 use seamcheck_model::{Cause, Doubt, Span};
 
 use super::arguments::Arguments;
+use super::forget::may_change;
 use super::value::Value;
 use crate::eval::Evaluator;
 
@@ -48,6 +49,9 @@ impl Evaluator<'_> {
     /// Notes the rows and messages in a value as read in ways that cannot be told. Unless it is only forwarded, all
     /// that it leads to may be changed too.
     pub fn hand_over(&mut self, value: &Value, span: Span, to: &str, cause: Cause) {
+        if self.is_untouchable(value) {
+            return;
+        }
         let (mut pending, mut seen) = (vec![value.clone()], FxHashSet::default());
         while let Some(value) = pending.pop() {
             match &value {
@@ -82,11 +86,25 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Whether there is nothing in a value that unseen code could read from a seam, or change.
+    fn is_untouchable(&self, value: &Value) -> bool {
+        match value {
+            Value::Unknown(_) => !self.has_query(value),
+            Value::Either(alternatives) => alternatives.iter().all(|(_, one)| self.is_untouchable(one)),
+            Value::Raw(_) => false,
+            _ => !may_change(value),
+        }
+    }
+
     /// A call to code that cannot be seen. It may read or change any of its arguments, and return anything.
     pub fn call_unseen(&mut self, arguments: &Arguments, span: Span, name: &str) -> Value {
         self.unknowns.note_unseen(span);
-        let to = if name.contains(' ') { name.to_owned() } else { format!("`{name}`") };
         for argument in arguments.all() {
+            let is_sql = self.is_sql(argument);
+            if !is_sql && self.is_untouchable(argument) {
+                continue;
+            }
+            let to = if name.contains(' ') { name.to_owned() } else { ["`", name, "`"].concat() };
             // Whatever comes out of it is read, and nothing would show that those reads are lost.
             if let Some((source, _)) = self
                 .part_of(argument)
@@ -97,7 +115,7 @@ impl Evaluator<'_> {
                 continue;
             }
             self.escape(argument, span, &to);
-            if self.is_sql(argument) {
+            if is_sql {
                 self.note_unrun(span, &to);
             }
         }

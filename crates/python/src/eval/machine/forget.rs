@@ -13,11 +13,16 @@ use super::decisions::When;
 use super::value::{Closure, Value};
 use crate::eval::Evaluator;
 
+/// Decorators that hand a method its receiver, and do nothing else with it.
+const KEEP_RECEIVER: [&str; 4] = ["property", "cached_property", "contextmanager", "asynccontextmanager"];
+
 impl Evaluator<'_> {
     /// `to` names the code that is handed the value.
     pub(super) fn forget(&mut self, value: &Value, span: Span, to: &str) {
         // With each value, whether the way to it was through an instance or a function.
         let (mut pending, mut seen) = (vec![(value.clone(), false)], FxHashSet::default());
+        // The lists that an instance's methods change, which are no constants even if a module made the instance.
+        let mut unsettled = Vec::new();
         while let Some((value, is_indirect)) = pending.pop() {
             let mut reach = |inner: &Value, is_indirect| {
                 if may_change(inner) {
@@ -63,8 +68,13 @@ impl Evaluator<'_> {
                             }
                         }
                         Value::Object(object) => {
-                            for (_, inner) in &object.attributes {
+                            for (name, inner) in &object.attributes {
                                 reach(inner, true);
+                                if matches!(inner, Value::Ref(cell) if self.store.is_global(*cell))
+                                    && object.class.as_ref().is_some_and(|class| class.is_unsettled(name))
+                                {
+                                    unsettled.push(inner.clone());
+                                }
                             }
                         }
                         contents => reach(contents, is_indirect),
@@ -81,6 +91,38 @@ impl Evaluator<'_> {
                 _ => {}
             }
         }
+        for list in unsettled {
+            self.open_up(&list, span);
+        }
+    }
+
+    /// The arguments of a method, with a receiver that has only the attributes which the method can get at. `None` if
+    /// it may get at any.
+    pub(super) fn within_reach(&mut self, closure: &Closure, arguments: &Arguments) -> Option<Arguments> {
+        let mut names = closure.class_scope.and(closure.function.own_attributes.as_ref())?.to_vec();
+        let object = self.object(arguments.positional.first()?)?;
+        let class = object.class.as_ref()?;
+        let mut next = 0;
+        while let Some(name) = names.get(next).cloned() {
+            next += 1;
+            match self.own_classes(class).find_map(|class| self.lookup_in(class.scope, &name)) {
+                Some(Value::Function(method)) => {
+                    let function = &method.function;
+                    let is_bare = function.decorators.len() == usize::from(function.is_decorated(&KEEP_RECEIVER));
+                    let more = function.own_attributes.as_ref().filter(|_| is_bare)?;
+                    names.extend(Vec::from_iter(more.iter().filter(|name| !names.contains(name)).cloned()));
+                }
+                Some(Value::Str(_) | Value::Int(_) | Value::Bool(_) | Value::None) => {}
+                None if object.get(&name).is_some() => {}
+                // It may be a descriptor, or a method of a library's class.
+                _ => return None,
+            }
+        }
+        let mut part = (*object).clone();
+        part.attributes.retain(|(name, _)| name.starts_with('<') || names.contains(name));
+        let mut arguments = arguments.clone();
+        arguments.positional[0] = self.new_object(part);
+        Some(arguments)
     }
 
     /// The dicts and lists outside a function that its own body changes.
@@ -109,7 +151,7 @@ impl Evaluator<'_> {
     }
 }
 
-fn may_change(value: &Value) -> bool {
+pub(super) fn may_change(value: &Value) -> bool {
     match value {
         Value::Function(closure) => !closure.function.mutated.is_empty(),
         Value::Ref(_) | Value::List(_) | Value::Either(_) | Value::Unknown(_) => true,

@@ -24,12 +24,16 @@ impl Evaluator<'_> {
                 return this.field(container, key, Access::Required, span);
             }
             if this.contents(container).is_some() {
-                return this.each_list(container, span, |this, list| match list.position(key) {
-                    Some(index) => list.items[index].clone(),
-                    // An index that the program works out may come to each item in turn, but this one means only one.
-                    None if matches!(key, Value::Int(_)) => this.one_of(list.any_item()),
-                    None => list.any_item(),
+                let mut is_exact = true;
+                let item = this.each_list(container, span, |_, list| {
+                    is_exact &= list.position(key).is_some();
+                    match list.position(key) {
+                        Some(index) => list.items[index].clone(),
+                        None => list.any_item(),
+                    }
                 });
+                // An index that the program works out may come to each item in turn, but this one means only one.
+                return if !is_exact && matches!(key, Value::Int(_)) { this.one_of(item) } else { item };
             }
             match container {
                 // `list[Order]`, as a value, is a list of that class.

@@ -130,9 +130,11 @@ impl Evaluator<'_> {
     fn round(&mut self, run: impl FnOnce(&mut Self) -> Flow) -> Loop {
         let (mark, path) = (self.store.mark(), self.context.path.len());
         self.activation().loops.push(Loop { mark, path, ends: Vec::new(), breaks: Vec::new() });
+        self.context.arms += 1;
         if run(self) == Flow::Continues {
             self.leave_iteration(false);
         }
+        self.context.arms -= 1;
         self.store.undo(mark);
         self.context.path.truncate(path);
         self.activation().loops.pop().unwrap_or(Loop { mark, path, ends: Vec::new(), breaks: Vec::new() })

@@ -63,6 +63,7 @@ pub(super) mod hooks;
 mod items;
 mod loops;
 mod narrow;
+pub(super) mod scout;
 mod stmt;
 pub(super) mod store;
 pub(super) mod unknowns;

@@ -18,7 +18,7 @@ fn always_raises(block: &[Stmt]) -> bool {
 }
 
 impl Evaluator<'_> {
-    pub fn block(&mut self, block: &[Stmt]) -> Flow {
+    pub fn block<'s>(&mut self, block: impl IntoIterator<Item = &'s Stmt>) -> Flow {
         for statement in block {
             if self.statement(statement) == Flow::Leaves {
                 return Flow::Leaves;
@@ -27,7 +27,7 @@ impl Evaluator<'_> {
         Flow::Continues
     }
 
-    fn statement(&mut self, statement: &Stmt) -> Flow {
+    pub fn statement(&mut self, statement: &Stmt) -> Flow {
         self.budget.spend(1);
         match statement {
             Stmt::Expr(expr) => drop(self.expr(expr)),

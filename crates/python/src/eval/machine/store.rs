@@ -107,11 +107,18 @@ impl Store {
     }
 
     pub fn changes(&self, mark: Mark) -> Changes {
-        let mut cells: Vec<Cell> =
-            self.log[mark.log..].iter().map(|(cell, _)| *cell).filter(|cell| self.is_older(*cell, mark)).collect();
-        cells.sort_unstable();
-        cells.dedup();
-        cells.into_iter().map(|cell| (cell, self.get(cell).clone())).collect()
+        let mut changes = Changes::new();
+        for (cell, _) in &self.log[mark.log..] {
+            if self.is_older(*cell, mark) {
+                changes.push((*cell, Value::Unset));
+            }
+        }
+        changes.sort_unstable_by_key(|(cell, _)| *cell);
+        changes.dedup_by_key(|(cell, _)| *cell);
+        for (cell, value) in &mut changes {
+            *value = self.get(*cell).clone();
+        }
+        changes
     }
 
     pub fn undo(&mut self, mark: Mark) {
@@ -140,6 +147,9 @@ impl Store {
     }
 
     pub fn join(&mut self, branches: &[(When, Changes)]) {
-        self.join_with(branches, |_, values| merge(values));
+        let [(_, only)] = branches else { return self.join_with(branches, |_, values| merge(values)) };
+        for (cell, value) in only {
+            self.set(*cell, value.clone());
+        }
     }
 }

@@ -216,6 +216,16 @@ pub struct ClassValue {
     pub ancestors: OnceCell<Vec<Value>>,
 }
 
+impl ClassValue {
+    /// Whether a method other than `__init__` changes this attribute.
+    pub fn is_unsettled(&self, attribute: &Name) -> bool {
+        self.class.unsettled.iter().any(|(own, _)| own == attribute)
+            || self.ancestors.get().into_iter().flatten().any(
+                |base| matches!(base, Value::Class(base) if base.class.unsettled.iter().any(|(own, _)| own == attribute)),
+            )
+    }
+}
+
 impl<T: LibraryValue> From<T> for Value {
     fn from(value: T) -> Value {
         Value::Library(Rc::new(value))

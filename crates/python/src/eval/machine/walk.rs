@@ -26,8 +26,12 @@ pub struct Activation {
     pub unknowns: Option<UnknownId>,
     /// How many choices had been made when it began.
     pub path: usize,
+    /// How many arms and rounds were under way then.
+    arms: usize,
     /// The count of steps past which it enters only callees that have to do with a seam.
     limit: usize,
+    /// The function whose decorators it is running.
+    decorates: Option<Symbol>,
     /// It is an `__init__`.
     pub initialises: bool,
     exits: Vec<(When, Changes, Value)>,
@@ -50,6 +54,8 @@ enum Skip {
     Recursion,
     /// The steps or the depth that are allowed have run out.
     Budget,
+    /// The same, in a scout whose facts will not be kept.
+    Rough,
 }
 
 /// Whether a value has nothing in it that a callee could make use of.
@@ -69,7 +75,9 @@ impl Evaluator<'_> {
             mark: self.store.mark(),
             unknowns: self.unknowns.latest(),
             path: self.context.path.len(),
+            arms: self.context.arms,
             limit: usize::MAX,
+            decorates: None,
             initialises: false,
             exits: Vec::new(),
             sql: None,
@@ -88,6 +96,17 @@ impl Evaluator<'_> {
         result
     }
 
+    /// Runs a function's decorators, with steps of their own. One that calls the function does not walk into it.
+    pub fn as_decorating(&mut self, function: Symbol, run: impl FnOnce(&mut Self)) {
+        // A call is granted half of what is left.
+        let limit = self.budget.steps() + 2 * Bound::DecoratorSteps.most();
+        let Some(activation) = self.stack.last_mut() else { return run(self) };
+        let outer = (std::mem::replace(&mut activation.limit, limit), activation.decorates.replace(function));
+        run(self);
+        let activation = self.activation();
+        (activation.limit, activation.decorates) = outer;
+    }
+
     /// Walks into a function that a framework runs on its own, and which therefore gets as many steps as an entry.
     pub fn enter_task(&mut self, closure: &Closure, arguments: Arguments, site: Span) -> Value {
         self.try_walk(closure, arguments, site, true)
@@ -103,6 +122,10 @@ impl Evaluator<'_> {
         let name = &closure.function.name;
         let result = match why {
             Skip::EffectFree => return self.unknown(),
+            Skip::Rough => {
+                self.budget.note_skipped();
+                return self.unknown();
+            }
             // The outer round has seen which SQL the function runs, so that is no blind spot.
             Skip::Recursion => {
                 for argument in arguments.all() {
@@ -115,7 +138,8 @@ impl Evaluator<'_> {
                 for hook in &self.hooks.skipped {
                     hook(self, site);
                 }
-                self.call_unseen(arguments, site, name)
+                let within_reach = self.within_reach(closure, arguments);
+                self.call_unseen(within_reach.as_ref().unwrap_or(arguments), site, name)
             }
         };
         self.budget.note_skipped();
@@ -124,16 +148,21 @@ impl Evaluator<'_> {
     }
 
     fn try_walk(&mut self, closure: &Closure, arguments: Arguments, site: Span, is_task: bool) -> Value {
+        if self.recorder.has_scouted_enough() {
+            return self.unknown();
+        }
         let function = &closure.function;
         let is_method = closure.class_scope.is_some();
         let is_plain = !is_method && self.scopes[closure.scope].parent.is_none();
-        let is_given_nothing =
-            is_plain && arguments.all().all(is_opaque) && !self.hooks.needs_calls.iter().any(|hook| hook(self));
+        let needs_calls = self.hooks.needs_calls.iter().any(|hook| hook(self));
+        let is_given_nothing = is_plain && !needs_calls && arguments.all().all(is_opaque);
         if is_given_nothing && self.budget.is_effect_free(function.span) {
             return self.skip(Skip::EffectFree, closure, &arguments, site);
         }
         let repeats = self.stack.iter().filter(|activation| activation.symbol == function.span).count();
-        if Bound::Recursion.note_if(repeats > if is_plain || is_method { 0 } else { Bound::Recursion.most() }) {
+        if self.stack.iter().any(|activation| activation.decorates == Some(function.span))
+            || Bound::Recursion.note_if(repeats > if is_plain || is_method { 0 } else { Bound::Recursion.most() })
+        {
             return self.skip(Skip::Recursion, closure, &arguments, site);
         }
         let has_seam_data = arguments.all().any(|argument| self.carries_seam_data(argument, 0));
@@ -148,11 +177,21 @@ impl Evaluator<'_> {
         };
         let (limit, depth) = (self.activation().limit, self.stack.len());
         let Some(limit) = self.budget.grant(claim, depth, limit) else {
-            return self.skip(Skip::Budget, closure, &arguments, site);
+            let why = if self.recorder.is_rough() && !has_seam_data { Skip::Rough } else { Skip::Budget };
+            return self.skip(why, closure, &arguments, site);
         };
         if function.parameters.iter().all(|own| own.kind == ParameterKind::Plain && own.default.is_none()) {
             self.note_arguments(&arguments, function.parameters.len(), site);
         }
+        let mut trail = None;
+        if self.recorder.is_scouting() && !has_seam_data && !needs_calls {
+            let own = self.trail(closure, &arguments, limit - self.budget.steps());
+            if let Some(result) = self.retrace(&own) {
+                return result;
+            }
+            trail = Some(own);
+        }
+        self.budget.note_walked();
         let activation = Activation {
             limit,
             sql: if has_seam_data { self.handed_sql(&arguments) } else { None },
@@ -161,7 +200,15 @@ impl Evaluator<'_> {
         };
         let events = self.recorder.events();
         let (result, has_changes) = self.walk(closure, arguments, activation);
-        if is_given_nothing && events == self.recorder.events() && is_opaque(&result) && !has_changes {
+        if let Some(trail) = trail {
+            self.note_walk(trail, &result);
+        }
+        if is_given_nothing
+            && !self.recorder.is_rough()
+            && events == self.recorder.events()
+            && is_opaque(&result)
+            && !has_changes
+        {
             self.budget.note_effect_free(function.span);
         }
         result
@@ -219,21 +266,40 @@ impl Evaluator<'_> {
                     || object.attributes.iter().any(|(_, value)| {
                         object.library_type.is_some() && matches!(value, Value::Query(_) | Value::Raw(_))
                             || self.is_message_part(value)
+                            || depth == 0 && object.class.is_some() && self.is_queue_of_sql(value)
                     })
             }
             _ => false,
         }
     }
 
-    pub(super) fn leave_function(&mut self, result: Value, span: Span) {
+    /// Whether a value is a list in which statements wait with their parameters, until some method runs them.
+    fn is_queue_of_sql(&self, value: &Value) -> bool {
+        let is_pair = |item: &Value| {
+            self.list(item).is_some_and(|pair| pair.items.first().is_some_and(|first| self.is_sql(first)))
+        };
+        let ends_in_one = |list: &Value| matches!(list, Value::List(list) if list.items.last().or(list.rest.as_ref()).is_some_and(is_pair));
+        value.alternatives().any(|(_, one)| {
+            matches!(one, Value::Ref(cell) if self.store.get(*cell).alternatives().any(|(_, list)| ends_in_one(list)))
+        })
+    }
+
+    pub(super) fn leave_function(&mut self, mut result: Value, span: Span) {
         if self.stack.len() == 1 {
             for hook in &self.hooks.returned {
                 hook(self, &result, span);
             }
             return;
         }
-        let (result, (mark, path)) = (self.snapshot(&result), (self.activation().mark, self.activation().path));
-        let changes = self.store.changes(mark).into_iter().map(|(cell, value)| (cell, self.snapshot(&value))).collect();
+        let Activation { mark, path, arms, .. } = *self.activation();
+        let mut changes = self.store.changes(mark);
+        // Outside any arm this is the last way out, and nothing goes on to change what the call has made.
+        if self.context.arms > arms {
+            result = self.snapshot(&result);
+            for (_, value) in &mut changes {
+                *value = self.snapshot(value);
+            }
+        }
         let exit = (self.context.path[path..].to_vec(), changes, result);
         self.activation().exits.push(exit);
     }

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 use seamcheck_model::facts::{Branch, CallPath, Execution, Query, QueryId};
 use seamcheck_model::{Dialect, Hole, Name, Span, paths};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::received::Received;
 use crate::eval::Evaluator;
@@ -27,9 +28,12 @@ pub fn is_schema_error(error: &str) -> bool {
     error == CATCH_ALL || error.starts_with("Undefined")
 }
 
-/// Whether each string that has been asked about is SQL.
+/// What has been learned of each string that has been asked about, by its digest.
 #[derive(Default)]
-pub struct SqlTexts(RefCell<FxHashMap<Box<str>, bool>>);
+pub struct SqlTexts {
+    is_sql: RefCell<FxHashMap<u64, bool>>,
+    inspects_schema: FxHashMap<u64, bool>,
+}
 
 /// The SQL that a call was handed, with how many executions and blind spots there had been by then.
 #[derive(Clone)]
@@ -41,14 +45,16 @@ pub struct HandedSql {
 
 impl Evaluator<'_> {
     pub fn is_sql(&self, value: &Value) -> bool {
-        let is_sql = |text: &str| {
-            let known = self.sql_texts.0.borrow().get(text).copied();
-            known.unwrap_or_else(|| {
-                *self.sql_texts.0.borrow_mut().entry(text.into()).or_insert(self.program.looks_like_sql(text))
-            })
-        };
-        let mut values = value.alternatives();
-        values.any(|(_, value)| matches!(value, Value::Str(text) if text.as_str().len() > 8 && is_sql(text.as_str())))
+        match value {
+            Value::Str(text) => text.as_str().len() > 8 && self.looks_like_sql(text.as_str()),
+            Value::Either(alternatives) => alternatives.iter().any(|(_, one)| self.is_sql(one)),
+            _ => false,
+        }
+    }
+
+    fn looks_like_sql(&self, text: &str) -> bool {
+        let mut known = self.sql_texts.is_sql.borrow_mut();
+        *known.entry(xxh3_64(text.as_bytes())).or_insert_with(|| self.program.looks_like_sql(text))
     }
 
     /// How many calls have run SQL so far. It is also the index of the next among the facts.
@@ -63,7 +69,7 @@ impl Evaluator<'_> {
 
     /// Whether a call in progress was handed SQL that it has yet to run.
     pub fn owes_sql(&mut self) -> bool {
-        self.if_recording(|this| this.holder_of_sql().is_some()) == Some(true)
+        self.holder_of_sql().is_some() && self.if_recording(|_| ()).is_some()
     }
 
     /// SQL is handed to code that cannot be seen, which `to` names.
@@ -126,7 +132,7 @@ impl Evaluator<'_> {
                 Value::Str(text) if text.as_str().trim().is_empty() => {}
                 _ if self.hooks.is_built_query.iter().any(|hook| hook(self, &value)) => {}
                 Value::Str(text)
-                    if self.program.looks_like_sql(text.as_str())
+                    if self.looks_like_sql(text.as_str())
                         || !text.has_holes() && text.as_str().trim().contains(char::is_whitespace) =>
                 {
                     let certain = self.is_certain(when) && !self.decisions.is_replaceable(&value);
@@ -153,9 +159,11 @@ impl Evaluator<'_> {
         }
         let is_conditional = |when: &[Choice]| when.iter().any(|choice| self.decisions.is_probing(choice));
         let probed = is_conditional(&self.context.path) || queries.iter().any(|(when, _)| is_conditional(when));
-        self.context.inspected |= ids
-            .iter()
-            .any(|id| self.program.inspects_schema(self.recorder.facts().queries[id.0 as usize].text.as_str()));
+        for id in &ids {
+            let text = self.recorder.facts().queries[id.0 as usize].text.as_str();
+            let known = self.sql_texts.inspects_schema.entry(xxh3_64(text.as_bytes()));
+            self.context.inspected |= *known.or_insert_with(|| self.program.inspects_schema(text));
+        }
         let text = |slot: &str| {
             client.get(slot).and_then(|value| if let Value::Str(text) = value { Some(text.as_str()) } else { None })
         };

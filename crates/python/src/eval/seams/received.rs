@@ -90,6 +90,10 @@ impl Inbox {
         }
     }
 
+    pub fn is_renumbering(&self) -> bool {
+        !self.renumbering.is_empty()
+    }
+
     pub(super) fn read_by_attribute(&mut self, id: ReceivedId) {
         self.all[id.0].by_attribute = true;
     }

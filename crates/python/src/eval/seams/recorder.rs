@@ -2,7 +2,7 @@
 //!
 //! Some code is run only for its value: an imported module's top level, a default, a decorator. It is recorded when it
 //! is evaluated as an entry of its own, so here the recorder is *quiet* and drops what it is told. No other file tests
-//! for that.
+//! for that. Once a [scout](crate::eval::machine::scout) has cut a corner it drops everything too, and notes that.
 
 use rustc_hash::FxHashSet;
 use seamcheck_model::facts::{
@@ -23,21 +23,35 @@ const UNDO: [&str; 7] = ["down", "downgrade", "rollback", "revert", "undo", "rev
 pub struct Recorder {
     facts: Facts,
     quiet: bool,
+    scouting: Option<Scouting>,
     /// Counts what happens at seams, also while quiet.
     events: usize,
     /// Counts the reads of messages, with those that repeat another.
     message_reads: usize,
     /// The hash of each of those.
     noted: FxHashSet<u64>,
+    /// It becomes that of the facts.
+    covered: FxHashSet<CallPath>,
     /// The definitions that are recorded as entries.
     entries: FxHashSet<Symbol>,
     /// Functions that undo a migration.
     undoing: FxHashSet<Symbol>,
 }
 
+#[derive(Default)]
+struct Scouting {
+    /// The scout has cut a corner, so what follows cannot be kept.
+    is_rough: bool,
+    /// There has been something to record since.
+    has_found: bool,
+    /// The definitions that have been admitted since.
+    entries: Vec<Symbol>,
+}
+
 /// The facts from before a rehearsal, and how many frames there were.
 pub struct Rehearsal {
     before: Facts,
+    covered: FxHashSet<CallPath>,
     frames: usize,
 }
 
@@ -48,11 +62,45 @@ impl Recorder {
 
     pub fn finish(self) -> Facts {
         let mut facts = self.facts;
+        facts.covered = self.covered.into_iter().collect();
         facts.covered.sort_unstable();
-        facts.covered.dedup();
+        let mut spots = FxHashSet::default();
+        facts.blind_spots.retain(|spot| spots.insert((spot.route, spot.span, spot.doubt.detail.clone())));
         facts.replaced.sort_unstable();
         facts.replaced.dedup();
         facts
+    }
+
+    /// Whether to keep something that it is being told.
+    fn keeps(&mut self) -> bool {
+        if self.quiet {
+            return false;
+        }
+        match &mut self.scouting {
+            Some(scouting) if scouting.is_rough => scouting.has_found = true,
+            _ => self.scouting = None,
+        }
+        self.scouting.is_none()
+    }
+
+    pub fn note_rough(&mut self) {
+        if let Some(scouting) = &mut self.scouting {
+            scouting.is_rough = true;
+        }
+    }
+
+    pub fn is_rough(&self) -> bool {
+        !self.quiet && self.scouting.as_ref().is_some_and(|scouting| scouting.is_rough)
+    }
+
+    /// It is not while quiet, because what is worked out then may be kept for the rest of the file.
+    pub fn is_scouting(&self) -> bool {
+        self.scouting.is_some() && !self.quiet
+    }
+
+    /// Whether a scout has found something to record, and need not go on.
+    pub fn has_scouted_enough(&self) -> bool {
+        !self.quiet && self.scouting.as_ref().is_some_and(|scouting| scouting.has_found)
     }
 
     /// A count that rises whenever anything happens at a seam.
@@ -71,7 +119,11 @@ impl Recorder {
 
     /// True the first time that a definition is met in code that is recorded. It is then due to be an entry.
     pub fn admit_entry(&mut self, definition: Symbol) -> bool {
-        !self.quiet && self.entries.insert(definition)
+        let is_due = !self.quiet && self.entries.insert(definition);
+        if is_due && let Some(scouting) = &mut self.scouting {
+            scouting.entries.push(definition);
+        }
+        is_due
     }
 
     pub fn note_function(&mut self, name: &str, function: Symbol) {
@@ -100,7 +152,7 @@ impl Recorder {
 
     pub(super) fn row_read(&mut self, read: RowRead) {
         self.events += 1;
-        if !self.quiet {
+        if self.keeps() {
             self.facts.row_reads.push(read);
         }
     }
@@ -114,13 +166,13 @@ impl Recorder {
     }
 
     pub(super) fn send(&mut self, send: Send) {
-        if !self.quiet {
+        if self.keeps() {
             self.facts.sends.push(send);
         }
     }
 
     pub(super) fn blind_spot(&mut self, route: CallPath, span: Span, detail: &str) {
-        if !self.quiet {
+        if self.keeps() {
             self.facts.blind_spots.push(BlindSpot { route, span, doubt: Doubt::new(Cause::BlindSpot, detail) });
         }
     }
@@ -131,7 +183,7 @@ impl Recorder {
     }
 
     pub(super) fn altered(&mut self, names: Vec<Name>, route: CallPath) {
-        if !self.quiet {
+        if self.keeps() {
             self.facts.altered.push((names, route));
         }
     }
@@ -143,7 +195,7 @@ impl Recorder {
 
     /// The same for an expression, if anything has happened at a seam since [`Self::events`] was `events`.
     pub fn flow_since(&mut self, events: usize, key: Span, value: Span) {
-        if self.events != events && !self.quiet {
+        if self.events != events && self.keeps() {
             self.flow(key, value);
         }
     }
@@ -156,7 +208,7 @@ impl Recorder {
     }
 
     pub(super) fn frame_read(&mut self, read: FrameRead) {
-        if !self.quiet {
+        if self.keeps() {
             self.facts.frame_reads.push(read);
         }
     }
@@ -166,7 +218,7 @@ impl Recorder {
     }
 
     pub fn creates_models(&mut self) {
-        self.facts.creates_models |= !self.quiet;
+        self.facts.creates_models |= self.keeps();
     }
 
     /// A word of a SQL file that the program replaces by another.
@@ -182,7 +234,7 @@ impl Recorder {
 
     /// Records how the estate is wired: its links, routes, tasks and the calls that send to them.
     pub fn wire(&mut self, change: impl FnOnce(&mut Wiring)) {
-        if !self.quiet {
+        if self.keeps() {
             change(&mut self.facts.wiring);
         }
     }
@@ -192,7 +244,7 @@ impl Recorder {
         let mut before = std::mem::take(&mut self.facts);
         // Values refer to frames by their indices, so the one list goes on through the rehearsal.
         self.facts.frames = std::mem::take(&mut before.frames);
-        Rehearsal { before, frames: self.facts.frames.len() }
+        Rehearsal { before, covered: std::mem::take(&mut self.covered), frames: self.facts.frames.len() }
     }
 
     pub fn end_rehearsal(&mut self, rehearsal: Rehearsal, is_kept: impl Fn(&MessageRead) -> bool) {
@@ -203,7 +255,7 @@ impl Recorder {
                 Step::Opaque(Doubt::new(Cause::Open, "where the frame comes from cannot be told").at(node.span));
             node.inputs.clear();
         }
-        self.facts.frames = frames;
+        (self.facts.frames, self.covered) = (frames, rehearsal.covered);
         self.facts.message_reads.extend(message_reads.into_iter().filter(is_kept));
     }
 }
@@ -212,12 +264,23 @@ impl Evaluator<'_> {
     /// The way to a call at a seam. It also notes that each function on the way has now been seen with a caller.
     pub fn call_path(&mut self, call: Span) -> CallPath {
         self.recorder.events += 1;
-        if !self.recorder.quiet {
+        if self.recorder.keeps() {
             for callee in self.stack.iter().skip(1) {
-                self.recorder.facts.covered.push(CallPath { entry: callee.symbol, call });
+                self.recorder.covered.insert(CallPath { entry: callee.symbol, call });
             }
         }
         CallPath { entry: self.entry_symbol().unwrap_or(call), call }
+    }
+
+    /// Runs code as a scout. False if it had something to record, and dropped that for having cut a corner.
+    pub fn as_scout(&mut self, run: impl FnOnce(&mut Self)) -> bool {
+        self.recorder.scouting = Some(Scouting::default());
+        run(self);
+        let Some(Scouting { has_found: true, entries, .. }) = self.recorder.scouting.take() else { return true };
+        for definition in entries {
+            self.recorder.entries.remove(&definition);
+        }
+        false
     }
 
     fn with_quiet<T>(&mut self, quiet: bool, run: impl FnOnce(&mut Self) -> T) -> T {
@@ -239,6 +302,6 @@ impl Evaluator<'_> {
 
     /// Runs work that is only worth doing for what it records. `None` while quiet.
     pub fn if_recording<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.recorder.quiet { None } else { Some(run(self)) }
+        if self.recorder.keeps() { Some(run(self)) } else { None }
     }
 }

@@ -6,6 +6,7 @@ use seamcheck_model::Hole;
 use crate::dialect::{Grammar, Profile, is_among};
 
 mod clients;
+mod rows;
 mod sections;
 mod warehouses;
 
@@ -199,7 +200,7 @@ pub(crate) fn lex<'a>(text: &'a str, profile: &'a Profile) -> Lexed<'a> {
         text,
         at: 0,
         profile,
-        tokens: Vec::new(),
+        tokens: Vec::with_capacity((text.len() / 6).min(4096)),
         marked: false,
         forward: true,
         plain_up: None,
@@ -209,8 +210,15 @@ pub(crate) fn lex<'a>(text: &'a str, profile: &'a Profile) -> Lexed<'a> {
         unclosed: 0,
         delimiter: None,
     };
+    let mut rows = if text.len() < rows::LEAST_BYTES { None } else { Some(rows::Rows::default()) };
     while lexer.at < text.len() {
+        let count = lexer.tokens.len();
         lexer.step();
+        if lexer.tokens.len() > count
+            && let Some(rows) = &mut rows
+        {
+            rows.note(&mut lexer.tokens);
+        }
     }
     Lexed { tokens: lexer.tokens, marked: lexer.marked }
 }

@@ -176,7 +176,7 @@ pub(super) fn frame_attribute(
             // What seems to be a frame may be one row of it, which has other members.
             let may_be_member = is_in(library, "of-series", name)
                 // `import pdvega` gives every frame the member `vgplot`.
-                || eval.program.module(span.file).is_some_and(|module| module.imports_for_effect);
+                || eval.program.module_for(span.file, None).is_some_and(|module| module.imports_for_effect);
             let label = Label { sure: !may_be_member, ..Label::new(name.clone(), span) };
             return Some(column_of(eval, frame, label, span));
         }

@@ -91,7 +91,7 @@ fn is_plain(eval: &mut Evaluator, scope: ScopeId, callee: &Expr) -> bool {
 fn alias_in<'p>(eval: &Evaluator<'p>, mut file: FileId, name: &Name) -> Option<(&'p Annotation, FileId)> {
     let (program, mut name) = (eval.program, name.clone());
     for _ in 0..Bound::Reexports.most() {
-        let module = program.module(file)?;
+        let module = program.module_for(file, Some(&name))?;
         if let Some((_, annotation)) = module.aliases.iter().rev().find(|(own, _)| *own == name) {
             return Some((annotation, file));
         }
