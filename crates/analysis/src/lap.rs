@@ -16,3 +16,8 @@ pub struct Tally {
     pub worked_out: usize,
     pub from_cache: usize,
 }
+
+impl Lap {
+    /// How many an analysis has.
+    pub const COUNT: usize = 7;
+}

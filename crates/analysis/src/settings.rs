@@ -14,16 +14,19 @@ pub const FILE_NAME: &str = "seams.toml";
 pub struct Globs {
     pub patterns: Vec<String>,
     set: GlobSet,
+    stems: Vec<String>,
 }
 
 impl Globs {
     /// The error says what is wrong with the first bad pattern.
     pub fn new(patterns: Vec<String>) -> Result<Globs, String> {
-        let mut set = GlobSet::builder();
+        let (mut set, mut stems) = (GlobSet::builder(), Vec::new());
         for pattern in &patterns {
             let pattern = pattern.replace('\\', "/");
             let pattern = pattern.trim_start_matches("./").trim_matches('/');
             let pattern = if pattern == "." { "**" } else { pattern };
+            let wild = pattern.find(['*', '?', '[', '{']);
+            stems.push(wild.map_or(pattern, |at| paths::parent(&pattern[..at])).to_owned());
             for spelling in [pattern.to_owned(), format!("{pattern}/**")] {
                 set.add(
                     GlobBuilder::new(&spelling)
@@ -33,13 +36,18 @@ impl Globs {
                 );
             }
         }
-        Ok(Globs { set: set.build().map_err(|error| error.to_string())?, patterns })
+        Ok(Globs { set: set.build().map_err(|error| error.to_string())?, patterns, stems })
     }
 
     /// A pattern for exactly this path.
     pub fn escape(path: &str) -> String {
         // In a pattern, a backslash parts folders. This class leaves out every other printable character of ASCII.
         globset::escape(path).replace('\\', "[!]-~ -[]")
+    }
+
+    /// For each pattern, the file or the folder that all its matches are within.
+    pub fn stems(&self) -> &[String] {
+        &self.stems
     }
 
     pub fn matches(&self, path: &str) -> bool {

@@ -133,13 +133,27 @@ impl Analysis {
 
     /// The bytes for the next [`Cache::open`], unless those that it was opened with will do.
     pub fn to_cache(&self) -> Option<Vec<u8>> {
-        let (cache, (hits, misses)) = (self.cache.as_ref()?, self.recall());
-        if misses * WORTH_SAVING <= hits || !self.faults.is_empty() {
+        if !self.is_worth_saving() {
             return None;
         }
-        let mut answers = self.extracted.pack(cache);
-        answers.append(&mut cache.pack(self.judgement.tables()));
-        Some(cache.bytes_of(&answers, self.sources()))
+        let mut bytes = Vec::new();
+        self.save(&mut |piece| bytes.extend_from_slice(piece));
+        Some(bytes)
+    }
+
+    /// Whether [`Analysis::to_cache`] would give any.
+    pub fn is_worth_saving(&self) -> bool {
+        let (hits, misses) = self.recall();
+        misses * WORTH_SAVING > hits && self.faults.is_empty()
+    }
+
+    /// Hands the same bytes to `out` piece by piece, so that they need not all be in memory at once.
+    pub fn save(&self, out: &mut dyn FnMut(&[u8])) {
+        let Some(cache) = &self.cache else { return };
+        let mut saver = cache.saver(out);
+        self.extracted.save(&mut saver);
+        saver.add(self.judgement.tables());
+        saver.finish(self.sources());
     }
 
     pub(crate) fn traffic(&self) -> Traffic<'_> {

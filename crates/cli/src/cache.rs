@@ -2,9 +2,10 @@
 
 use std::fs::Metadata;
 use std::hash::Hash;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use seamcheck_analysis::Cache;
+use seamcheck_analysis::{Analysis, Cache};
 use seamcheck_model::Sources;
 
 use crate::config::Config;
@@ -52,7 +53,18 @@ impl Store {
         Some((Store(folder.join(FILE)), Cache::open(bytes, key, sources)))
     }
 
-    pub fn save(&self, bytes: &[u8]) {
-        _ = crate::replace(&self.0, bytes);
+    pub fn save(&self, analysis: &Analysis) {
+        if !analysis.is_worth_saving() {
+            return;
+        }
+        _ = crate::output::replace_by(&self.0, |file| {
+            let (mut out, mut written) = (BufWriter::with_capacity(1 << 18, file), Ok(()));
+            analysis.save(&mut |piece| {
+                if written.is_ok() {
+                    written = out.write_all(piece);
+                }
+            });
+            written.and_then(|()| out.flush())
+        });
     }
 }

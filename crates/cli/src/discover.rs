@@ -90,7 +90,10 @@ pub fn sources_and_notices(root: &Path, config: &Config) -> Result<(Sources, Vec
         return Err(Failure::io("list", root, error));
     }
     let matches_any = |globs: &Globs, files: &[Found]| {
-        files.iter().any(|found| found.is_among(globs) || found.is_closed_folder() && reaches_into(globs, &found.path))
+        // In a sorted list, the first match is mostly right at a pattern's stem.
+        let start = globs.stems().first().map_or(0, |stem| files.partition_point(|found| found.path < *stem));
+        let mut files = files[start..].iter().chain(&files[..start]);
+        files.any(|found| found.is_among(globs) || found.is_closed_folder() && reaches_into(globs, &found.path))
     };
     let mut idle =
         config.patterns.iter().filter(|pattern| pattern.excludes && !matches_any(&pattern.globs, &files)).peekable();

@@ -116,7 +116,7 @@ fn by_scope(survey: &Survey, recorded: &Scope) -> Result<Narrowed, Failure> {
 /// The files that were analysed at the base, under the names that they have now.
 fn since(survey: &Survey, base: &Base) -> Result<Vec<String>, Failure> {
     let lost = base.analysed().filter(|(path, _)| !is_analysed(survey, path));
-    let (in_place, mut gone): (Vec<_>, Vec<_>) = lost.partition(|(path, _)| survey.root.join(path).is_file());
+    let (in_place, gone): (Vec<_>, Vec<_>) = lost.partition(|(path, _)| survey.root.join(path).is_file());
     let mut found: Vec<String> = in_place.into_iter().map(|(path, _)| path.to_owned()).collect();
     if gone.is_empty() {
         return Ok(found);
@@ -127,15 +127,26 @@ fn since(survey: &Survey, base: &Base) -> Result<Vec<String>, Failure> {
         files.into_iter().filter(|path| Language::of(path).is_some() && !base.has(path)).collect();
     // A file that has moved to where it is still analysed is not hidden by a copy of it elsewhere.
     new.sort_by_key(|path| !is_analysed(survey, path));
+    // For each line, the files that are gone and had it, once for each time.
+    let (mut had, mut lengths): (BTreeMap<&str, Vec<usize>>, Vec<Option<usize>>) = Default::default();
+    for (index, (_, old)) in gone.iter().enumerate() {
+        let lines = old.lines().map(str::trim).filter(|line| !line.is_empty());
+        lengths.push(Some(lines.clone().count()));
+        for line in lines {
+            had.entry(line).or_default().push(index);
+        }
+    }
     for path in new {
         let Some(text) = text(survey, &path) else { continue };
-        let lines: BTreeSet<&str> = text.lines().map(str::trim).collect();
-        let is_mostly_here = |old: &str| {
-            let old = || old.lines().map(str::trim).filter(|line| !line.is_empty());
-            old().filter(|line| lines.contains(line)).count() * 5 > old().count() * 4
-        };
-        if let Some(index) = gone.iter().position(|(_, old)| is_mostly_here(old)) {
-            gone.swap_remove(index);
+        let mut shared: BTreeMap<usize, usize> = BTreeMap::new();
+        for line in text.lines().map(str::trim).collect::<BTreeSet<_>>() {
+            for index in had.get(line).into_iter().flatten() {
+                *shared.entry(*index).or_default() += 1;
+            }
+        }
+        let is_mostly_here = |(index, count): &(usize, usize)| lengths[*index].is_some_and(|all| count * 5 > all * 4);
+        if let Some((index, _)) = shared.into_iter().find(is_mostly_here) {
+            lengths[index] = None;
             found.push(path);
         }
     }

@@ -22,6 +22,7 @@ mod live;
 mod moved;
 mod output;
 mod owners;
+mod progress;
 mod revision;
 mod store;
 mod survey;

@@ -11,6 +11,11 @@ use crate::Failure;
 /// Written beside its place and then moved there, so that a full disk cannot cost the old file. That file's mode is
 /// kept. A link is replaced, since one in an estate could lead anywhere; to write through it, see [`target`].
 pub fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Failure> {
+    replace_by(path, |file| file.write_all(text.as_ref()))
+}
+
+/// The same, with contents that `fill` writes.
+pub fn replace_by(path: &Path, fill: impl FnOnce(&mut std::fs::File) -> std::io::Result<()>) -> Result<(), Failure> {
     let draft =
         path.with_file_name(format!(".{}.{}.new", path.file_name().unwrap_or_default().display(), std::process::id()));
     // What is there already may be a link to somewhere else.
@@ -21,7 +26,7 @@ pub fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Failure> {
             // Some file systems have no modes.
             _ = file.set_permissions(old.permissions());
         }
-        file.write_all(text.as_ref())
+        fill(&mut file)
     };
     write().and_then(|()| std::fs::rename(&draft, path)).map_err(|error| {
         _ = std::fs::remove_file(&draft);

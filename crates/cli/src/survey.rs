@@ -1,11 +1,9 @@
 //! An estate, found and analysed: where every command starts.
 
-use std::io::IsTerminal;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use seamcheck_analysis::{Analysis, Cache, Effort, Found, Lap, Prover, Search, Version};
 use seamcheck_ledger::{Acceptance, Date, Known, Ledger, Today};
 use seamcheck_model::{Estate, Grounds, Leads, Problem, Proofs, Sources};
@@ -14,6 +12,7 @@ use crate::base::Base;
 use crate::cache::Store;
 use crate::config::Config;
 use crate::owners::CodeOwners;
+use crate::progress::Progress;
 use crate::timings::Timings;
 use crate::{Failure, discover, store};
 
@@ -56,10 +55,8 @@ impl Survey {
         timings.end_stage("read", None);
         let analysis = analyse(sources, &config, cache, &mut |lap| timings.end_stage(lap.stage, lap.tally));
         let save = || {
-            if let Some(store) = &store
-                && let Some(bytes) = analysis.to_cache()
-            {
-                store.save(&bytes);
+            if let Some(store) = &store {
+                store.save(&analysis);
             }
         };
         let (estate, ()) = rayon::join(|| analysis.estate(), save);
@@ -100,7 +97,12 @@ impl Survey {
     }
 
     pub fn of(root: &Path, sources: Sources, config: Config) -> Survey {
-        let analysis = ManuallyDrop::new(analyse(sources, &config, None, &mut |_| {}));
+        let (bar, mut done) = (Progress::new("analysing", "stages"), 0);
+        bar.set(done, Lap::COUNT);
+        let analysis = ManuallyDrop::new(analyse(sources, &config, None, &mut |_| {
+            done += 1;
+            bar.set(done, Lap::COUNT);
+        }));
         Survey { root: root.to_owned(), config, estate: analysis.estate(), analysis, gaps: Vec::new() }
     }
 
@@ -157,20 +159,10 @@ impl Survey {
 
     /// With a progress bar, if someone is there to see it.
     pub fn prove(&self, prover: Prover, accepted: &[Acceptance]) -> Result<Proofs, Failure> {
-        let bar = std::io::stderr().is_terminal().then(|| {
-            let style =
-                ProgressStyle::with_template("proving {wide_bar} {pos}/{len} mutants").expect("a valid template");
-            ProgressBar::no_length().with_style(style)
-        });
-        let progress = |done: usize, asked: usize| {
-            bar.iter().for_each(|bar| {
-                bar.set_length(asked as u64);
-                bar.set_position(done as u64);
-            })
-        };
+        let bar = Progress::new("proving", "mutants");
+        let progress = |done: usize, asked: usize| bar.set(done, asked);
         let mut proofs = Prover { progress: &progress, ..prover }.prove(&self.analysis, &self.estate);
         proofs.gates = crate::gate::evidence(&self.estate, &self.config.gates, accepted);
-        bar.iter().for_each(ProgressBar::finish_and_clear);
         let fault = self.estate.problems.iter().chain(&proofs.faults).find(|problem| problem.internal);
         fault.map(|fault| self.untrusted(fault)).map_or(Ok(proofs), Err)
     }

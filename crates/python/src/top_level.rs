@@ -209,6 +209,11 @@ impl TopLevel {
         top
     }
 
+    /// Whether it pays to know which of its stars give each name, and not to try each in turn.
+    pub fn has_many_stars(&self) -> bool {
+        self.stars_on_demand.len() > 4
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         self.names.iter().map(|(name, _)| name)
     }

@@ -34,7 +34,7 @@ struct Imported {
 
 impl Imported {
     fn parts<'f>(&self, files: &'f Files) -> impl Iterator<Item = (u64, &'f [Range<u32>])> {
-        let module = files.parsed.get(self.file).and_then(|parsed| parsed.module.as_ref());
+        let module = files.parsed.get(self.file).and_then(|parsed| parsed.module.as_deref());
         let names = std::iter::once(None).chain(self.names.iter().map(|name| Some(name.as_str())));
         names.filter_map(move |name| Some(module?.part(name)))
     }
@@ -67,6 +67,10 @@ impl Dependencies {
         let mut dependencies = Dependencies { files: whole, modules, questions, content: 0 };
         dependencies.content = dependencies.content_today(files, index);
         dependencies
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = FileId> {
+        self.files.iter().copied().chain(self.modules.iter().map(|module| module.file))
     }
 
     /// It changes with any of the files, which is much quicker to tell than whether the parts have changed.

@@ -1,7 +1,7 @@
 //! The files that are analysed: each of them parsed, and given its place in the estate.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -15,7 +15,6 @@ use crate::infer::{dialects, is_test, table_files};
 use crate::memo::{Digest, Digester, Memo, Pass, hashed};
 use crate::settings::{Settings, TablePattern};
 
-#[derive(Default)]
 pub(super) struct Files {
     pub sources: Sources,
     pub settings: Arc<Settings>,
@@ -41,11 +40,35 @@ fn may_hold_code(path: &str, settings: &Settings) -> bool {
     !super::runners::is_loose_script(path) && !path.to_ascii_lowercase().ends_with(".csv") && !is_of_tests
 }
 
+impl Default for Files {
+    fn default() -> Files {
+        // Settings hold every library's model, and are too large to make afresh for each edit.
+        static SETTINGS: LazyLock<Arc<Settings>> = LazyLock::new(Arc::default);
+        Files::unparsed(Sources::default(), SETTINGS.clone(), Digester::default())
+    }
+}
+
 impl Files {
+    fn unparsed(sources: Sources, settings: Arc<Settings>, digester: Digester) -> Files {
+        Files {
+            sources,
+            settings,
+            digester,
+            test_files: 0,
+            parsed: Memo::default(),
+            table_files: Vec::new(),
+            origins: BTreeMap::new(),
+            guesses: dialects::Guesses::default(),
+            dbt: Workspace::default(),
+            digests: FxHashMap::default(),
+            workspace_digest: 0,
+        }
+    }
+
     pub fn new(sources: Sources, settings: Arc<Settings>, old: &Files, pass: &mut Pass) -> Files {
         let digester = Digester::new(&sources, (&old.digester, &old.sources), pass);
         let layout = Arc::new(Layout::new(&sources, &|path| is_test(path, "", &settings)));
-        let mut files = Files { sources, settings, digester, ..Files::default() };
+        let mut files = Files::unparsed(sources, settings, digester);
         files.parse(&layout, old, pass);
         pass.end_stage("parse", Some(files.parsed.tally()));
         let engines = files.place(&layout);

@@ -119,7 +119,7 @@ impl Index {
             Question::FileAt(location) => self.modules.file(location).map_or(Reply::Nothing, Reply::File),
             Question::HasLocation(location) => yes_if(self.modules.exists(location)),
             Question::StarsWith { file, name } => {
-                let outline = |file| Some((sources.path(file), files.parsed.get(file)?.module.as_ref()?));
+                let outline = |file| Some((sources.path(file), files.parsed.get(file)?.module.as_deref()?));
                 let new = || Stars::new(*file, outline, &self.modules, &files.settings.libraries);
                 self.stars.get(file).map_or(Reply::Nothing, |stars| Reply::Stars(stars.get_or_init(new).with(name)))
             }

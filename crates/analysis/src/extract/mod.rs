@@ -43,12 +43,15 @@ use seamcheck_sql::Origin;
 pub(crate) use unit::Unit;
 
 use crate::lap::Tally;
-use crate::memo::{Cache, Digester, Memo, Packed, Pass};
+use crate::memo::{Digester, Memo, Pass, Saver};
 use crate::settings::Settings;
 
 /// Trees take many times the room of their text. Past this many bytes of Python, to parse again what an edit
 /// needs is the better bargain.
 const MOST_CODE_KEPT: usize = 8 << 20;
+/// So much Python is evaluated in lots. After each, its trees make room for the next one's facts, but for those of
+/// the modules that have been imported.
+const LOTS: usize = 6;
 
 #[derive(Default)]
 pub(crate) struct Extracted {
@@ -92,11 +95,24 @@ impl Extracted {
         self.index = Index::new(&self.files, self.scripts.files());
         let programs = self.files.parsed.iter().filter(|(_, parsed)| parsed.module.is_some());
         let programs = self.files.by_size(programs.map(|(file, _)| file));
-        self.units = pass.refresh(&programs, &old.units, &unit::Inputs::new(&self.files, &self.index));
-        self.covered = self.units.values().flat_map(|unit| &unit.facts.covered).copied().collect();
-        if programs.iter().map(|file| self.sources().text(*file).len()).sum::<usize>() > MOST_CODE_KEPT {
-            self.files.parsed.shrink(Parsed::drop_code);
+        let bytes = programs.iter().map(|file| self.sources().text(*file).len()).sum::<usize>();
+        let (lots, strings) = (if bytes > MOST_CODE_KEPT { LOTS } else { 1 }, unit::Strings::default());
+        let mut imported = FxHashSet::default();
+        for lot in 0..lots {
+            let lot: Vec<FileId> = programs.iter().copied().skip(lot).step_by(lots).collect();
+            let inputs = unit::Inputs { files: &self.files, index: &self.index, strings: &strings };
+            let units = pass.refresh(&lot, &old.units, &inputs);
+            if lots > 1 {
+                imported.extend(units.values().flat_map(Unit::imported));
+                let done: FxHashSet<FileId> = lot.into_iter().filter(|file| !imported.contains(file)).collect();
+                self.files.parsed.shrink(|file| done.contains(&file), Parsed::drop_code);
+            }
+            self.units.append(units);
         }
+        if lots > 1 {
+            self.files.parsed.shrink(|file| imported.contains(&file), Parsed::drop_code);
+        }
+        self.covered = self.units.values().flat_map(|unit| &unit.facts.covered).copied().collect();
         pass.end_stage("evaluate", Some(self.units.tally()));
     }
 
@@ -177,7 +193,7 @@ impl Extracted {
     /// Other estates' exports.
     pub fn imports(&self) -> impl Iterator<Item = (FileId, &Export)> {
         let files = self.settings().imports.iter().filter_map(|path| self.sources().id(path));
-        files.filter_map(|file| Some((file, self.files.parsed.get(file)?.import.as_ref()?.as_ref().ok()?)))
+        files.filter_map(|file| Some((file, self.files.parsed.get(file)?.import.as_ref()?.as_deref().ok()?)))
     }
 
     pub fn is_import(&self, file: FileId) -> bool {
@@ -243,10 +259,9 @@ impl Extracted {
         [self.files.parsed.recall(), self.scripts.recall(), self.units.recall()]
     }
 
-    pub fn pack<'c>(&self, cache: &'c Cache) -> Vec<Packed<'c>> {
-        [cache.pack(&self.files.parsed), cache.pack(&self.scripts), cache.pack(&self.units)]
-            .into_iter()
-            .flatten()
-            .collect()
+    pub fn save(&self, saver: &mut Saver) {
+        saver.add(&self.files.parsed);
+        saver.add(&self.scripts);
+        saver.add(&self.units);
     }
 }

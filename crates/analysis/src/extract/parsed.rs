@@ -17,16 +17,16 @@ use crate::settings::Settings;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Parsed {
     /// `None` for a SQL file, which is parsed once its dialect is known. One from a cache is only an outline.
-    pub module: Option<Module>,
+    pub module: Option<Box<Module>>,
     #[serde(skip)]
     has_code: bool,
     #[serde(skip)]
-    parsed_again: OnceLock<Module>,
+    parsed_again: OnceLock<Box<Module>>,
     /// For another estate's export.
     #[serde(skip)]
-    pub import: Option<Result<Export, Problem>>,
+    pub import: Option<Result<Box<Export>, Problem>>,
     #[serde(skip)]
-    pub snapshot: Option<Result<snapshot::Saved, Problem>>,
+    pub snapshot: Option<Result<Box<snapshot::Saved>, Problem>>,
     /// For a file of a dbt project.
     #[serde(skip)]
     pub document: Option<Arc<Document>>,
@@ -64,13 +64,16 @@ impl Answer for Parsed {
             let document = role.map(|_| Arc::new(Document::Malformed(refusal.problem(file))));
             return Parsed { role, document, ..Parsed::default() };
         } else if inputs.imports.contains(&file) {
-            return Parsed { import: Some(export::read(file, text)), ..Parsed::default() };
+            return Parsed { import: Some(export::read(file, text).map(Box::new)), ..Parsed::default() };
         } else if is_snapshot(path, text) {
-            return Parsed { snapshot: Some(snapshot::read(file, text)), ..Parsed::default() };
+            return Parsed { snapshot: Some(snapshot::read(file, text).map(Box::new)), ..Parsed::default() };
         }
         let language = Language::of(path);
-        let module =
-            if language == Some(Language::Python) { Some(seamcheck_python::parse(file, path, text)) } else { None };
+        let module = if language == Some(Language::Python) {
+            Some(Box::new(seamcheck_python::parse(file, path, text)))
+        } else {
+            None
+        };
         let evidence = module.as_ref().map_or_else(
             || language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
             |module| dialects::of_imports(&module.imports, inputs.settings),
@@ -103,7 +106,7 @@ impl Stored for Parsed {
 impl Parsed {
     pub fn clues(&self) -> Clues {
         let stated = match (&self.import, &self.snapshot) {
-            (Some(Ok(Export { dialect: Some(dialect), .. })), _) => Stated::Import(*dialect),
+            (Some(Ok(export)), _) if let Some(dialect) = export.dialect => Stated::Import(dialect),
             (_, Some(Ok(saved))) => Stated::Snapshot(saved.snapshot.dialect),
             _ => Stated::Nothing,
         };
@@ -115,13 +118,13 @@ impl Parsed {
         if let Some(module) = &mut self.module {
             module.drop_code();
         }
-        self.has_code = false;
+        (self.has_code, self.parsed_again) = (false, OnceLock::new());
     }
 
     /// The module, to be evaluated.
     pub fn code(&self, file: FileId, sources: &Sources) -> Option<&Module> {
         let (module, parse) =
-            (self.module.as_ref()?, || seamcheck_python::parse(file, sources.path(file), sources.text(file)));
+            (self.module.as_ref()?, || Box::new(seamcheck_python::parse(file, sources.path(file), sources.text(file))));
         Some(if self.has_code { module } else { self.parsed_again.get_or_init(parse) })
     }
 }

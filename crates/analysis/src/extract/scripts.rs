@@ -45,7 +45,7 @@ impl Answer for Scripts {
             Rendered { pieces: vec![Piece { variants, builds: None }], ..Rendered::default() }
         };
         let mut rendered = match &parsed.import {
-            Some(import) => plain(import.as_ref().map(imports::sql).unwrap_or_default()),
+            Some(import) => plain(import.as_deref().map(imports::sql).unwrap_or_default()),
             None if let Some(snapshot) = &parsed.snapshot => {
                 let tables = snapshot.iter().flat_map(|saved| &saved.tables);
                 let pieces = tables.map(|built| Piece { variants: Vec::new(), builds: Some(built.clone()) });

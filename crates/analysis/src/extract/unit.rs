@@ -41,7 +41,7 @@ pub(crate) struct Unit {
 
 /// The strings that have been parsed, by their digests. Each caller of a function runs the same SQL.
 #[derive(Default)]
-struct Strings(Mutex<FxHashMap<u128, Arc<Script>>>);
+pub(super) struct Strings(Mutex<FxHashMap<u128, Arc<Script>>>);
 
 impl Strings {
     fn parse(&self, text: &Text, dialect: Option<Dialect>, conditional: bool) -> Arc<Script> {
@@ -56,15 +56,9 @@ impl Strings {
 }
 
 pub(crate) struct Inputs<'i> {
-    files: &'i Files,
-    index: &'i Index,
-    strings: Strings,
-}
-
-impl<'i> Inputs<'i> {
-    pub(super) fn new(files: &'i Files, index: &'i Index) -> Inputs<'i> {
-        Inputs { files, index, strings: Strings::default() }
-    }
+    pub(super) files: &'i Files,
+    pub(super) index: &'i Index,
+    pub(super) strings: &'i Strings,
 }
 
 impl Answer for Unit {
@@ -154,6 +148,11 @@ fn share(queries: Vec<Query>, scripts: &[Arc<Script>]) -> Vec<Arc<Query>> {
 }
 
 impl Unit {
+    /// The other files that its evaluation read.
+    pub(super) fn imported(&self) -> impl Iterator<Item = FileId> {
+        self.dependencies.files().filter(|file| *file != self.file)
+    }
+
     pub fn query(&self, query: QueryId) -> &Query {
         &self.queries[query.0 as usize]
     }

@@ -59,14 +59,22 @@ pub(crate) fn assign(
     let grouped: BTreeMap<FileId, (&Name, Option<&Name>)> =
         dbt.groups().map(|(file, group, owner)| (file, (group, owner))).collect();
     let mut groups: BTreeMap<&Name, Component> = BTreeMap::new();
+    let mut by_stem: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+    for (index, component) in settings.components.iter().enumerate() {
+        for stem in component.paths.stems() {
+            by_stem.entry(stem).or_default().push(index);
+        }
+    }
     for file in files {
         let path = sources.path(file);
+        let stems = paths::ancestors(path).chain([path]);
+        let near: BTreeSet<usize> = stems.filter_map(|stem| by_stem.get(stem)).flatten().copied().collect();
         // The longest pattern is the most specific.
         let specificity =
             |globs: &Globs| globs.patterns.iter().map(|pattern| pattern.trim_end_matches(['*', '/']).len()).max();
-        match settings
-            .components
-            .iter()
+        match near
+            .into_iter()
+            .map(|index| &settings.components[index])
             .filter(|component| component.paths.matches(path))
             .max_by_key(|component| specificity(&component.paths))
         {

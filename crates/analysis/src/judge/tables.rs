@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use seamcheck_model::facts::{Branch, CallPath, Execution, QueryId, RowRead};
+use seamcheck_model::facts::{Branch, CallPath, Execution, Facts, QueryId, RowRead};
 use seamcheck_model::operation::Action;
 use seamcheck_model::rules::unwritten_column;
+use seamcheck_model::wiring::Wiring;
 use seamcheck_model::{Assumption, Candidate, Columns, Dialect, FileId, Name, Problem, Read, SeamId, Span, Verdict};
-use seamcheck_sql::{Catalog, Dependencies, Examined, Origin, Profile, Reader, Script, Standing, Step};
+use seamcheck_sql::{Dependencies, Examined, Origin, Profile, Reader, Script, Step};
 use serde::{Deserialize, Serialize};
 
 use super::distinct::{Distinct, Repeats};
@@ -25,9 +26,24 @@ pub(crate) struct Judged {
     pub problems: Vec<(Option<CallPath>, Problem)>,
     #[serde(with = "shared::map")]
     pub outputs: BTreeMap<QueryId, Arc<Columns>>,
-    pub asked: Dependencies,
-    /// How it took the statements of each file to be checked: as history, or against today's schema.
-    standings: BTreeMap<FileId, Standing>,
+    pub asked: Asked,
+    /// The files whose statements it took as history, or else checked against today's schema. Its own is the first.
+    standings: Vec<FileId>,
+}
+
+/// [`Dependencies`], in lists. A set takes hundreds of bytes even for one name, and each file has these.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Asked {
+    names: Box<[Name]>,
+    pub twins: Box<[(SeamId, SeamId)]>,
+    pub joins: Box<[Box<[SeamId]>]>,
+}
+
+impl From<Dependencies> for Asked {
+    fn from(Dependencies { names, twins, joins }: Dependencies) -> Asked {
+        let joins = joins.into_iter().map(Box::from_iter).collect();
+        Asked { names: Box::from_iter(names), twins: Box::from_iter(twins), joins }
+    }
 }
 
 pub(crate) struct Inputs<'i> {
@@ -53,7 +69,7 @@ impl Answer for Judged {
         let is_complete = |origin: &Origin| complete.covers(origin);
         let reader = reader.with_complete(&is_complete, &complete.patterns);
         let mut judged = Judged::default();
-        judged.standings.insert(file, schema.catalog().standing(origin));
+        judged.standings.push(file);
         let examine = |script: &Script| {
             let examined = reader.examine(&[Step { origin, scripts: vec![script], search_path: Vec::new() }]);
             examined.into_iter().flatten().next().unwrap_or_default()
@@ -69,9 +85,10 @@ impl Answer for Judged {
             for script in &unit.unreadable {
                 judged.take(examine(script));
             }
-            judged.unit(unit, &reader, schema.catalog(), extracted.covered());
+            judged.unit(unit, &reader, schema.catalog().standing(origin).is_history(), extracted.covered());
         }
-        judged.asked = reader.dependencies();
+        judged.asked = reader.dependencies().into();
+        judged.standings.shrink_to_fit();
         judged.reads.shrink_to_fit();
         judged.mentions.shrink_to_fit();
         judged
@@ -83,7 +100,7 @@ impl Answer for Judged {
         let covered: Vec<bool> = executions.iter().map(|one| extracted.covered().contains(&one.route)).collect();
         let own = (own, covered, complete.digest());
         let standing = |file| extracted.origins().get(file).map(|origin| schema.catalog().standing(origin));
-        let standings: Vec<_> = self.standings.keys().map(|file| (standing(file), extracted.rivals(*file))).collect();
+        let standings: Vec<_> = self.standings.iter().map(|file| (standing(file), extracted.rivals(*file))).collect();
         hashed((own, schema.digests(&self.asked.names, extracted.digester()), extracted.digester().of(&standings)))
     }
 }
@@ -116,7 +133,7 @@ impl Judged {
     }
 
     /// The SQL that a program runs, and then its reads of the rows that come back.
-    fn unit(&mut self, unit: &Unit, reader: &Reader, catalog: &Catalog, covered: &FxHashSet<CallPath>) {
+    fn unit(&mut self, unit: &Unit, reader: &Reader, is_history: bool, covered: &FxHashSet<CallPath>) {
         let (mut reads, mut repeats) = (Distinct::default(), Repeats::default());
         for session in unit.sessions() {
             let mut session: Vec<_> = session
@@ -152,7 +169,9 @@ impl Judged {
                 if results.iter().flat_map(|examined| &examined.reads).any(|one| one.read.fault().is_some()) {
                     repeats.note_fault(execution);
                 }
-                self.standings.entry(origin.file).or_insert_with(|| catalog.standing(origin));
+                if !self.standings.contains(&origin.file) {
+                    self.standings.push(origin.file);
+                }
                 self.execution(unit, execution, origin.dialect, results, &mut reads);
             }
         }
@@ -172,7 +191,13 @@ impl Judged {
         self.reads.append(&mut reads.into_candidates());
         let mut seen = FxHashSet::default();
         self.mentions.retain(|mention| seen.insert(mention.clone()));
-        if !self.standings[&unit.file].is_history() {
+        let Facts { sends, frames, row_reads, wiring, .. } = &unit.facts;
+        if sends.is_empty() && frames.is_empty() && *wiring == Wiring::default() {
+            // No row goes any further whole, so only the outputs that are read here can be asked for again.
+            let read: FxHashSet<&QueryId> = row_reads.iter().flat_map(|read| &read.queries).collect();
+            self.outputs.retain(|query, _| read.contains(query));
+        }
+        if !is_history {
             for spot in &unit.facts.blind_spots {
                 self.reads.push(Candidate::new(Read::unknown(spot.span, None, spot.doubt.clone()), Some(spot.route)));
             }

@@ -142,10 +142,13 @@ pub(crate) fn reads<'c>(
     }
     by_file.retain(|candidates| !candidates.is_empty());
     by_file.sort_by_key(|candidates| sources.path(candidates[0].read.span.file));
-    let merged: Vec<Vec<Read>> = by_file.into_par_iter().map(|candidates| in_file(candidates, provisional)).collect();
-    let mut reads = Vec::with_capacity(merged.iter().map(Vec::len).sum());
-    for mut own in merged {
-        reads.append(&mut own);
+    // Room that is never written to costs nothing. A lot at a time, so that no read is held twice for long.
+    let mut reads = Vec::with_capacity(by_file.iter().map(Vec::len).sum());
+    for lot in by_file.chunks_mut(1024) {
+        let merged: Vec<_> = lot.par_iter_mut().map(|own| in_file(std::mem::take(own), provisional)).collect();
+        for mut own in merged {
+            reads.append(&mut own);
+        }
     }
     reads
 }

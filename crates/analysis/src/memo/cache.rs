@@ -1,7 +1,7 @@
 //! Answers as bytes, for a later run to draw on.
 //!
-//! The bytes are a checksum of all the rest, the key, the list of paths, an index, and then the answers. An answer is
-//! read only when its stage asks for it, and each place in it then gets the number that its file has today.
+//! The bytes are the answers, the key, the list of paths, an index, the answers' length, and a checksum of all that. So
+//! they can be handed on piece by piece. An answer is read only when its stage asks for it, and each place in it then gets the number that its file has today.
 
 use std::borrow::Cow;
 use std::hash::Hash;
@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use seamcheck_model::{FileId, Renumbering, Sources};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::digest::{Digest, hashed, packed};
 use super::numbering::{Numbering, Paths};
@@ -50,12 +50,12 @@ pub struct Cache {
     numbering: Numbering,
 }
 
-/// An answer that is ready to be saved.
-pub(crate) struct Packed<'c> {
-    shelf: Shelf,
-    file: FileId,
-    fingerprint: Digest,
-    bytes: Cow<'c, [u8]>,
+/// Makes the bytes for the next [`Cache::open`].
+pub(crate) struct Saver<'c> {
+    cache: &'c Cache,
+    out: &'c mut dyn FnMut(&[u8]),
+    index: Index,
+    sum: Xxh3Default,
 }
 
 impl Cache {
@@ -79,30 +79,43 @@ impl Cache {
         Some(Kept { answer, fingerprint: *fingerprint, source: Source::Cache })
     }
 
-    pub(crate) fn pack<T: Stored>(&self, memo: &Memo<T>) -> Vec<Packed<'_>> {
-        let pack = |file: FileId, kept: &Kept<T>| {
-            let (shelf, file) = (T::SHELF, self.numbering.lasting(file));
-            let bytes = if kept.source == Source::Cache {
-                self.bytes[self.places[&(shelf, file)].1.clone()].into()
-            } else {
-                self.numbering.to_lasting.apply(|| packed(&kept.answer)).into()
-            };
-            Packed { shelf, file, fingerprint: kept.fingerprint, bytes }
-        };
-        let answers = memo.answers.par_iter().filter(|(_, kept)| kept.answer.can_be_stored());
-        answers.map(|(file, kept)| pack(*file, kept)).collect()
+    pub(crate) fn saver<'c>(&'c self, out: &'c mut dyn FnMut(&[u8])) -> Saver<'c> {
+        Saver { cache: self, out, index: Index::new(), sum: Xxh3Default::new() }
     }
 
-    /// The bytes for the next [`Cache::open`].
-    pub(crate) fn bytes_of(&self, answers: &[Packed], sources: &Sources) -> Vec<u8> {
-        let index: Index = answers.iter().map(|one| (one.shelf, one.file, one.fingerprint, one.bytes.len())).collect();
-        let head = packed(&(self.key, self.numbering.paths(sources), index));
-        let mut parts: Vec<&[u8]> = vec![&[0; size_of::<Digest>()], &head];
-        parts.extend(answers.iter().map(|one| &*one.bytes));
-        let mut bytes = parts.concat();
-        let (sum, rest) = bytes.split_at_mut(size_of::<Digest>());
-        sum.copy_from_slice(&xxh3_128(rest).to_le_bytes());
-        bytes
+    fn pack<T: Stored>(&self, file: FileId, kept: &Kept<T>) -> Cow<'_, [u8]> {
+        if kept.source == Source::Cache {
+            self.bytes[self.places[&(T::SHELF, self.numbering.lasting(file))].1.clone()].into()
+        } else {
+            self.numbering.to_lasting.apply(|| packed(&kept.answer)).into()
+        }
+    }
+}
+
+impl Saver<'_> {
+    pub fn add<T: Stored>(&mut self, memo: &Memo<T>) {
+        const AT_ONCE: usize = 512;
+        let (cache, answers) =
+            (self.cache, Vec::from_iter(memo.answers.iter().filter(|(_, kept)| kept.answer.can_be_stored())));
+        for lot in answers.chunks(AT_ONCE) {
+            let packed: Vec<_> = lot.par_iter().map(|(file, kept)| cache.pack(**file, kept)).collect();
+            for ((file, kept), bytes) in lot.iter().zip(packed) {
+                self.index.push((T::SHELF, cache.numbering.lasting(**file), kept.fingerprint, bytes.len()));
+                self.put(&bytes);
+            }
+        }
+    }
+
+    fn put(&mut self, bytes: &[u8]) {
+        self.sum.update(bytes);
+        (self.out)(bytes);
+    }
+
+    pub fn finish(mut self, sources: &Sources) {
+        let length: usize = self.index.iter().map(|(.., length)| length).sum();
+        self.put(&packed(&(self.cache.key, self.cache.numbering.paths(sources), &self.index)));
+        self.put(&(length as u64).to_le_bytes());
+        (self.out)(&self.sum.digest128().to_le_bytes());
     }
 }
 
@@ -115,12 +128,14 @@ impl<T: Stored> Memo<T> {
 }
 
 fn contents(bytes: &[u8], key: Digest) -> Option<(Paths<'_>, Places)> {
-    let (_, rest) = bytes.split_first_chunk().filter(|(sum, rest)| Digest::from_le_bytes(**sum) == xxh3_128(rest))?;
+    let (rest, _) = bytes.split_last_chunk().filter(|(rest, sum)| Digest::from_le_bytes(**sum) == xxh3_128(rest))?;
+    let (rest, length) = rest.split_last_chunk()?;
+    let (answers, rest) = rest.split_at_checked(usize::try_from(u64::from_le_bytes(*length)).ok()?)?;
     let (_, rest) = postcard::take_from_bytes::<Digest>(rest).ok().filter(|(own, _)| *own == key)?;
-    let ((paths, index), answers) = postcard::take_from_bytes::<(Paths, Index)>(rest).ok()?;
-    let (mut places, mut start) = (Places::default(), bytes.len() - answers.len());
+    let (paths, index) = postcard::from_bytes::<(Paths, Index)>(rest).ok()?;
+    let (mut places, mut start) = (Places::default(), 0usize);
     for (shelf, file, fingerprint, length) in index {
-        let end = start.checked_add(length).filter(|end| *end <= bytes.len())?;
+        let end = start.checked_add(length).filter(|end| *end <= answers.len())?;
         places.insert((shelf, file), (fingerprint, start..end));
         start = end;
     }

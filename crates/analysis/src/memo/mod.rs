@@ -18,7 +18,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 pub use cache::Cache;
-pub(crate) use cache::{Packed, Shelf, Stored};
+pub(crate) use cache::{Saver, Shelf, Stored};
 pub(crate) use digest::{Digest, Digester, hashed};
 use rayon::prelude::*;
 use seamcheck_model::{FileId, Problem, Span};
@@ -113,11 +113,15 @@ impl<T> Memo<T> {
     }
 
     /// Frees a part of each answer that no other analysis shares. What an answer says must stay as it is.
-    pub fn shrink(&mut self, free: impl Fn(&mut T) + Sync)
+    pub fn shrink(&mut self, is_wanted: impl Fn(FileId) -> bool + Sync, free: impl Fn(&mut T) + Sync)
     where
         T: Send + Sync,
     {
-        self.answers.par_iter_mut().filter_map(|(_, kept)| Arc::get_mut(kept)).for_each(|kept| free(&mut kept.answer));
+        self.answers
+            .par_iter_mut()
+            .filter(|(file, _)| is_wanted(**file))
+            .filter_map(|(_, kept)| Arc::get_mut(kept))
+            .for_each(|kept| free(&mut kept.answer));
     }
 }
 

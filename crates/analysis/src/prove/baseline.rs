@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::{Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
+use seamcheck_model::{Estate, FileId, Listing, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
 
+use super::edits;
 use super::plan::{Claim, Plan, leaf};
 use crate::judge::messages;
 use crate::stages::Analysis;
@@ -22,7 +23,9 @@ pub(super) struct Baseline<'e> {
     twins: BTreeMap<&'e SeamId, BTreeSet<&'e SeamId>>,
     joins: BTreeMap<&'e SeamId, Vec<usize>>,
     /// The seams that have a field which got its name at each place.
-    named_at: FxHashMap<Span, BTreeSet<&'e SeamId>>,
+    named_at: FxHashMap<Span, Vec<&'e SeamId>>,
+    /// The same for each place that lists a field in a query.
+    listed_at: FxHashMap<Span, Vec<&'e SeamId>>,
     shared: BTreeSet<Span>,
     commented: FxHashSet<(FileId, u32)>,
     suppliers: OnceLock<BTreeMap<(Span, SeamId), BTreeSet<usize>>>,
@@ -31,6 +34,14 @@ pub(super) struct Baseline<'e> {
 pub(super) fn by_place(reads: &[Read]) -> impl Iterator<Item = (Place, &[Read])> {
     let place = |read: &Read| (read.span.file, read.span.start);
     reads.chunk_by(move |a, b| place(a) == place(b)).map(move |reads| (place(&reads[0]), reads))
+}
+
+/// Seams come in order, so a repeat is the last one.
+fn add<'e>(places: &mut FxHashMap<Span, Vec<&'e SeamId>>, place: Span, seam: &'e SeamId) {
+    let seams = places.entry(place).or_insert_with(|| Vec::with_capacity(1));
+    if seams.last() != Some(&seam) {
+        seams.push(seam);
+    }
 }
 
 impl<'e> Baseline<'e> {
@@ -46,10 +57,12 @@ impl<'e> Baseline<'e> {
         }
         let mut twins: BTreeMap<&SeamId, BTreeSet<&SeamId>> = BTreeMap::new();
         asked().flat_map(|asked| &asked.twins).for_each(|(seam, twin)| _ = twins.entry(seam).or_default().insert(twin));
-        let mut named_at: FxHashMap<Span, BTreeSet<&SeamId>> = FxHashMap::default();
+        let mut named_at: FxHashMap<Span, Vec<&SeamId>> = FxHashMap::default();
+        let mut listed_at = named_at.clone();
         for (id, seam) in &estate.seams {
             for field in seam.writers.iter().flat_map(|writer| &writer.fields) {
-                named_at.entry(field.span).or_default().insert(id);
+                add(&mut named_at, field.span, id);
+                add(&mut listed_at, field.listing.map_or(field.span, Listing::span), id);
             }
         }
         let comments = analysis.extracted.directives().map(|one| (one.span.file, one.line));
@@ -70,6 +83,7 @@ impl<'e> Baseline<'e> {
             twins,
             joins,
             named_at,
+            listed_at,
             shared: by_place(&estate.reads)
                 .filter(|(_, reads)| reads.len() > 1)
                 .map(|(_, reads)| reads[0].span)
@@ -106,25 +120,43 @@ impl<'e> Baseline<'e> {
     }
 
     /// The writers whose messages can get to a read.
-    pub fn suppliers(&self, read: &Read) -> impl Iterator<Item = usize> {
+    pub fn suppliers(&self, read: &Read) -> &BTreeSet<usize> {
+        static NONE: BTreeSet<usize> = BTreeSet::new();
         let all =
             self.suppliers.get_or_init(|| messages::suppliers(&self.analysis.extracted, &self.analysis.judgement));
-        read.seam.clone().and_then(|seam| all.get(&(read.span, seam))).into_iter().flatten().copied()
+        read.seam.clone().and_then(|seam| all.get(&(read.span, seam))).unwrap_or(&NONE)
     }
 
     /// A name that no writer of `seam` has, made from `field`.
     pub fn fresh(&self, seam: &SeamId, field: &str) -> (Name, String) {
         let fields = || self.estate.seams[seam].writers.iter().flat_map(|writer| &writer.fields);
-        let mut suffix = "_mutant".to_owned();
-        while fields().any(|known| known.name.eq_ignore_ascii_case(&format!("{field}{suffix}"))) {
-            suffix.push('_');
+        let mut name = format!("{field}_mutant");
+        while fields().any(|known| known.name.eq_ignore_ascii_case(&name)) {
+            name.push('_');
         }
-        (format!("{field}{suffix}").into(), suffix)
+        (name.as_str().into(), name[field.len()..].to_owned())
     }
 
     /// The place around `span` that is read in several ways, if there is one.
     fn shared_at(&self, span: Span) -> Option<Span> {
         self.shared.range(..=Span { end: u32::MAX, ..span }).next_back().copied().filter(|place| place.contains(span))
+    }
+
+    /// How many seams have the field that is listed at a place.
+    pub fn heirs(&self, listed: Span) -> usize {
+        self.listed_at.get(&listed).map_or(0, Vec::len)
+    }
+
+    /// As [`Self::tie`], for an edit of a query's list. That changes only the seams which take the field from there.
+    pub fn tie_to_listing(&self, mut plan: Plan<'e>, listed: Span) -> Plan<'e> {
+        plan.family.extend(self.listed_at.get(&listed).into_iter().flatten().copied().cloned());
+        self.tie(plan, [])
+    }
+
+    /// A plan as it has to be for any way but its first.
+    pub fn for_later_ways(&self, mut plan: Plan<'e>) -> Plan<'e> {
+        let named = std::mem::take(&mut plan.named_elsewhere);
+        if named.is_empty() { Plan { batch: None, ..plan } } else { self.tie(plan, named) }
     }
 
     /// Works out what a plan's field is tied to. `named` are the places that give it its name.
@@ -152,9 +184,15 @@ impl<'e> Baseline<'e> {
             claims.extend(self.shared_at(read.span).map(Claim::Place));
             claims.extend(self.commented.contains(&(file, line)).then_some(Claim::Line(file, line)));
         }
-        for edit in plan.ways.iter().flatten() {
-            let span = self.estate.sources.id(&edit.path).map(|file| Span::new(file, edit.range.clone()));
-            claims.extend(span.map(|span| Claim::Place(self.shared_at(span).unwrap_or(span))));
+        let ways = if plan.named_elsewhere.is_empty() { plan.ways.len() } else { 1 };
+        for edit in plan.ways.iter().take(ways).flatten() {
+            // Queries that are wrapped round one file nest in any order.
+            if let Some(file) = self.estate.sources.id(&edit.path)
+                && !edits::is_wrapping(edit)
+            {
+                let span = Span::new(file, edit.range.clone());
+                claims.extend([Claim::Edit(span)].into_iter().chain(self.shared_at(span).map(Claim::Place)));
+            }
         }
         Plan { claims: claims.into_iter().collect(), ..plan }
     }

@@ -10,6 +10,8 @@ use super::baseline::Baseline;
 use super::plan::Plan;
 use super::{edits, linked};
 
+const MOST_HEIRS: usize = 8;
+
 /// One definition of a table.
 struct Definition<'e> {
     seam: SeamId,
@@ -91,6 +93,9 @@ fn plan<'e>(
         family: BTreeSet::new(),
         ripples: false,
         claims: Vec::new(),
+        named_elsewhere: Vec::new(),
+        batch: None,
+        is_long_shot: false,
     }
 }
 
@@ -123,6 +128,7 @@ fn renaming<'e>(
     let at_source = fields.iter().filter_map(|field| edits::lengthen(sources, field.span, name, &suffix));
     let mut ways: Vec<Vec<Edit>> =
         vec![natural.collect(), fields.iter().filter_map(in_place).collect(), at_source.collect()];
+    let mut listed_at = None;
     if let ([definition], [field]) = (&having[..], &fields[..])
         && baseline.is_query(definition.writer)
     {
@@ -130,7 +136,15 @@ fn renaming<'e>(
         let is_declared = baseline.analysis.extracted.role(listed.file) == Some(Role::Properties);
         let is_spelled = listed.file == file
             && sources.text(file)[listed.range()].trim_matches(['"', '`', '\'']).eq_ignore_ascii_case(name);
-        ways.insert(usize::from(is_spelled || is_declared), edits::wrap(sources, file, name, &new_field));
+        // Where many models take it through `*`, one edit at its listing is the mutant of them all.
+        let is_inherited = listed.file != file
+            && baseline.analysis.extracted.role(listed.file) == Some(Role::Model)
+            && baseline.heirs(listed) > MOST_HEIRS;
+        let place = usize::from(is_spelled || is_declared || is_inherited);
+        ways.insert(place, edits::wrap(sources, file, name, &new_field));
+        if !ways[0].is_empty() && !is_declared && followers.is_empty() {
+            listed_at = Some(listed);
+        }
     }
     for way in ways.iter_mut().filter(|way| !way.is_empty()) {
         way.extend(followers.iter().filter_map(|read| edits::lengthen(sources, read.span, name, &suffix)));
@@ -138,7 +152,11 @@ fn renaming<'e>(
     let also = if followers.is_empty() { "" } else { ", in its queries too" };
     let change = format!("rename `{name}` to `{new_field}`{also}");
     let plan = Plan { field: Some(name.clone()), change, ways, ..plan(&having, new_field, expected, covers) };
-    baseline.tie(plan, fields.iter().map(|field| field.span))
+    let named = fields.iter().map(|field| field.span);
+    match listed_at {
+        Some(listed) => baseline.tie_to_listing(Plan { named_elsewhere: named.collect(), ..plan }, listed),
+        None => baseline.tie(plan, named),
+    }
 }
 
 /// No rename can break a read by position. One more column breaks a row that is unpacked.

@@ -5,6 +5,9 @@ use std::collections::BTreeMap;
 use seamcheck_model::frame::Library;
 use seamcheck_model::{Edit, Field, FileId, Listing, Sources, Span};
 
+const WRAP_START: &str = "SELECT * RENAME (`";
+const WRAP_END: &str = "\n) AS `";
+
 pub(super) fn insert(sources: &Sources, file: FileId, at: u32, text: String) -> Edit {
     Edit { path: sources.path(file).to_owned(), range: at as usize..at as usize, text }
 }
@@ -46,8 +49,12 @@ pub(super) fn rename(sources: &Sources, field: &Field, name: &str, suffix: &str)
 /// Renames a column of a file that is one query, whichever star or macro that column comes from.
 pub(super) fn wrap(sources: &Sources, file: FileId, name: &str, new: &str) -> Vec<Edit> {
     let end = sources.text(file).trim_end().trim_end_matches(';').len() as u32;
-    let start = format!("SELECT * RENAME (`{name}` AS `{new}`) FROM (\n");
-    vec![insert(sources, file, 0, start), insert(sources, file, end, format!("\n) AS `{new}`"))]
+    let start = format!("{WRAP_START}{name}` AS `{new}`) FROM (\n");
+    vec![insert(sources, file, 0, start), insert(sources, file, end, format!("{WRAP_END}{new}`"))]
+}
+
+pub(super) fn is_wrapping(edit: &Edit) -> bool {
+    edit.text.starts_with(WRAP_START) || edit.text.starts_with(WRAP_END)
 }
 
 /// Sources with some edits made.

@@ -6,7 +6,10 @@ use seamcheck_model::{Access, Field, Listing, Name, Read, SeamId, Span};
 
 use super::baseline::Baseline;
 use super::edits;
-use super::plan::Plan;
+use super::plan::{Batch, Plan};
+
+/// A key that is written in more places has its mutants run in batches.
+const MOST_ALONE: usize = 8;
 
 /// A field, and the index of the writer that has it.
 type Written<'e> = (usize, &'e Field);
@@ -23,11 +26,27 @@ pub(super) fn plans<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Vec<Plan<'e>>
             by_place.entry(baseline.estate.sources.order(place)).or_default().push(*written);
         }
         let with = |access: Access| reads.iter().copied().filter(|read| read.access == access).collect::<Vec<_>>();
-        let alone = by_place.values().map(|some| (some, with(Access::Required)));
-        // A read with a default holds while any writer sends the key.
-        for (changed, reads) in alone.chain([(&all, with(Access::Optional))]) {
-            plans.extend(renaming(baseline, seam, name, changed, all.len() - changed.len(), reads));
+        let mut places: BTreeMap<usize, usize> = BTreeMap::new();
+        for (writer, _) in &all {
+            *places.entry(*writer).or_default() += 1;
         }
+        for (index, changed) in by_place.values().enumerate() {
+            let unchanged = all.len() - changed.len();
+            let Some(mut plan) = renaming(baseline, seam, name, changed, unchanged, with(Access::Required)) else {
+                continue;
+            };
+            if by_place.len() > MOST_ALONE
+                && changed.iter().all(|(writer, _)| places[writer] == 1)
+                && let Some(first) = plan.ways.first().cloned()
+            {
+                plan.ways.insert(0, first);
+                let record = baseline.estate.seams[seam].writers[changed[0].0].built;
+                plan.batch = Some(Batch { is_odd: index % 2 == 1, record });
+            }
+            plans.push(plan);
+        }
+        // A read with a default holds while any writer sends the key.
+        plans.extend(renaming(baseline, seam, name, &all, 0, with(Access::Optional)));
     }
     plans
 }
@@ -44,7 +63,8 @@ fn renaming<'e>(
     let sources = &baseline.estate.sources;
     let mut covers = BTreeSet::new();
     expected.retain(|read| {
-        let writers = baseline.suppliers(read).filter(|writer| changed.iter().any(|(index, _)| index == writer));
+        let writers =
+            changed.iter().map(|(writer, _)| *writer).filter(|writer| baseline.suppliers(read).contains(writer));
         let pairs: Vec<_> = writers.map(|writer| (baseline.component(read.span).clone(), writer)).collect();
         covers.extend(pairs.iter().cloned());
         !pairs.is_empty()
@@ -68,6 +88,9 @@ fn renaming<'e>(
         family: BTreeSet::new(),
         ripples: true,
         claims: Vec::new(),
+        named_elsewhere: Vec::new(),
+        batch: None,
+        is_long_shot: false,
     };
     Some(baseline.tie(plan, fields().map(|field| field.span)))
 }

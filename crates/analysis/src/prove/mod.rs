@@ -18,7 +18,7 @@ mod trial;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use seamcheck_model::{Estate, Kind, Proofs, Read, SeamId};
+use seamcheck_model::{Estate, Kind, Outcome, Proofs, Read, SeamId};
 
 use crate::stages::Analysis;
 use baseline::Baseline;
@@ -86,8 +86,9 @@ impl Prover<'_> {
         for (seam, trial) in trials {
             let first = proofs.mutants.len();
             let held = baseline.by_seam[seam].iter().filter(|read| read.holds() && estate.seams[seam].is_closed());
-            for component in held.map(|read| baseline.component(read.span)).collect::<BTreeSet<_>>() {
-                proofs.evidence.insert((seam.clone(), component.clone()), trial.evidence(component, first));
+            for (component, evidence) in trial.evidence(held.map(|read| baseline.component(read.span)).collect(), first)
+            {
+                proofs.evidence.insert((seam.clone(), component.clone()), evidence);
             }
             let caught = trial.tried.values().filter(|mutant| !mutant.proves.is_empty());
             proofs.fields_proved += caught.filter_map(|mutant| mutant.field.as_ref()).collect::<BTreeSet<_>>().len();
@@ -119,7 +120,9 @@ impl Prover<'_> {
                         _ => trial.helpful(),
                     };
                     let plans = plans.into_iter().enumerate().filter(|(index, _)| chosen.contains(index));
-                    queue.extend(plans.map(|(index, plan)| (*seam, index, plan, 0)));
+                    let is_long_shot =
+                        round >= FRUGAL_ROUNDS && self.strategy == Strategy::Shared && trial.has_only_ineligible();
+                    queue.extend(plans.map(|(index, plan)| (*seam, index, Plan { is_long_shot, ..plan }, 0)));
                 }
             }
             if queue.is_empty() {
@@ -127,8 +130,10 @@ impl Prover<'_> {
             }
             let judged = runner.run(&Vec::from_iter(queue.iter().map(|(.., plan, way)| Attempt { plan, way: *way })));
             for ((seam, index, plan, way), judged) in std::mem::take(&mut queue).into_iter().zip(judged) {
-                if judged.misfired && way + 1 < plan.ways.len() {
-                    queue.push((seam, index, plan, way + 1));
+                if plan.is_long_shot && (judged.misfired || judged.mutant.outcome != Outcome::Ineligible) {
+                    queue.push((seam, index, Plan { is_long_shot: false, ..plan }, way));
+                } else if judged.misfired && way + 1 < plan.ways.len() {
+                    queue.push((seam, index, baseline.for_later_ways(plan), way + 1));
                 } else {
                     trials.entry(seam).or_default().tried.insert(index, judged.mutant);
                 }

@@ -17,7 +17,7 @@ pub(super) fn plan<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Option<Plan<'e
     let expected: Vec<&Read> = baseline.by_seam[seam]
         .iter()
         .copied()
-        .filter(|read| read.holds() && baseline.suppliers(read).next().is_none())
+        .filter(|read| read.holds() && baseline.suppliers(read).is_empty())
         .collect();
     let first = expected.first()?;
     let (field, new_field, change, edit, named): (_, _, _, _, Span) = match (seam.kind(), &first.verdict) {
@@ -53,6 +53,9 @@ pub(super) fn plan<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Option<Plan<'e
         family: BTreeSet::from([seam.clone(), arguments]),
         ripples: true,
         claims: Vec::new(),
+        named_elsewhere: Vec::new(),
+        batch: None,
+        is_long_shot: false,
     };
     Some(baseline.tie(plan, [named]))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::rules::OF_HISTORY;
-use seamcheck_model::{Answer, Cause, Doubt, Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
+use seamcheck_model::{Answer, Cause, Doubt, Edit, Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
 
 use super::Gate;
 use super::baseline::{Baseline, Place, by_place};
@@ -20,6 +20,7 @@ pub(super) struct Judged {
 
 pub(super) struct Aftermath<'a> {
     baseline: &'a Baseline<'a>,
+    edited: &'a Edited<'a>,
     estate: &'a Estate,
     /// The reads of the files that changed or are asked about, by where they were before the edits.
     reads: FxHashMap<Place, &'a [Read]>,
@@ -27,10 +28,17 @@ pub(super) struct Aftermath<'a> {
     stray: Option<String>,
     /// The files that have such reads, or a new problem.
     troubled: FxHashSet<FileId>,
+    /// The seams of those reads.
+    strayed: FxHashSet<SeamId>,
 }
 
 impl<'a> Aftermath<'a> {
-    pub fn new(baseline: &'a Baseline<'a>, edited: &Edited, estate: &'a Estate, plans: Vec<&Plan>) -> Aftermath<'a> {
+    pub fn new(
+        baseline: &'a Baseline<'a>,
+        edited: &'a Edited<'a>,
+        estate: &'a Estate,
+        plans: Vec<&Plan>,
+    ) -> Aftermath<'a> {
         let back = |(file, start): Place| (file, edited.original(file, start));
         let asked: FxHashSet<FileId> =
             plans.iter().flat_map(|plan| &plan.expected).map(|read| read.span.file).collect();
@@ -98,13 +106,15 @@ impl<'a> Aftermath<'a> {
         let old: FxHashSet<FileId> = baseline.estate.problems.iter().map(|problem| problem.span.file).collect();
         let new = estate.problems.iter().map(|problem| problem.span.file).filter(|file| !old.contains(file));
         let troubled = strays.iter().map(|((file, _), ..)| *file).chain(new).collect();
-        Aftermath { baseline, estate, reads, stray, troubled }
+        let strayed = strays.iter().flat_map(|(_, reads, _)| *reads).filter_map(|read| read.seam.clone()).collect();
+        Aftermath { baseline, edited, estate, reads, stray, troubled, strayed }
     }
 
     /// Whether a mutant is likely to be behind what is not explained. A wrong guess only costs time.
     pub fn suspects(&self, attempt: Attempt) -> bool {
         let edited = attempt.edits().iter().filter_map(|edit| self.estate.sources.id(&edit.path));
         edited.chain(attempt.plan.expected.iter().map(|read| read.span.file)).any(|file| self.troubled.contains(&file))
+            || attempt.plan.family.iter().any(|seam| self.strayed.contains(seam))
     }
 
     fn has_new_problem(&self) -> bool {
@@ -128,7 +138,7 @@ impl<'a> Aftermath<'a> {
             answers: Vec::new(),
             proves: BTreeSet::new(),
         };
-        if mutant.reason.is_some() {
+        if mutant.reason.is_some() || !self.is_blamed(attempt) {
             return Judged { mutant, misfired: true };
         }
         mutant.answers = plan.expected.iter().map(|read| self.answer(plan, read)).collect();
@@ -158,6 +168,26 @@ impl<'a> Aftermath<'a> {
             None => (Outcome::Caught, None),
         };
         Judged { mutant, misfired: self.stray.is_some() }
+    }
+
+    /// For one of a batch, whether each of its reads has a fault that names its own record.
+    fn is_blamed(&self, attempt: Attempt) -> bool {
+        let Some(batch) = attempt.plan.batch else { return true };
+        let is_own = |span: Span| {
+            if span.file != batch.record.file {
+                return false;
+            }
+            let [start, end] = [span.start, span.end].map(|at| self.edited.original(span.file, at) as usize);
+            let holds = |edit: &Edit| {
+                edit.path == self.estate.sources.path(span.file) && (start..end).contains(&edit.range.start)
+            };
+            start == batch.record.start as usize || attempt.edits().iter().any(holds)
+        };
+        attempt.plan.expected.iter().all(|read| {
+            let now = self.reads.get(&(read.span.file, read.span.start)).copied().unwrap_or(&[]);
+            let faults = now.iter().filter(|now| now.seam == read.seam).filter_map(Read::fault);
+            faults.flat_map(|fault| &fault.related).any(|related| is_own(related.span))
+        })
     }
 
     /// Why the mutant proves nothing, if it does not.

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use seamcheck_model::{Edit, Problem, SeamId};
 
 use super::baseline::Baseline;
@@ -12,6 +12,7 @@ use super::edits::Edited;
 use super::outcome::{Aftermath, Judged};
 use super::plan::{Claim, Plan};
 use super::{Prover, Strategy};
+use crate::memo::{Digest, hashed};
 use crate::stages::Analysis;
 
 const MOST_READS: usize = 300_000;
@@ -27,28 +28,47 @@ impl<'p> Attempt<'p> {
     pub fn edits(&self) -> &'p [Edit] {
         self.plan.ways.get(self.way).map_or(&[], Vec::as_slice)
     }
+
+    /// Attempts of one party may have claims in common: they make the very same edits, or are of one batch.
+    fn party(&self) -> Digest {
+        match self.plan.batch {
+            Some(batch) => hashed((&self.plan.seam, &self.plan.field, batch.is_odd)),
+            None => hashed(Vec::from_iter(self.edits().iter().map(|edit| (&edit.path, &edit.range, &edit.text)))),
+        }
+    }
 }
 
 #[derive(Default)]
 struct Pass<'p> {
     members: Vec<usize>,
-    claims: FxHashSet<&'p Claim>,
-    touched: FxHashSet<&'p SeamId>,
+    /// Its members are long shots.
+    is_crowd: bool,
+    /// Each with the party that has it, or `None` if several have.
+    claims: FxHashMap<&'p Claim, Option<Digest>>,
+    touched: FxHashMap<&'p SeamId, Option<Digest>>,
 }
 
 impl<'p> Pass<'p> {
-    fn admits(&self, plan: &Plan) -> bool {
-        plan.claims.iter().all(|claim| match claim {
-            Claim::Field(seam, None) => !self.touched.contains(seam),
-            Claim::Field(seam, _) if self.claims.contains(&Claim::Field(seam.clone(), None)) => false,
-            _ => !self.claims.contains(claim),
-        })
+    fn admits(&self, plan: &Plan, party: Digest) -> bool {
+        let is_free = |holder: Option<&Option<Digest>>| holder.is_none_or(|holder| *holder == Some(party));
+        self.is_crowd == plan.is_long_shot
+            && plan.claims.iter().all(|claim| match claim {
+                _ if self.is_crowd && claim.only_breaks_more() => true,
+                Claim::Field(seam, None) => is_free(self.touched.get(seam)),
+                Claim::Field(seam, _) if !is_free(self.claims.get(&Claim::Field(seam.clone(), None))) => false,
+                _ => is_free(self.claims.get(claim)),
+            })
     }
 
-    fn add(&mut self, index: usize, plan: &'p Plan) {
+    fn add(&mut self, index: usize, plan: &'p Plan, party: Digest) {
         self.members.push(index);
-        self.claims.extend(&plan.claims);
-        self.touched.extend(&plan.family);
+        self.claims.extend(plan.claims.iter().map(|claim| (claim, Some(party))));
+        for seam in &plan.family {
+            let holder = self.touched.entry(seam).or_insert(Some(party));
+            if *holder != Some(party) {
+                *holder = None;
+            }
+        }
     }
 }
 
@@ -85,12 +105,13 @@ impl<'r> Runner<'r> {
         self.count(0, attempts.len());
         let mut passes: Vec<Pass> = Vec::new();
         for (index, attempt) in attempts.iter().enumerate() {
-            let shares = self.prover.strategy == Strategy::Shared;
-            let place = passes.iter().position(|pass| shares && pass.admits(attempt.plan)).unwrap_or_else(|| {
-                passes.push(Pass::default());
-                passes.len() - 1
-            });
-            passes[place].add(index, attempt.plan);
+            let (shares, party) = (self.prover.strategy == Strategy::Shared, attempt.party());
+            let place =
+                passes.iter().position(|pass| shares && pass.admits(attempt.plan, party)).unwrap_or_else(|| {
+                    passes.push(Pass { is_crowd: attempt.plan.is_long_shot, ..Pass::default() });
+                    passes.len() - 1
+                });
+            passes[place].add(index, attempt.plan, party);
         }
         let mut judged: Vec<(usize, Judged)> =
             self.each(attempts, &Vec::from_iter(passes.iter().map(|pass| pass.members.as_slice())));

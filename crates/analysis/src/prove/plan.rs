@@ -25,6 +25,21 @@ pub(super) struct Plan<'e> {
     /// Other fields' reads may change too, as they do when a message's discriminator is renamed.
     pub ripples: bool,
     pub claims: Vec<Claim>,
+    /// The places that give the field its name, if its first way leaves them alone. Their other seams join the family
+    /// when a later way is tried.
+    pub named_elsewhere: Vec<Span>,
+    pub batch: Option<Batch>,
+    /// It is expected to be ineligible, as others of its seam were. So it is first run in a crowd, and if it breaks
+    /// nothing there, it would break nothing alone.
+    pub is_long_shot: bool,
+}
+
+/// A seam may have hundreds of writers. Half of them are then changed in one pass, and a read counts for a writer only
+/// if its fault names that writer's record. This holds for a plan's first way, and its second is the same edit alone.
+#[derive(Clone, Copy)]
+pub(super) struct Batch {
+    pub is_odd: bool,
+    pub record: Span,
 }
 
 /// Something through which mutants could affect each other. Two with the same claim get separate passes.
@@ -34,10 +49,18 @@ pub(super) enum Claim {
     Field(SeamId, Option<Name>),
     /// A name in a statement or a trigger that has several tables, by the index of that set of tables.
     Join(usize, Name),
-    /// A place that is edited, or that is read in several ways whose verdicts are merged.
+    Edit(Span),
+    /// A place that is read in several ways whose verdicts are merged.
     Place(Span),
     /// A line with an ignore comment, which goes to whichever read breaks first.
     Line(FileId, u32),
+}
+
+impl Claim {
+    /// Whether two mutants that have it can only make each other break more reads, and never fewer.
+    pub fn only_breaks_more(&self) -> bool {
+        matches!(self, Claim::Join(..) | Claim::Place(_))
+    }
 }
 
 /// The last step of `customer.id`, in lower case.

@@ -29,6 +29,10 @@ impl Trial {
         self.covers.is_empty()
     }
 
+    pub fn has_only_ineligible(&self) -> bool {
+        self.tried.values().all(|mutant| mutant.outcome == Outcome::Ineligible)
+    }
+
     /// The pairs that are proved, each with the place of its mutant among those that were tried.
     fn proved(&self) -> BTreeMap<&Pair, usize> {
         let mut proved = BTreeMap::new();
@@ -54,6 +58,13 @@ impl Trial {
         let mut wanted: BTreeSet<&Pair> =
             among().flat_map(|(_, plan)| &plan.covers).filter(|pair| !proved.contains_key(pair)).collect();
         let mut chosen = Vec::new();
+        // With one plan for each of many writers, there is nothing to choose.
+        if among().map(|(_, plan)| plan.covers.len()).sum::<usize>() == wanted.len() {
+            for claim in among().flat_map(|(_, plan)| &plan.claims) {
+                *load.entry(claim.clone()).or_default() += 1;
+            }
+            return helpful;
+        }
         while !wanted.is_empty() {
             let merit = |(index, plan): &(usize, &Plan)| {
                 let gain = plan.covers.iter().filter(|pair| wanted.contains(pair)).count();
@@ -72,10 +83,24 @@ impl Trial {
     }
 
     /// `first` is the index that the first mutant that was tried has among those of all the seams.
-    pub fn evidence(&self, component: &Name, first: usize) -> Evidence {
-        let proved = self.proved();
-        let own = || self.covers.iter().flatten().filter(|(other, _)| other == component);
-        if own().next().is_none() {
+    pub fn evidence<'n>(&self, components: BTreeSet<&'n Name>, first: usize) -> Vec<(&'n Name, Evidence)> {
+        let (proved, mut pairs) = (self.proved(), BTreeMap::<&Name, Vec<&Pair>>::new());
+        for pair in self.covers.iter().flatten() {
+            pairs.entry(&pair.0).or_default().push(pair);
+        }
+        let own = |component| pairs.get(component).map_or(&[][..], Vec::as_slice);
+        components.into_iter().map(|one| (one, self.evidence_for(one, own(one), &proved, first))).collect()
+    }
+
+    fn evidence_for(
+        &self,
+        component: &Name,
+        pairs: &[&Pair],
+        proved: &BTreeMap<&Pair, usize>,
+        first: usize,
+    ) -> Evidence {
+        let own = || pairs.iter().copied();
+        if pairs.is_empty() {
             return Evidence::Unproved("no change to the contract could break its reads for certain".to_owned(), None);
         }
         let Some(lacking) = own().find(|pair| !proved.contains_key(pair)) else {

@@ -5,7 +5,9 @@ mod from;
 mod names;
 mod rivals;
 mod select;
+mod wide;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use seamcheck_model::{Assumption, Cause, Column, Columns, Doubt, Fault, Lookup, Name, Read, SeamId, Span, Verdict};
@@ -60,12 +62,15 @@ pub(crate) struct Resolver<'a> {
     pub assumptions: Vec<(usize, Assumption)>,
     /// Each place that names a table.
     pub mentions: Vec<(SeamId, Span)>,
+    /// The tables of each scope that has several. `None` for a statement that writes, where any two may meet.
+    pub joins: Option<Vec<BTreeSet<SeamId>>>,
     /// Names that are no columns, for the rest of the statement.
     constants: Vec<Name>,
     /// The aliases of the select list whose FROM clause is being resolved, where its ON may see them.
     join_aliases: Vec<Column>,
     /// The fields that the select item being resolved is made from.
     inputs: Vec<(SeamId, Name)>,
+    wide: wide::Wide,
 }
 
 impl<'a> Resolver<'a> {
@@ -79,9 +84,11 @@ impl<'a> Resolver<'a> {
             reads: Vec::new(),
             assumptions: Vec::new(),
             mentions: Vec::new(),
+            joins: Some(Vec::new()),
             constants: Vec::new(),
             join_aliases: Vec::new(),
             inputs: Vec::new(),
+            wide: wide::Wide::default(),
         }
     }
 

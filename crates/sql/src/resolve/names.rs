@@ -5,6 +5,7 @@ use std::sync::Arc;
 use seamcheck_model::rules::{ambiguous_column, missing_column};
 use seamcheck_model::{Assumption, Cause, Column, Columns, Doubt, Hole, Lookup, Name, Read, SeamId, Verdict};
 
+use super::wide::FEW_COLUMNS;
 use super::{Resolver, excuse};
 use crate::dialect::{Support, is_among};
 use crate::ir::{Ident, TableName};
@@ -75,6 +76,7 @@ impl Relations {
     pub fn part<'s>(&'s self, from: Mark, to: Mark, parent: Option<&'s Scope<'s>>) -> Scope<'s> {
         Scope {
             all: self,
+            first: from.0,
             relations: &self.list[from.0..to.0],
             visible: &self.visible[from.1..to.1],
             aliases: &[],
@@ -87,6 +89,8 @@ impl Relations {
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'s> {
     all: &'s Relations,
+    /// The index in `all` of the first of `relations`.
+    first: usize,
     pub relations: &'s [Relation],
     pub visible: &'s [Slot],
     /// The select list's own names.
@@ -134,6 +138,22 @@ impl<'s> Scope<'s> {
 }
 
 impl Resolver<'_> {
+    /// Notes the tables whose columns an unqualified name could mean, if there are several.
+    pub(super) fn note_join(&mut self, scope: &Scope) {
+        let Some(joins) = &mut self.joins else { return };
+        let mut seams: Vec<&SeamId> = Vec::new();
+        for source in scope.chain().flat_map(Scope::sources) {
+            for seam in source.list.iter().filter_map(|column| column.seam.as_ref()).chain(&source.seam) {
+                if seams.last() != Some(&seam) {
+                    seams.push(seam);
+                }
+            }
+        }
+        if seams.len() > 1 {
+            joins.push(seams.into_iter().cloned().collect());
+        }
+    }
+
     /// Records a read of `path`, and gives the column if it is certain.
     pub(super) fn column(&mut self, path: &[Ident], scope: &Scope) -> Option<Column> {
         let [first, rest @ ..] = path else { return None };
@@ -248,8 +268,8 @@ impl Resolver<'_> {
     }
 
     pub(super) fn qualified(&mut self, name: &Ident, relation: &Relation) -> Option<Column> {
-        let mut only = Relations::default();
-        only.push(Relation { hidden: false, ..relation.clone() });
+        let visible = self.wide.positions(&relation.columns, &name.name, self.profile).into_iter().map(|at| (0, at));
+        let only = Relations { list: vec![Relation { hidden: false, ..relation.clone() }], visible: visible.collect() };
         let scope = only.scope(None);
         if let Some(found) = self.search(name, &scope) {
             return found;
@@ -415,14 +435,25 @@ impl Resolver<'_> {
     }
 
     pub(super) fn matches(&self, name: &Ident, scope: &Scope) -> Vec<Slot> {
+        let shown = || (scope.first..).zip(scope.relations).filter(|(_, relation)| !relation.hidden);
+        if scope.visible.len() > FEW_COLUMNS
+            && scope.visible.len() == shown().map(|(_, relation)| relation.columns.list.len()).sum::<usize>()
+        {
+            let mut slots = Vec::new();
+            for (index, relation) in shown() {
+                let positions = self.wide.positions(&relation.columns, &name.name, self.profile);
+                slots.extend(positions.into_iter().map(|position| (index, position)));
+            }
+            return slots;
+        }
         scope.visible.iter().copied().filter(|slot| self.profile.same(&scope.column(*slot).name, &name.name)).collect()
     }
 
     fn alias<'s>(&self, name: &Ident, scope: &Scope<'s>) -> Option<&'s Column> {
-        scope
-            .aliases
-            .iter()
-            .find(|alias| scope.sees_aliases != Support::No && self.profile.same(&alias.name, &name.name))
+        if scope.sees_aliases == Support::No {
+            return None;
+        }
+        scope.aliases.iter().find(|alias| self.profile.same(&alias.name, &name.name))
     }
 
     fn is_variable(&self, name: &Ident) -> bool {

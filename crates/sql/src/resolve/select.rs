@@ -1,9 +1,10 @@
 //! Queries: CTEs, set operations, select lists and the clauses that can see aliases.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use seamcheck_model::rules::arity_mismatch;
-use seamcheck_model::{Cause, Column, Columns, Doubt, Listing, Lookup, Open, Read};
+use seamcheck_model::{Cause, Column, Columns, Doubt, Listing, Lookup, Name, Open, Read, SeamId};
 
 use super::Resolver;
 use super::from::{dynamic_list, rename_columns};
@@ -49,6 +50,9 @@ impl Resolver<'_> {
     }
 
     fn body(&mut self, body: &Body, order: &[Expr], outer: Option<&Scope>, own_name: Option<&Alias>) -> Columns {
+        if matches!(body, Body::Insert(_) | Body::Change(_)) {
+            self.joins = None;
+        }
         let output = match body {
             Body::Select(select) => return self.select(select, order, outer),
             // ORDER BY after parentheses belongs to the SELECT inside them.
@@ -86,6 +90,8 @@ impl Resolver<'_> {
         }
         // An arm that disagrees with the first is one fault, however many arms follow it.
         let mut reported = Vec::new();
+        // The inputs of each column, which are sorted once and not for each arm.
+        let mut made_from = BTreeMap::new();
         for arm in arms {
             let other = self.body(&arm.body, &[], outer, None);
             for (index, column) in
@@ -96,11 +102,12 @@ impl Resolver<'_> {
                 } else {
                     Some(index)
                 };
-                if let Some(own) = place.and_then(|place| output.list.get_mut(place)) {
-                    *own = own.clone().made_from([own.fields(), column.fields()].concat());
+                if let Some((place, own)) = place.and_then(|place| Some((place, output.list.get(place)?))) {
+                    made_from.entry(place).or_insert_with(|| own.fields()).extend(column.fields());
                 }
             }
             if let Some(kept) = arm.by_name {
+                give_inputs(&mut output, std::mem::take(&mut made_from));
                 self.combine_by_name(&mut output, other, kept);
             } else if let (Some(left), Some(right)) = (output.count(), other.count())
                 && left != right
@@ -115,6 +122,7 @@ impl Resolver<'_> {
                 );
             }
         }
+        give_inputs(&mut output, made_from);
         output.counted &= reported.is_empty();
         output
     }
@@ -164,6 +172,7 @@ impl Resolver<'_> {
         let conditions = self.sources(&select.from, &mut relations, outer);
         self.join_aliases = enclosing;
         let inputs = relations.scope(outer);
+        self.note_join(&inputs);
         let (output, mut aliases) = self.items(&select.items, select.span, &inputs);
         // What only filters the rows is no input of a column.
         let made_from = self.inputs.len();
@@ -477,4 +486,10 @@ fn written_aliases(items: &[Item]) -> Vec<Column> {
         _ => None,
     };
     items.iter().filter_map(alias).collect()
+}
+
+fn give_inputs(output: &mut Columns, inputs: BTreeMap<usize, Vec<(SeamId, Name)>>) {
+    for (place, fields) in inputs {
+        output.list[place] = output.list[place].clone().made_from(fields);
+    }
 }

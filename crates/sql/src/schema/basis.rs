@@ -60,10 +60,6 @@ fn seam_of(definition: &Definition) -> &SeamId {
     }
 }
 
-fn is_temporary(definition: &Definition) -> bool {
-    definition.table().is_some_and(|table| table.temporary)
-}
-
 impl Catalog {
     /// How SQL at `from` came to mean `seam`. It gives none if the catalog has no definition of that.
     pub fn choice(&self, seam: &SeamId, from: &Origin) -> Option<Choice<'_>> {
@@ -74,7 +70,7 @@ impl Catalog {
         let key = named.iter().find(|definition| seam_of(definition) == seam)?.key();
         let is_own = |definition: &Definition| !definition.home.managed && definition.home.origin.file == from.file;
         let mut namesakes = named.clone();
-        namesakes.retain(|one| if is_temporary(one) { is_own(one) } else { one.key().is_in(&key.schema) });
+        namesakes.retain(|one| if one.is_temporary() { is_own(one) } else { one.key().is_in(&key.schema) });
 
         let schemas = std::slice::from_ref(&key.schema);
         let mut chosen = self.nearest(&key.name, (None, schemas), from, Profile::of(from.dialect));

@@ -311,8 +311,12 @@ fn in_order(jobs: &[Job]) -> Vec<Vec<Vec<usize>>> {
         };
         for definer in definers(job) {
             for name in names_defined(definer) {
-                let entries = of_dump.into_iter().chain([index]).map(|job| (job, name.clone(), definer.origin.clone()));
-                providers.entry(leaf(&name.table.name)).or_default().extend(entries);
+                let known = providers.entry(leaf(&name.table.name)).or_default();
+                // A series is meant whatever it calls the table, so it need be there only once.
+                if matches!(job, Job::Series(_)) && known.last().is_some_and(|(last, ..)| *last == index) {
+                    continue;
+                }
+                known.extend(of_dump.into_iter().chain([index]).map(|job| (job, name.clone(), definer.origin.clone())));
             }
         }
     }
@@ -324,9 +328,9 @@ fn in_order(jobs: &[Job]) -> Vec<Vec<Vec<usize>>> {
             let namesakes = providers.get(&leaf(&name.table.name)).into_iter().flatten();
             // Migrations may move a table to another schema.
             let meant = namesakes.filter(|(job, defined, origin)| {
-                may_mean(&name, defined, origin) || matches!(jobs[*job], Job::Series(_))
+                !needed.contains(job) && (matches!(jobs[*job], Job::Series(_)) || may_mean(&name, defined, origin))
             });
-            needed.extend(meant.map(|(job, ..)| *job));
+            needed.extend(Vec::from_iter(meant.map(|(job, ..)| *job)));
         }
         match job {
             // A dump comes before its series, whatever that defines.

@@ -9,6 +9,7 @@ use seamcheck_model::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::definitions::Definitions;
 use super::run::Run;
 use super::sequel::Sequel;
 use super::state::{Attachment, Gone, Patch};
@@ -75,6 +76,10 @@ impl Definition {
         if let Meaning::Table(table) = &self.meaning { Some(table) } else { None }
     }
 
+    pub fn is_temporary(&self) -> bool {
+        self.table().is_some_and(|table| table.temporary)
+    }
+
     /// Whether it is from dbt's list of the warehouse's columns.
     pub fn is_listing(&self) -> bool {
         paths::file_name(&self.home.origin.path) == "catalog.json"
@@ -100,7 +105,7 @@ impl Eq for Origin {}
 /// All that the catalog knows under one lower-case name. A reader depends on the entries that it asked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(super) struct Entry {
-    pub definitions: Vec<Definition>,
+    pub definitions: Definitions,
     pub patches: Vec<(Arc<Origin>, Arc<Patch>)>,
     pub routines: Vec<Arc<Routine>>,
     /// Those of `routines` that migrations made.
@@ -356,8 +361,7 @@ impl Catalog {
         profile: &Profile,
     ) -> Vec<&Definition> {
         let Some(entry) = self.entries.get(&leaf(name)) else { return Vec::new() };
-        let is_temporary = |definition: &Definition| definition.table().is_some_and(|table| table.temporary);
-        let named = entry.definitions.iter().filter(|definition| {
+        let is_named = |definition: &Definition| {
             let spelled = profile.case_matters != crate::dialect::Support::Yes
                 || definition.table().map_or(profile, |table| table.profile).same(&definition.key().name, name);
             let is_pinned = catalog.is_some_and(|catalog| catalog.starts_with(PINNED));
@@ -368,13 +372,12 @@ impl Catalog {
                     || is_pinned
                     || definition.is_snapshot()
                     || from.reads.contains(&definition.home.database)
-                    || is_temporary(definition))
-        });
+                    || definition.is_temporary())
+        };
         let in_schema = |schema: &str| {
-            named
-                .clone()
-                .filter(|definition| !is_temporary(definition) && definition.key().is_in(schema))
-                .collect::<Vec<_>>()
+            let mut found = entry.definitions.in_schema(schema);
+            found.retain(|definition| !definition.is_temporary() && is_named(definition));
+            found
         };
         let found: Vec<&Definition> = if schemas.is_empty() {
             let defaults =
@@ -415,9 +418,12 @@ impl Catalog {
         }
         // Another function of this file may have made a temporary table on the same connection.
         let is_script = Language::of(&from.path) == Some(Language::Sql) && !nearest.is_empty();
-        nearest.extend(named.filter(|definition| {
-            !is_script && is_temporary(definition) && definition.home.origin.file == from.file && schemas.len() != 1
-        }));
+        if !is_script && schemas.len() != 1 {
+            let temporary = entry.definitions.temporary().into_iter();
+            nearest.extend(
+                temporary.filter(|definition| definition.home.origin.file == from.file && is_named(definition)),
+            );
+        }
         nearest
     }
 

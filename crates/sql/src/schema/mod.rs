@@ -7,6 +7,7 @@ mod catalog;
 mod checked;
 mod checkpoint;
 mod complete;
+mod definitions;
 mod deployed;
 mod flyway;
 mod frames;
@@ -17,6 +18,7 @@ mod namesakes;
 mod plan;
 mod reader;
 mod replay;
+mod resolved;
 mod run;
 mod sequel;
 mod session;
@@ -38,7 +40,7 @@ use seamcheck_model::{Dialect, FileId, Name};
 pub use sequel::NextMigration;
 use serde::{Deserialize, Serialize};
 pub use session::{Dependencies, Examined};
-pub(crate) use table::Table;
+pub(crate) use table::{Table, leaf};
 pub use unseen::Unseen;
 
 use crate::Script;
@@ -100,7 +102,8 @@ impl Definer {
 
     /// The last name of each table that it defines or changes, in lower case.
     pub fn names(&self) -> impl Iterator<Item = Name> {
-        let lasting = plan::names_defined(self).into_iter().filter(|name| !plan::is_only_temporary(self, name));
+        let temporary = plan::names_of_temporary(self);
+        let lasting = plan::names_defined(self).into_iter().filter(move |name| !temporary.contains(name));
         lasting.map(|name| table::leaf(&name.table.name))
     }
 }

@@ -419,12 +419,13 @@ pub(super) fn names_defined(definer: &Definer) -> Vec<TableName> {
     names
 }
 
-pub(super) fn is_only_temporary(definer: &Definer, name: &TableName) -> bool {
-    let mut found = false;
-    each_statement(definer, &mut |statement| {
-        found |= matches!(&statement.kind, Kind::Create(create) if create.temporary && create.name == *name)
+pub(super) fn names_of_temporary(definer: &Definer) -> Vec<TableName> {
+    let mut names = Vec::new();
+    each_statement(definer, &mut |statement| match &statement.kind {
+        Kind::Create(create) if create.temporary => names.push(create.name.clone()),
+        _ => {}
     });
-    found
+    names
 }
 
 /// The names that its definitions are built from, and that it does not create itself.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use seamcheck_model::{Cause, Column, Doubt, Hole, Name, Span, Verdict};
 
 use super::built::last_select;
@@ -132,10 +133,18 @@ impl Session<'_> {
             table.parents.push(inherited.as_ref().map_or_else(|| self.key(parent), |parent| parent.key.clone()));
             table.fillers.extend(inherited.iter().flat_map(|parent| parent.fillers.clone()));
         }
+        // The names of its first columns, which saves a wide table a search for each new one.
+        let (mut names, mut named) = (FxHashSet::default(), 0);
         for element in &create.elements {
             match element {
                 Element::Column(definition) => {
-                    table.add_definition(definition);
+                    names.extend(table.columns.list[named..].iter().map(|column| leaf(&column.name)));
+                    named = table.columns.list.len();
+                    if names.contains(&leaf(&definition.name.name)) {
+                        table.add_definition(definition);
+                    } else {
+                        table.push_definition(definition);
+                    }
                     table.own.extend(
                         definition
                             .data_type

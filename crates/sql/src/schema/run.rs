@@ -6,6 +6,7 @@ use std::sync::Arc;
 use seamcheck_model::{Name, paths};
 
 use super::catalog::{Catalog, Entry, Home, Shared};
+use super::resolved::Kept;
 use super::session::{Asked, Mode, Session};
 use super::state::State;
 use super::{Definer, layout};
@@ -17,19 +18,21 @@ pub(super) struct Run {
     shared: Arc<Shared>,
     pub state: State,
     pub home: Arc<Home>,
+    pub resolved: Kept,
 }
 
 impl Run {
     /// That of `old` if it would go the same way again.
     pub fn of(definer: &Definer, database: Name, catalog: &Catalog, old: &Catalog) -> Arc<Run> {
-        let is_valid = |run: &&Arc<Run>| {
-            run.definer == *definer
-                && run.home.database == database
-                && run.shared == catalog.shared
-                && run.seen.iter().all(|(name, entry)| catalog.entries.get(name) == entry.as_ref())
-        };
+        let is_valid =
+            |run: &&Arc<Run>| run.definer == *definer && run.home.database == database && run.saw_the_same(catalog);
         let kept = old.runs.get(&definer.origin.file).and_then(|runs| runs.iter().find(is_valid));
         kept.cloned().unwrap_or_else(|| Arc::new(Run::new(definer, database, catalog)))
+    }
+
+    pub fn saw_the_same(&self, catalog: &Catalog) -> bool {
+        self.shared == catalog.shared
+            && self.seen.iter().all(|(name, entry)| catalog.entries.get(name) == entry.as_ref())
     }
 
     fn new(definer: &Definer, database: Name, catalog: &Catalog) -> Run {
@@ -49,6 +52,7 @@ impl Run {
             definer: definer.clone(),
             seen: names.into_iter().map(|name| (name.clone(), catalog.entries.get(&name).cloned())).collect(),
             shared: catalog.shared.clone(),
+            resolved: Kept(session.resolved.into()),
             state: session.state,
             home: Arc::new(home),
         }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Origin;
 use super::catalog::Catalog;
+use super::resolved::Resolved;
 use super::state::{Attachment, Patch, State};
 use super::table::{Certainty, Key, Table, leaf};
 use super::unseen::EVERY_TABLE;
@@ -42,13 +43,13 @@ pub struct Examined {
 type Question = (Name, Vec<Name>, FileId, Option<Dialect>, Option<Name>);
 
 /// What some checks depended on.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Dependencies {
     /// The catalog's names. Compare with [`Catalog::changes`].
     pub names: BTreeSet<Name>,
     /// A table that was read, and another whose definition was as plausible.
     pub twins: BTreeSet<(SeamId, SeamId)>,
-    /// Tables that one statement names, or one function serves, so that a column of one can stand in for another's.
+    /// Tables that are in one scope, or that one function serves, so that a column of one can stand in for another's.
     pub joins: BTreeSet<BTreeSet<SeamId>>,
 }
 
@@ -83,6 +84,8 @@ pub(super) struct Session<'c> {
     pub has_run: bool,
     pub variables: Variables,
     pub checked: Examined,
+    /// Its first query, if it defines a table and had no fault.
+    pub resolved: Option<Box<Resolved>>,
 }
 
 impl<'c> Session<'c> {
@@ -110,6 +113,7 @@ impl<'c> Session<'c> {
             has_run: false,
             variables: Variables::default(),
             checked: Examined::default(),
+            resolved: None,
         }
     }
 
@@ -200,12 +204,37 @@ impl<'c> Session<'c> {
     }
 
     pub fn resolve(&mut self, request: &Request, span: Span) -> Columns {
+        if let Some(output) = self.take_resolved(request) {
+            return output;
+        }
+        let is_first = self.mode == Mode::Define
+            && self.is_untouched()
+            && self.checked.reads.is_empty()
+            && self.checked.mentions.is_empty();
+        let output = self.resolve_afresh(request, span);
+        // A fault may be none in a rival dialect, and those are known only when the query is checked.
+        if is_first && self.checked.reads.iter().all(|one| one.read.fault().is_none()) {
+            self.resolved = Some(Box::new(Resolved {
+                request: std::ptr::from_ref(request).addr(),
+                output: output.clone(),
+                reads: self.checked.reads.clone(),
+                mentions: self.checked.mentions.clone(),
+                dependencies: self.asked.borrow().dependencies.clone(),
+            }));
+        }
+        output
+    }
+
+    fn resolve_afresh(&mut self, request: &Request, span: Span) -> Columns {
         let mut resolver = Resolver::new(self, self.profile, &self.variables);
         let output = resolver.request(request, span);
         resolver.try_rivals(request, &self.rivals);
-        let (reads, mut mentions, assumptions) = (resolver.reads, resolver.mentions, resolver.assumptions);
+        let Resolver { reads, mut mentions, assumptions, joins, .. } = resolver;
         let of_namesakes = self.faults_of_namesakes(request, &reads, &mentions);
-        self.note_join(mentions.iter().map(|(seam, _)| seam));
+        match joins {
+            Some(joins) => self.asked.borrow_mut().dependencies.joins.extend(joins),
+            None => self.note_join(mentions.iter().map(|(seam, _)| seam)),
+        }
         let first_read = self.checked.reads.len();
         self.checked.reads.extend(reads.into_iter().map(Candidate::from));
         for (index, assumption) in assumptions {
@@ -241,7 +270,7 @@ impl<'c> Session<'c> {
     }
 
     fn note_join<'s>(&self, seams: impl Iterator<Item = &'s SeamId> + Clone) {
-        if self.mode == Mode::Check && seams.clone().min() != seams.clone().max() {
+        if self.mode != Mode::Migrate && seams.clone().min() != seams.clone().max() {
             self.asked.borrow_mut().dependencies.joins.insert(seams.cloned().collect());
         }
     }

@@ -23,8 +23,9 @@ impl Definition {
 
 impl Catalog {
     fn namesakes<'c>(&'c self, definition: &'c Definition) -> impl Iterator<Item = &'c Definition> {
-        let all = self.entries.get(&definition.key().leaf()).into_iter().flat_map(|entry| &entry.definitions);
-        all.filter(move |other| definition.is_namesake(other))
+        let all = self.entries.get(&definition.key().leaf()).into_iter();
+        let near = all.flat_map(|entry| entry.definitions.in_schema(&definition.key().schema));
+        near.filter(move |other| definition.is_namesake(other))
     }
 
     /// Whether it is a snapshot's table that the source defines too, or has dropped.

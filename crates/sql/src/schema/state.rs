@@ -9,6 +9,8 @@ use serde::Serialize;
 use super::table::{Certainty, Key, Table, leaf};
 use crate::ir::{Alteration, Ident, Routine, TableName};
 
+const FEW_NAMESAKES: usize = 16;
+
 /// A table that was dropped or renamed.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Gone {
@@ -38,6 +40,8 @@ pub(crate) struct Attachment {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct State {
     tables: BTreeMap<Name, Vec<Arc<Table>>>,
+    /// The keys of the tables that have more than [`FEW_NAMESAKES`], so that a new one is told without a search.
+    crowded: BTreeSet<Key>,
     /// For the last word of each table's name, the tables that have had such a parent or source.
     linked: BTreeMap<Name, BTreeSet<Name>>,
     /// The last names of the tables that have been temporary.
@@ -75,12 +79,21 @@ impl State {
         self.linked.clear();
     }
 
+    /// Whether it has nothing that a query could find.
+    pub fn is_empty(&self) -> bool {
+        self.tables.is_empty() && self.gone.is_empty() && self.routines.is_empty() && self.types.is_empty()
+    }
+
     pub fn named(&self, name: &Name) -> &[Arc<Table>] {
         self.tables.get(&leaf(name)).map_or(&[], Vec::as_slice)
     }
 
     pub fn get(&self, key: &Key) -> Option<&Arc<Table>> {
-        self.named(&key.name).iter().find(|table| table.key == *key)
+        let namesakes = self.named(&key.name);
+        if namesakes.len() > FEW_NAMESAKES && !self.crowded.contains(key) {
+            return None;
+        }
+        namesakes.iter().rfind(|table| table.key == *key)
     }
 
     pub fn tables(&self) -> impl Iterator<Item = &Arc<Table>> {
@@ -106,19 +119,27 @@ impl State {
         link(&mut self.linked, &table);
         self.gone.retain(|gone| gone.key != table.key);
         self.temporary.extend(table.temporary.then(|| table.key.leaf()));
-        self.tables.entry(table.key.leaf()).or_insert_with(|| Vec::with_capacity(1)).push(table);
+        let namesakes = self.tables.entry(table.key.leaf()).or_insert_with(|| Vec::with_capacity(1));
+        namesakes.push(table);
+        if namesakes.len() > FEW_NAMESAKES {
+            let first = if namesakes.len() == FEW_NAMESAKES + 1 { 0 } else { namesakes.len() - 1 };
+            self.crowded.extend(namesakes[first..].iter().map(|table| table.key.clone()));
+        }
     }
 
     pub fn remove(&mut self, key: &Key) -> Option<Arc<Table>> {
+        self.get(key)?;
+        self.crowded.remove(key);
         let namesakes = self.tables.get_mut(&key.leaf())?;
         Some(namesakes.remove(namesakes.iter().position(|table| table.key == *key)?))
     }
 
     pub fn change(&mut self, key: &Key, change: impl FnOnce(&mut Table)) {
         if let Some(table) =
-            self.tables.get_mut(&key.leaf()).and_then(|namesakes| namesakes.iter_mut().find(|table| table.key == *key))
+            self.tables.get_mut(&key.leaf()).and_then(|namesakes| namesakes.iter_mut().rfind(|table| table.key == *key))
         {
             change(Arc::make_mut(table));
+            debug_assert!(table.key == *key, "a table is moved by removing it and inserting it");
             link(&mut self.linked, table);
         }
     }

@@ -30,9 +30,18 @@ impl Key {
 
     /// Engines call their default schema by different names, and a file's engine is often a guess.
     pub fn is_in(&self, schema: &str) -> bool {
-        let is_default = |schema: &str| matches!(schema, "public" | "main" | "dbo" | "default");
         self.schema.eq_ignore_ascii_case(schema) || is_default(&self.schema) && is_default(schema)
     }
+}
+
+fn is_default(schema: &str) -> bool {
+    matches!(schema, "public" | "main" | "dbo" | "default")
+}
+
+/// The same for two schemas if [`Key::is_in`] takes one for the other.
+pub(super) fn schema_class(schema: &str) -> Name {
+    let lower = leaf(&schema.into());
+    if is_default(&lower) { Name::default() } else { lower }
 }
 
 /// Whether the database of a definition may be the one that a reader names.
@@ -168,9 +177,20 @@ impl Table {
     }
 
     pub fn add_definition(&mut self, definition: &ColumnDef) {
+        let column = self.defined(definition);
+        self.add(column);
+    }
+
+    /// The same, for a column that is known to have no namesake.
+    pub fn push_definition(&mut self, definition: &ColumnDef) {
+        let column = self.defined(definition);
+        self.columns_mut().list.push(column);
+    }
+
+    fn defined(&mut self, definition: &ColumnDef) -> Column {
         let ColumnDef { name, data_type, not_null, filled, generated } = definition.clone();
         self.has_generated |= generated;
-        self.add(Column { not_null, filled, data_type, ..Column::new(name.name, name.span) });
+        Column { not_null, filled, data_type, seam: Some(self.seam.clone()), ..Column::new(name.name, name.span) }
     }
 
     pub fn alter(&mut self, alteration: &Alteration, certainty: Certainty) {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::FxHashMap;
 use seamcheck_model::rules::task_signature;
-use seamcheck_model::wiring::REQUEST;
+use seamcheck_model::wiring::{Link, REQUEST};
 use seamcheck_model::{Estate, Finding, Ground, Hole, Kind, SeamId, Span, Writer};
 
 use super::listed;
@@ -13,13 +13,14 @@ use crate::extract::Extracted;
 pub(super) struct Payloads<'a> {
     extracted: &'a Extracted,
     estate: &'a Estate,
+    links: Vec<&'a Link>,
     /// For each send and each read, the seams as its own code names them.
     named: OnceCell<FxHashMap<Span, Vec<&'a SeamId>>>,
 }
 
 impl<'a> Payloads<'a> {
     pub fn new(extracted: &'a Extracted, estate: &'a Estate) -> Payloads<'a> {
-        Payloads { extracted, estate, named: OnceCell::new() }
+        Payloads { extracted, estate, links: extracted.links().collect(), named: OnceCell::new() }
     }
 
     pub fn ground(&self, finding: &Finding, seam: &SeamId) -> Ground {
@@ -80,7 +81,7 @@ impl<'a> Payloads<'a> {
         if let Some(alias) = names.find(|named| *named != seam && means_it(named)) {
             return format!("seams.toml makes `{alias}` an alias of `{seam}`");
         }
-        let links = || self.extracted.links().filter(|link| means_it(&link.to));
+        let links = || self.links.iter().filter(|link| means_it(&link.to));
         let link = links().find(|link| sent().any(|named| link.from.could_be(named))).or_else(|| links().next());
         if let Some(link) = link
             && !sent().any(means_it)

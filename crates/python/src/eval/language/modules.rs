@@ -112,10 +112,9 @@ impl Evaluator<'_> {
 
     /// Those of an imported module's stars that may give a name.
     pub(super) fn stars_with(&self, file: FileId, name: &Name) -> Vec<Arc<Import>> {
-        const FEW: usize = 4;
         let Some(module) = self.program.module_for(file, None) else { return Vec::new() };
         let statements = &module.top.stars_on_demand;
-        let places = if statements.len() > FEW { self.program.stars_with(file, name) } else { None };
+        let places = if module.top.has_many_stars() { self.program.stars_with(file, name) } else { None };
         let mut stars = Vec::new();
         for place in places.unwrap_or_else(|| (0..statements.len()).collect()) {
             if let Stmt::Import(_, star) = &module.body[statements[place] as usize] {

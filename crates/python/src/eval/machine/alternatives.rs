@@ -20,7 +20,7 @@ pub fn either(branches: impl IntoIterator<Item = (When, Value)>) -> Value {
     }
     let (mut kept, mut gists): (Vec<(When, Value)>, Vec<u64>) = (Vec::new(), Vec::new());
     for (outer, branch) in std::iter::once(first).chain(second).chain(branches) {
-        if Bound::Alternatives.note_if(kept.len() > 4 * Bound::Alternatives.most()) {
+        if Bound::Alternatives.note_if(kept.len() > (4 * Bound::Alternatives.most()).max(Bound::Items.most())) {
             kept.push((When::new(), Value::ANONYMOUS));
             break;
         }
@@ -63,14 +63,26 @@ pub fn either(branches: impl IntoIterator<Item = (When, Value)>) -> Value {
         kept.push((When::new(), Value::ANONYMOUS));
     }
     if Bound::Alternatives.is_passed(kept.len()) {
-        kept.truncate(Bound::Alternatives.most() - 1);
-        kept.push((When::new(), Value::ANONYMOUS));
+        // To drop one step of a list of migrations would leave the others to make a schema that never was.
+        let (count, mut others) = (kept.len(), 0);
+        kept.retain(|(_, value)| {
+            others += usize::from(!may_be_statement(value));
+            may_be_statement(value) || others < Bound::Alternatives.most()
+        });
+        if kept.len() < count {
+            kept.push((When::new(), Value::ANONYMOUS));
+        }
     }
     match kept.len() {
         0 => Value::Unset,
         1 => kept.remove(0).1,
         _ => Value::Either(kept.into()),
     }
+}
+
+/// Whether it is a string of three words or more.
+fn may_be_statement(value: &Value) -> bool {
+    matches!(value, Value::Str(text) if text.as_str().split_ascii_whitespace().nth(2).is_some())
 }
 
 /// Any of `values`, with nothing known about which.
