@@ -130,6 +130,8 @@ fn on_demand<'m>(module: &'m Module, names: &[Names<'m>]) -> FxHashMap<&'m Name,
     // Before its own statement a name means a built-in, or what a star brought.
     let mut unsettled: FxHashSet<&Name> = module.mutated.iter().chain(&module.rebound).collect();
     let mut bindings = FxHashMap::default();
+    // The names whose statements call the module's own code, which may look at any of its names.
+    let mut calling = Vec::new();
     for (index, (statement, Names { bound, used, .. })) in module.body.iter().zip(names).enumerate() {
         let is_steady = |name: &&Name| match bindings.get(name) {
             Some((Binding::Import | Binding::Constant, _)) => true,
@@ -151,9 +153,21 @@ fn on_demand<'m>(module: &'m Module, names: &[Names<'m>]) -> FxHashMap<&'m Name,
         };
         match (binding, &bound[..]) {
             (Some(binding), [name]) if counts[name] == 1 && !unsettled.contains(name) => {
+                if used.iter().any(|name| matches!(bindings.get(name), Some((Binding::Code, _)))) {
+                    calling.push(*name);
+                }
                 bindings.insert(*name, (binding, index));
             }
             _ => {
+                let may_change = |name: &&Name| match bindings.get(name) {
+                    Some((binding, _)) => *binding == Binding::Other,
+                    None => counts.contains_key(name),
+                };
+                if bound.iter().any(|name| counts[name] > 1) || used.iter().any(may_change) {
+                    for name in calling.drain(..) {
+                        bindings.remove(name);
+                    }
+                }
                 for name in used {
                     if let Some((Binding::Other, _)) = bindings.get(name) {
                         bindings.remove(name);

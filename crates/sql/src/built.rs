@@ -27,6 +27,7 @@ impl Script {
             _ if built.why_open.is_some() && built.declared.is_none() => {}
             _ => create.elements.push(Element::Unknown(built.span)),
         }
+        self.statements.reserve_exact(1);
         self.statements.push(Statement { span, kind: Kind::Create(Box::new(create)), runs: Runs::Always });
     }
 

@@ -56,7 +56,7 @@ pub(crate) enum Use {
     Column(Vec<Ident>),
     /// A bare argument of a function that is not known to take only values. It may be a column, or else a keyword,
     /// a unit, a type or the name of a sequence.
-    Word(Ident),
+    Word(Box<Ident>),
     Query(Box<Query>),
 }
 
@@ -64,7 +64,7 @@ impl Use {
     pub fn path(&self) -> Option<&[Ident]> {
         match self {
             Use::Column(path) => Some(path),
-            Use::Word(word) => Some(std::slice::from_ref(word)),
+            Use::Word(word) => Some(std::slice::from_ref(&**word)),
             Use::Query(_) => None,
         }
     }
@@ -173,7 +173,7 @@ pub(crate) enum Item {
         expr: Expr,
         name: ItemName,
     },
-    Star(Star),
+    Star(Box<Star>),
     /// The columns of a table that need not be in scope, as `dbt_utils.star` lists them.
     ColumnsOf {
         table: Box<TableName>,
@@ -187,7 +187,7 @@ pub(crate) enum Item {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum ItemName {
-    Alias(Ident),
+    Alias(Box<Ident>),
     /// The name that PostgreSQL derives from the expression.
     Implied(Name, Span),
     /// That of the subquery's column.

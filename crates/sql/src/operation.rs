@@ -49,7 +49,7 @@ fn selection(table: TableName, columns: Vec<Ident>, span: Span) -> Request {
     };
     let select = Select {
         span,
-        items: if columns.is_empty() { vec![Item::Star(star)] } else { columns.into_iter().map(item).collect() },
+        items: if columns.is_empty() { vec![Item::Star(star.into())] } else { columns.into_iter().map(item).collect() },
         from: vec![Source { kind: SourceKind::Table(table.clone()), alias: None }],
         filter: Expr::default(),
         later_filters: Vec::new(),

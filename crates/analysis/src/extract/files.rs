@@ -15,12 +15,17 @@ use crate::infer::{dialects, is_test, table_files};
 use crate::memo::{Digest, Digester, Memo, Pass, hashed};
 use crate::settings::{Settings, TablePattern};
 
+/// Trees take twenty times the room of their text. Past this many bytes of Python, to parse a module again when it is
+/// evaluated is the better bargain.
+const MOST_CODE_KEPT: usize = 10 << 20;
+
 pub(super) struct Files {
     pub sources: Sources,
     pub settings: Arc<Settings>,
     pub digester: Digester,
     pub test_files: usize,
     pub parsed: Memo<Parsed>,
+    pub keeps_code: bool,
     /// Those of the settings, or else those that the estate shows.
     pub table_files: Vec<TablePattern>,
     pub origins: BTreeMap<FileId, Arc<Origin>>,
@@ -56,6 +61,7 @@ impl Files {
             digester,
             test_files: 0,
             parsed: Memo::default(),
+            keeps_code: true,
             table_files: Vec::new(),
             origins: BTreeMap::new(),
             guesses: dialects::Guesses::default(),
@@ -101,7 +107,10 @@ impl Files {
             code.partition(|(file, path)| layout.role(path).is_none() && is_test(path, sources.text(*file), settings));
         let imports: Vec<FileId> = settings.imports.iter().filter_map(|path| sources.id(path)).collect();
         let files = self.by_size(code.into_iter().map(|(file, _)| file).chain(imports.iter().copied()));
-        let inputs = parsed::Inputs { sources, settings, layout, imports: &imports, digester: &self.digester };
+        let programs = files.iter().filter(|file| sources.path(**file).ends_with(".py"));
+        let keeps_code = programs.map(|file| sources.text(*file).len()).sum::<usize>() <= MOST_CODE_KEPT;
+        let inputs =
+            parsed::Inputs { sources, settings, layout, imports: &imports, digester: &self.digester, keeps_code };
         let (mut parsed, mut test_files) = (pass.refresh(&files, &old.parsed, &inputs), tests.len());
         let (mut passed_over, mut importers) = (PassedOver::new(sources, &tests), files);
         while !importers.is_empty() {
@@ -110,7 +119,7 @@ impl Files {
             test_files -= importers.len();
             parsed.append(pass.refresh(&importers, &old.parsed, &inputs));
         }
-        (self.parsed, self.test_files) = (parsed, test_files);
+        (self.parsed, self.test_files, self.keeps_code) = (parsed, test_files, keeps_code);
     }
 
     /// Gives each file its origin, and returns the engine of each dbt project.

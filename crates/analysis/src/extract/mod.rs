@@ -46,12 +46,9 @@ use crate::lap::Tally;
 use crate::memo::{Digester, Memo, Pass, Saver};
 use crate::settings::Settings;
 
-/// Trees take many times the room of their text. Past this many bytes of Python, to parse again what an edit
-/// needs is the better bargain.
-const MOST_CODE_KEPT: usize = 8 << 20;
-/// So much Python is evaluated in lots. After each, its trees make room for the next one's facts, but for those of
-/// the modules that have been imported.
-const LOTS: usize = 6;
+/// Python whose trees are not kept is evaluated in so many lots. After each, the trees that were made for it are
+/// dropped, but for those of the modules that have been imported.
+const LOTS: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct Extracted {
@@ -95,8 +92,7 @@ impl Extracted {
         self.index = Index::new(&self.files, self.scripts.files());
         let programs = self.files.parsed.iter().filter(|(_, parsed)| parsed.module.is_some());
         let programs = self.files.by_size(programs.map(|(file, _)| file));
-        let bytes = programs.iter().map(|file| self.sources().text(*file).len()).sum::<usize>();
-        let (lots, strings) = (if bytes > MOST_CODE_KEPT { LOTS } else { 1 }, unit::Strings::default());
+        let (lots, strings) = (if self.files.keeps_code { 1 } else { LOTS }, unit::Strings::default());
         let mut imported = FxHashSet::default();
         for lot in 0..lots {
             let lot: Vec<FileId> = programs.iter().copied().skip(lot).step_by(lots).collect();

@@ -47,6 +47,7 @@ pub(super) struct Inputs<'i> {
     pub layout: &'i Layout,
     pub imports: &'i [FileId],
     pub digester: &'i Digester,
+    pub keeps_code: bool,
 }
 
 impl Inputs<'_> {
@@ -78,7 +79,7 @@ impl Answer for Parsed {
             || language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
             |module| dialects::of_imports(&module.imports, inputs.settings),
         );
-        Parsed {
+        let mut parsed = Parsed {
             module,
             has_code: true,
             document: role.map(|role| Arc::new(Document::parse(file, text, role))),
@@ -86,7 +87,11 @@ impl Answer for Parsed {
             evidence,
             ignores: ignores::directives(file, text),
             ..Parsed::default()
+        };
+        if !inputs.keeps_code {
+            parsed.drop_code();
         }
+        parsed
     }
 
     fn fingerprint(&self, file: FileId, inputs: &Inputs) -> Digest {

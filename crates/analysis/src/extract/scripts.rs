@@ -75,6 +75,8 @@ impl Answer for Scripts {
         for piece in rendered.pieces.drain(..) {
             scripts.add(piece, named.as_ref(), Profile::of(files.origins[&file].dialect));
         }
+        scripts.queries.shrink_to_fit();
+        scripts.refs.shrink_to_fit();
         scripts
     }
 

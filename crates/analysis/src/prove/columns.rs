@@ -95,7 +95,6 @@ fn plan<'e>(
         claims: Vec::new(),
         named_elsewhere: Vec::new(),
         batch: None,
-        is_long_shot: false,
     }
 }
 

@@ -90,7 +90,6 @@ fn renaming<'e>(
         claims: Vec::new(),
         named_elsewhere: Vec::new(),
         batch: None,
-        is_long_shot: false,
     };
     Some(baseline.tie(plan, fields().map(|field| field.span)))
 }

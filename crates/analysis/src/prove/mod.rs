@@ -18,7 +18,7 @@ mod trial;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use seamcheck_model::{Estate, Kind, Outcome, Proofs, Read, SeamId};
+use seamcheck_model::{Estate, Kind, Proofs, Read, SeamId};
 
 use crate::stages::Analysis;
 use baseline::Baseline;
@@ -120,9 +120,7 @@ impl Prover<'_> {
                         _ => trial.helpful(),
                     };
                     let plans = plans.into_iter().enumerate().filter(|(index, _)| chosen.contains(index));
-                    let is_long_shot =
-                        round >= FRUGAL_ROUNDS && self.strategy == Strategy::Shared && trial.has_only_ineligible();
-                    queue.extend(plans.map(|(index, plan)| (*seam, index, Plan { is_long_shot, ..plan }, 0)));
+                    queue.extend(plans.map(|(index, plan)| (*seam, index, plan, 0)));
                 }
             }
             if queue.is_empty() {
@@ -130,9 +128,7 @@ impl Prover<'_> {
             }
             let judged = runner.run(&Vec::from_iter(queue.iter().map(|(.., plan, way)| Attempt { plan, way: *way })));
             for ((seam, index, plan, way), judged) in std::mem::take(&mut queue).into_iter().zip(judged) {
-                if plan.is_long_shot && (judged.misfired || judged.mutant.outcome != Outcome::Ineligible) {
-                    queue.push((seam, index, Plan { is_long_shot: false, ..plan }, way));
-                } else if judged.misfired && way + 1 < plan.ways.len() {
+                if judged.misfired && way + 1 < plan.ways.len() {
                     queue.push((seam, index, baseline.for_later_ways(plan), way + 1));
                 } else {
                     trials.entry(seam).or_default().tried.insert(index, judged.mutant);

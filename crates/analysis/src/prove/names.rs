@@ -55,7 +55,6 @@ pub(super) fn plan<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Option<Plan<'e
         claims: Vec::new(),
         named_elsewhere: Vec::new(),
         batch: None,
-        is_long_shot: false,
     };
     Some(baseline.tie(plan, [named]))
 }

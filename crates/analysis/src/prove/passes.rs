@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use seamcheck_model::{Edit, Problem, SeamId};
+use seamcheck_model::{Edit, Outcome, Problem, SeamId};
 
 use super::baseline::Baseline;
 use super::edits::Edited;
@@ -16,6 +16,9 @@ use crate::memo::{Digest, hashed};
 use crate::stages::Analysis;
 
 const MOST_READS: usize = 300_000;
+/// A pass holds a second analysis of all that its mutants change.
+const MOST_MEMBERS: usize = 8000;
+const MOST_IN_LINE: usize = 8;
 
 /// A plan, and the index of the way in which it is carried out.
 #[derive(Clone, Copy)]
@@ -41,7 +44,7 @@ impl<'p> Attempt<'p> {
 #[derive(Default)]
 struct Pass<'p> {
     members: Vec<usize>,
-    /// Its members are long shots.
+    /// Its members may have in common the claims that only make them break more.
     is_crowd: bool,
     /// Each with the party that has it, or `None` if several have.
     claims: FxHashMap<&'p Claim, Option<Digest>>,
@@ -51,13 +54,12 @@ struct Pass<'p> {
 impl<'p> Pass<'p> {
     fn admits(&self, plan: &Plan, party: Digest) -> bool {
         let is_free = |holder: Option<&Option<Digest>>| holder.is_none_or(|holder| *holder == Some(party));
-        self.is_crowd == plan.is_long_shot
-            && plan.claims.iter().all(|claim| match claim {
-                _ if self.is_crowd && claim.only_breaks_more() => true,
-                Claim::Field(seam, None) => is_free(self.touched.get(seam)),
-                Claim::Field(seam, _) if !is_free(self.claims.get(&Claim::Field(seam.clone(), None))) => false,
-                _ => is_free(self.claims.get(claim)),
-            })
+        plan.claims.iter().all(|claim| match claim {
+            _ if self.is_crowd && claim.only_breaks_more() => true,
+            Claim::Field(seam, None) => is_free(self.touched.get(seam)),
+            Claim::Field(seam, _) if !is_free(self.claims.get(&Claim::Field(seam.clone(), None))) => false,
+            _ => is_free(self.claims.get(claim)),
+        })
     }
 
     fn add(&mut self, index: usize, plan: &'p Plan, party: Digest) {
@@ -103,20 +105,46 @@ impl<'r> Runner<'r> {
     /// One result for each attempt, in their order.
     pub fn run(&self, attempts: &[Attempt]) -> Vec<Judged> {
         self.count(0, attempts.len());
-        let mut passes: Vec<Pass> = Vec::new();
-        for (index, attempt) in attempts.iter().enumerate() {
-            let (shares, party) = (self.prover.strategy == Strategy::Shared, attempt.party());
-            let place =
-                passes.iter().position(|pass| shares && pass.admits(attempt.plan, party)).unwrap_or_else(|| {
-                    passes.push(Pass { is_crowd: attempt.plan.is_long_shot, ..Pass::default() });
-                    passes.len() - 1
-                });
-            passes[place].add(index, attempt.plan, party);
+        let mut judged: Vec<Option<Judged>> = attempts.iter().map(|_| None).collect();
+        // One line of a macro may read fifty tables, whose mutants would need fifty passes. But if one of them breaks
+        // nothing in a crowd, it would break nothing alone.
+        for (index, one) in self.in_passes(attempts, self.congested(attempts), true) {
+            if !one.misfired && one.mutant.outcome == Outcome::Ineligible {
+                judged[index] = Some(one);
+            } else {
+                self.count(0, 1);
+            }
         }
-        let mut judged: Vec<(usize, Judged)> =
-            self.each(attempts, &Vec::from_iter(passes.iter().map(|pass| pass.members.as_slice())));
-        judged.sort_by_key(|(index, _)| *index);
-        judged.into_iter().map(|(_, judged)| judged).collect()
+        let left = (0..attempts.len()).filter(|index| judged[*index].is_none()).collect();
+        for (index, one) in self.in_passes(attempts, left, false) {
+            judged[index] = Some(one);
+        }
+        judged.into_iter().flatten().collect()
+    }
+
+    /// The attempts that share a line or a join with many others.
+    fn congested(&self, attempts: &[Attempt]) -> Vec<usize> {
+        let claims = |index: usize| attempts[index].plan.claims.iter().filter(|claim| claim.only_breaks_more());
+        let mut load: FxHashMap<&Claim, usize> = FxHashMap::default();
+        for claim in (0..attempts.len()).filter(|_| self.prover.strategy == Strategy::Shared).flat_map(claims) {
+            *load.entry(claim).or_default() += 1;
+        }
+        let is_congested = |claim| load.get(claim).is_some_and(|load| *load > MOST_IN_LINE);
+        (0..attempts.len()).filter(|index| claims(*index).any(is_congested)).collect()
+    }
+
+    fn in_passes(&self, attempts: &[Attempt], wanted: Vec<usize>, is_crowd: bool) -> Vec<(usize, Judged)> {
+        let (shares, mut passes) = (self.prover.strategy == Strategy::Shared, Vec::<Pass>::new());
+        for index in wanted {
+            let (plan, party) = (attempts[index].plan, attempts[index].party());
+            let place = passes.iter().position(|pass| shares && pass.admits(plan, party)).unwrap_or_else(|| {
+                passes.push(Pass { is_crowd, ..Pass::default() });
+                passes.len() - 1
+            });
+            passes[place].add(index, plan, party);
+        }
+        let members: Vec<Vec<usize>> = passes.into_iter().map(|pass| pass.members).collect();
+        self.each(attempts, &Vec::from_iter(members.iter().flat_map(|members| members.chunks(MOST_MEMBERS))))
     }
 
     /// Each pass holds a copy of every read, so only as many run at once as have [`MOST_READS`] between them.
@@ -143,6 +171,12 @@ impl<'r> Runner<'r> {
                 members.iter().partition(|index| aftermath.suspects(attempts[**index]));
             let parts: Vec<&[usize]> = match (suspects.len(), others.len()) {
                 (0, _) => others.chunks(others.len().div_ceil(2)).collect(),
+                // Where one field of a seam cannot be edited cleanly, most of its others cannot either.
+                (..=32, 0)
+                    if suspects.iter().all(|index| attempts[*index].plan.seam == attempts[suspects[0]].plan.seam) =>
+                {
+                    suspects.chunks(1).collect()
+                }
                 (_, 0) => suspects.chunks(suspects.len().div_ceil(4)).collect(),
                 _ => vec![&others, &suspects],
             };

@@ -29,9 +29,6 @@ pub(super) struct Plan<'e> {
     /// when a later way is tried.
     pub named_elsewhere: Vec<Span>,
     pub batch: Option<Batch>,
-    /// It is expected to be ineligible, as others of its seam were. So it is first run in a crowd, and if it breaks
-    /// nothing there, it would break nothing alone.
-    pub is_long_shot: bool,
 }
 
 /// A seam may have hundreds of writers. Half of them are then changed in one pass, and a read counts for a writer only

@@ -29,10 +29,6 @@ impl Trial {
         self.covers.is_empty()
     }
 
-    pub fn has_only_ineligible(&self) -> bool {
-        self.tried.values().all(|mutant| mutant.outcome == Outcome::Ineligible)
-    }
-
     /// The pairs that are proved, each with the place of its mutant among those that were tried.
     fn proved(&self) -> BTreeMap<&Pair, usize> {
         let mut proved = BTreeMap::new();

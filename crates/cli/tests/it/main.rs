@@ -15,6 +15,7 @@ mod columns;
 mod compare_builds;
 mod configuration;
 mod contracts;
+mod cost;
 mod diff;
 #[cfg(unix)]
 mod edges;
@@ -124,6 +125,7 @@ fn main() {
         #[cfg(unix)]
         compare_builds::trials(),
         configuration::trials(),
+        cost::trials(),
         contracts::trials(),
         exports::trials(),
         input::trials(),

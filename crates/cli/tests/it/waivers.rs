@@ -282,10 +282,14 @@ fn an_upgrade_does_not_forgive_what_was_waived() {
 }
 
 fn proving_shows_a_progress_bar_on_a_terminal() {
-    let (estate, mut terminal) = (shop(), Terminal::new());
-    let mut command = estate.command(BINARY, "");
-    command.arg("prove");
-    let child = terminal.start(command);
-    assert!(terminal.finish(child) == 0 && terminal.screen.contains("/3 mutants"), "{}", terminal.screen);
-    assert_eq!(estate.run(&["prove"]).err, "");
+    for name in ["prove", "record", "report"] {
+        let (estate, mut terminal) = (shop(), Terminal::new());
+        let mut command = estate.command(BINARY, "");
+        command.arg(name);
+        let child = terminal.start(command);
+        assert_eq!(terminal.finish(child), 0);
+        let screen = terminal.screen;
+        assert!(screen.contains("/7 stages") && screen.contains("/3 mutants"), "{screen}");
+    }
+    assert_eq!(shop().run(&["prove"]).err, "");
 }

@@ -39,7 +39,7 @@ impl Lowering<'_> {
     }
 
     fn body(&self, statements: &[ast::Stmt]) -> Vec<Stmt> {
-        let mut body = Vec::new();
+        let mut body = Vec::with_capacity(statements.len());
         for statement in statements.iter().filter_map(|statement| self.statement(statement)) {
             if let (Some(Stmt::Emit(before, _)), Stmt::Raw(text)) = (body.last_mut(), &statement)
                 && goes_on_with_name(text)

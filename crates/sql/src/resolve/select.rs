@@ -335,7 +335,8 @@ impl Resolver<'_> {
             }
         }
         // `SELECT * FROM t` is best described as `t`.
-        if let ([Item::Star(Star { except, rename, .. })], [only]) = (items, scope.relations)
+        if let ([Item::Star(star)], [only]) = (items, scope.relations)
+            && let Star { except, rename, .. } = &**star
             && except.is_empty()
             && rename.is_empty()
         {

@@ -134,6 +134,7 @@ impl Session<'_> {
             table.fillers.extend(inherited.iter().flat_map(|parent| parent.fillers.clone()));
         }
         // The names of its first columns, which saves a wide table a search for each new one.
+        table.columns_mut().list.reserve_exact(create.elements.len());
         let (mut names, mut named) = (FxHashSet::default(), 0);
         for element in &create.elements {
             match element {

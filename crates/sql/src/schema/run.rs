@@ -52,7 +52,7 @@ impl Run {
             definer: definer.clone(),
             seen: names.into_iter().map(|name| (name.clone(), catalog.entries.get(&name).cloned())).collect(),
             shared: catalog.shared.clone(),
-            resolved: Kept(session.resolved.into()),
+            resolved: Kept::new(session.resolved, session.checked),
             state: session.state,
             home: Arc::new(home),
         }

@@ -217,8 +217,7 @@ impl<'c> Session<'c> {
             self.resolved = Some(Box::new(Resolved {
                 request: std::ptr::from_ref(request).addr(),
                 output: output.clone(),
-                reads: self.checked.reads.clone(),
-                mentions: self.checked.mentions.clone(),
+                counts: (self.checked.reads.len(), self.checked.mentions.len()),
                 dependencies: self.asked.borrow().dependencies.clone(),
             }));
         }

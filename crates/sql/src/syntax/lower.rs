@@ -217,13 +217,13 @@ impl Lowering<'_> {
             _ => self.pass_over(exclude.is_some()),
         }
         match flavor {
-            ast::SelectFlavor::FromFirstNoSelect => items.push(Item::Star(Star {
+            ast::SelectFlavor::FromFirstNoSelect => items.push(Item::Star(Box::new(Star {
                 span,
                 qualifier: Vec::new(),
                 except: Vec::new(),
                 replace: Vec::new(),
                 rename: Vec::new(),
-            })),
+            }))),
             ast::SelectFlavor::Standard | ast::SelectFlavor::FromFirst => {}
         }
         let filter = self.uses(selection).and(self.uses(prewhere)).and(self.uses(connect_by));
@@ -278,7 +278,7 @@ impl Lowering<'_> {
                 if self.parser.profile.grammar == Grammar::Tsql =>
             {
                 let name = match &**left {
-                    ast::Expr::Identifier(alias) => ItemName::Alias(self.ident(alias)),
+                    ast::Expr::Identifier(alias) => ItemName::Alias(self.ident(alias).into()),
                     _ => ItemName::Unsure(span),
                 };
                 Item::Expr { expr: self.expr(right), name }
@@ -287,7 +287,7 @@ impl Lowering<'_> {
                 Item::Expr { expr: self.expr(expr), name: self.implied_name(expr, span) }
             }
             ast::SelectItem::ExprWithAlias { expr, alias } => {
-                Item::Expr { expr: self.expr(expr), name: ItemName::Alias(self.ident(alias)) }
+                Item::Expr { expr: self.expr(expr), name: ItemName::Alias(self.ident(alias).into()) }
             }
             ast::SelectItem::Wildcard(options) => self.star(Vec::new(), options),
             ast::SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
@@ -307,7 +307,7 @@ impl Lowering<'_> {
             ast::SelectItem::ExprWithAliases { aliases, .. } => aliases.clone(),
             _ => Vec::new(),
         };
-        let named = |alias| Item::Expr { expr: Expr::default(), name: ItemName::Alias(self.ident(&alias)) };
+        let named = |alias| Item::Expr { expr: Expr::default(), name: ItemName::Alias(self.ident(&alias).into()) };
         items.iter().flat_map(|one| std::iter::once(item(one)).chain(last(one).into_iter().map(named))).collect()
     }
 
@@ -358,13 +358,13 @@ impl Lowering<'_> {
             None => &[],
         };
         let replacements = opt_replace.iter().flat_map(|replace| &replace.items);
-        Item::Star(Star {
+        Item::Star(Box::new(Star {
             span,
             qualifier,
             except,
             replace: replacements.map(|item| (self.ident(&item.column_name), self.uses(&item.expr))).collect(),
             rename: renames.iter().map(|item| (self.ident(&item.ident), self.ident(&item.alias))).collect(),
-        })
+        }))
     }
 }
 

@@ -116,7 +116,7 @@ impl Visitor for Collector<'_, '_> {
                 self.column([ident]);
                 if let Some(index) = self.words.iter().position(|word| std::ptr::eq(*word, expr)) {
                     self.words.swap_remove(index);
-                    self.uses[count..].fill(Use::Word(self.lowering.ident(ident)));
+                    self.uses[count..].fill(Use::Word(self.lowering.ident(ident).into()));
                 }
             }
             ast::Expr::CompoundIdentifier(path) if !path.is_empty() => self.column(path),

@@ -92,7 +92,7 @@ impl Lowering<'_> {
         let function = |name: &ast::ObjectName, arguments: &[ast::FunctionArg], ordinality: bool| {
             let value = |argument: &ast::FunctionArg| match argument {
                 _ if let Some(ast::Expr::Identifier(word)) = word_in(name, argument) => {
-                    Expr { uses: vec![Use::Word(self.ident(word))], bare: false }
+                    Expr { uses: vec![Use::Word(self.ident(word).into())], bare: false }
                 }
                 ast::FunctionArg::Named { arg, .. } | ast::FunctionArg::ExprNamed { arg, .. } => self.uses(arg),
                 // DuckDB spells an option as `header = true`.

@@ -7,8 +7,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::Span;
 
 use super::budget::Bound;
-use super::decisions::{When, both, compatible};
+use super::decisions::{When, both, compatible, hash};
 use super::value::{Entry, List, Object, Presence, Record, Value};
+
+/// One bit for each gist so far, which saves most new alternatives a search among the others.
+#[derive(Default)]
+struct Gists([u64; 16]);
+
+impl Gists {
+    /// True if it is sure to be new.
+    fn add(&mut self, gist: u64) -> bool {
+        let bit = hash(gist) as usize % (64 * self.0.len());
+        let (word, mask) = (&mut self.0[bit / 64], 1 << (bit % 64));
+        std::mem::replace(word, *word | mask) & mask == 0
+    }
+}
 
 /// One value that is any of `branches`, each under its choices.
 pub fn either(branches: impl IntoIterator<Item = (When, Value)>) -> Value {
@@ -19,6 +32,7 @@ pub fn either(branches: impl IntoIterator<Item = (When, Value)>) -> Value {
         return first.1;
     }
     let (mut kept, mut gists): (Vec<(When, Value)>, Vec<u64>) = (Vec::new(), Vec::new());
+    let mut seen = Gists::default();
     for (outer, branch) in std::iter::once(first).chain(second).chain(branches) {
         if Bound::Alternatives.note_if(kept.len() > (4 * Bound::Alternatives.most()).max(Bound::Items.most())) {
             kept.push((When::new(), Value::ANONYMOUS));
@@ -32,7 +46,13 @@ pub fn either(branches: impl IntoIterator<Item = (When, Value)>) -> Value {
                     || matches!((known, value), (Value::Unknown(_), Value::Unknown(_)))
             };
             let gist = value.gist();
-            match (0..gists.len()).find(|index| gists[*index] == gist && is_known(&kept[*index])) {
+            let is_new = seen.add(gist);
+            match gists
+                .iter()
+                .enumerate()
+                .take_while(|_| !is_new)
+                .position(|(index, own)| *own == gist && is_known(&kept[index]))
+            {
                 Some(index) => {
                     // They mostly begin alike, and can be long.
                     let (known, mut place) = (&mut kept[index].0, 0);

@@ -343,6 +343,7 @@ impl Value {
             Value::Record(record) => Rc::as_ptr(record).addr() as u64,
             Value::Library(own) => own.gist(),
             Value::Function(function) => Rc::as_ptr(function).addr() as u64,
+            Value::Class(class) => Rc::as_ptr(class).addr() as u64,
             other => hash(std::mem::discriminant(other)),
         }
     }
