@@ -6,6 +6,7 @@ It needs Linux, taskset, GNU time and two cores.
 """
 
 import argparse
+import ast
 import json
 import os
 import random
@@ -26,6 +27,7 @@ QUERY = re.compile(rb"select\s", re.IGNORECASE)
 NUMBERED = re.compile(r"(V?)(\d+)")
 REVISION = re.compile(r"^revision\b[^=]*= *['\"](.+?)['\"]", re.MULTILINE)
 DOWN_REVISION = re.compile(r"^down_revision\b[^=]*= *(\([^)]*\)|.*)", re.MULTILINE)
+IMPORT = re.compile(rb"^\s*(?:from|import) +([\w.]+)", re.MULTILINE)
 
 
 @dataclass
@@ -105,6 +107,30 @@ def new_files(code: list[Path], reads: list[dict[str, str]], root: Path) -> dict
     return files
 
 
+def edited_body(code: list[Path]) -> tuple[Path, bytes] | None:
+    """The module that most files import, with one more statement in its first function."""
+    programs = [path for path in code if path.suffix == ".py"]
+    imported = Counter(name.decode() for path in programs for name in sorted(set(IMPORT.findall(path.read_bytes()))))
+    for name, _ in imported.most_common():
+        stem = "/" + name.strip(".").replace(".", "/")
+        found = [path for path in programs if str(path).endswith((f"{stem}.py", f"{stem}/__init__.py"))]
+        if len(found) != 1 or name.split(".")[0] in sys.stdlib_module_names:
+            continue
+        text = found[0].read_bytes()
+        try:
+            functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.FunctionDef)]
+        except SyntaxError:
+            continue
+        lines = text.splitlines(keepends=True)
+        for function in functions:
+            last = function.body[-1]
+            indent = lines[last.lineno - 1][: last.col_offset]
+            if indent.isspace() and not getattr(last, "decorator_list", None):
+                lines.insert(last.lineno - 1, indent + b"benchmark = 1\n")
+                return found[0], b"".join(lines)
+    return None
+
+
 def measure(binary: str, root: Path, runs: int, peer: str | None) -> Times:
     def command(*words: str) -> list[str]:
         return [binary, *words, "--root", str(root)]
@@ -113,12 +139,13 @@ def measure(binary: str, root: Path, runs: int, peer: str | None) -> Times:
     result = json.loads(subprocess.run([*check, "--reads"], capture_output=True, check=False).stdout)
     code = sorted(path for path in root.rglob("*") if path.suffix in (".py", ".sql") and path.is_file())
     times.lines = sum(path.read_bytes().count(b"\n") for path in code)
-    additions = new_files([path for path in code if "test" not in str(path.relative_to(root))], result["reads"], root)
+    shipped = [path for path in code if "test" not in str(path.relative_to(root))]
+    additions, body = new_files(shipped, result["reads"], root), edited_body(shipped)
     if (root / "breaks.json").exists():
         expected = sorted((one["path"], one["field"]) for one in json.loads((root / "breaks.json").read_text()))
         if sorted((one["path"], one["field"]) for one in result["findings"]) != expected:
             sys.exit(f"the findings in {root} are not its known breaks")
-    readers = [path for path in code if "test" not in str(path.relative_to(root)) and QUERY.search(path.read_bytes())]
+    readers = [path for path in shipped if QUERY.search(path.read_bytes())]
     subprocess.run(command("record"), capture_output=True, check=True)
     for path in random.Random(1).choices(readers, k=runs):
         times.take("parse", command("parse"))
@@ -132,6 +159,13 @@ def measure(binary: str, root: Path, runs: int, peer: str | None) -> Times:
             new.write_text(content)
             times.take(name, check)
             new.unlink()
+            for file, answers in saved.items():
+                file.write_bytes(answers)
+        if body:
+            module, text = body[0], body[0].read_bytes()
+            module.write_bytes(body[1])
+            times.take("body", check)
+            module.write_bytes(text)
             for file, answers in saved.items():
                 file.write_bytes(answers)
         # A line at the top moves everything in the file.
@@ -153,6 +187,7 @@ def row(name: str, times: Times) -> None:
         times.ratio("cold", "parse"),
         times.ratio("peer", "cold"),
         times.ratio("edit", "cold", 2),
+        times.ratio("body", "cold", 2),
         times.ratio("migration", "cold", 2),
         times.ratio("module", "cold", 2),
         times.ratio("ratchet", "cold"),
@@ -162,6 +197,16 @@ def row(name: str, times: Times) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
+def dump(binary: str, root: Path, megabytes: int) -> None:
+    subprocess.run([sys.executable, TOOLS / "generate-dump.py", root, str(megabytes)], check=True)
+    times = Times()
+    print()
+    for name in ["check", "record"]:
+        shutil.rmtree(root / ".seamcheck_cache", ignore_errors=True)
+        times.take(name, [binary, name, "--root", str(root)])
+        print(f"A dump of {megabytes} MB, {name}: {times.median(name):.1f} s and {times.megabytes[name]:,} MB.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("estates", nargs="*", type=Path, help="folders, which are not changed")
@@ -169,10 +214,11 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peer", help="another checker, which is run as PEER check --root FOLDER")
     parser.add_argument("--lines", type=int, default=100_000, help="of the smaller generated estate; 0 for none")
+    parser.add_argument("--dump", type=int, default=47, help="megabytes of the generated dump; 0 for none")
     arguments = parser.parse_args()
     os.environ.pop("SEAMCHECK_NO_CACHE", None)
-    columns = ["Estate", "Lines", "Cold", "Cold / parse", "Peer / cold", "Edit / cold", "New migration / cold"]
-    columns += ["New Python file / cold", "Ratchet / cold", "One core / two", "MB"]
+    columns = ["Estate", "Lines", "Cold", "Cold / parse", "Peer / cold", "Edit / cold", "Body / cold"]
+    columns += ["New migration / cold", "New Python file / cold", "Ratchet / cold", "One core / two", "MB"]
     print(f"| {' | '.join(columns)} |")
     print("|---" * len(columns) + "|")
     with tempfile.TemporaryDirectory() as scratch:
@@ -189,6 +235,8 @@ def main() -> None:
         for name in ["cold", "ratchet"] if sizes else []:
             growth = sizes[1].median(name) / sizes[0].median(name)
             print(f"\nTen times the estate, {name}: {growth:.1f} times the time.")
+        if arguments.dump:
+            dump(arguments.bin, Path(scratch, "dump"), arguments.dump)
 
 
 if __name__ == "__main__":
