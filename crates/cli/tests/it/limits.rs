@@ -51,7 +51,7 @@ fn depth_that_adds_up_across_modules_ends_in_a_verdict() {
     let (open, close) = ("[".repeat(700), "][0]".repeat(700));
     let estate = Estate::new([ORDERS, RENAME, ("m0.py", "Q = 'SELECT amount FROM orders'\n")]);
     for n in 1..60 {
-        estate.write(&format!("m{n}.py"), &format!("import m{0}\nQ = {open}m{0}.Q{close}\n", n - 1));
+        estate.write(format!("m{n}.py"), format!("import m{0}\nQ = {open}m{0}.Q{close}\n", n - 1));
     }
     estate.write("job.py", "import m59\ndef run(conn):\n    conn.execute(m59.Q)\n");
     assert_eq!(rows(&estate.check().json(), "findings", &["path", "field"]), ["m0.py amount"]);
