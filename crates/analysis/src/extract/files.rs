@@ -17,7 +17,7 @@ use crate::settings::{Settings, TablePattern};
 
 /// Trees take twenty times the room of their text. Past this many bytes of Python, to parse a module again when it is
 /// evaluated is the better bargain.
-const MOST_CODE_KEPT: usize = 10 << 20;
+const MOST_CODE_KEPT: usize = 12 << 20;
 
 pub(super) struct Files {
     pub sources: Sources,
