@@ -11,14 +11,31 @@ use seamcheck_model::{
 use crate::exports;
 use crate::extract::Extracted;
 use crate::infer::components;
+use crate::judge::candidates::Kept;
 use crate::judge::verdict::{self, Provisional};
 use crate::judge::{declared, excuses, history, messages, tasks, xcoms};
 use crate::stages::Analysis;
 use crate::unmigrated;
 
+/// The part of an estate that a pass of mutants looks at. To hold the whole would take as much room as the first.
+#[derive(Clone, Copy)]
+pub(crate) struct Focus<'f> {
+    /// It is asked about the reads of each file that has any.
+    pub reads: &'f (dyn Fn(&[Read]) -> bool + Sync),
+    /// The tables whose writers are wanted.
+    pub tables: &'f (dyn Fn(&SeamId) -> bool + Sync),
+}
+
+const WHOLE: Focus = Focus { reads: &|_| true, tables: &|_| true };
+
 impl Analysis {
     pub fn estate(&self) -> Estate {
-        self.assemble(&BTreeSet::new(), Vec::new())
+        self.estate_in(WHOLE)
+    }
+
+    /// It has at least what `focus` asks for.
+    pub(crate) fn estate_in(&self, focus: Focus) -> Estate {
+        self.assemble(&BTreeSet::new(), Vec::new(), focus)
     }
 
     /// The estate of a change, if that is not [`Analysis::estate`]. A migration that `base` lacks has not run, so
@@ -33,14 +50,16 @@ impl Analysis {
         };
         new.retain(|file| !is_at_base(*file));
         let unmigrated = unmigrated::changes(self, base);
-        if new.is_empty() && unmigrated.is_empty() { None } else { Some(self.assemble(&new, unmigrated)) }
+        if new.is_empty() && unmigrated.is_empty() { None } else { Some(self.assemble(&new, unmigrated, WHOLE)) }
     }
 
     /// `new` has migrations that are known not to have run.
-    fn assemble(&self, new: &BTreeSet<FileId>, unmigrated: Vec<Candidate>) -> Estate {
+    fn assemble(&self, new: &BTreeSet<FileId>, unmigrated: Vec<Candidate>, focus: Focus) -> Estate {
         let (extracted, sources, settings) = (&self.extracted, self.sources(), self.settings());
         let (provisional, cycles) = (Provisional::new(extracted), extracted.cycles());
-        let (seams, mut reads) = self.seams_and_reads(&provisional, &cycles, new, unmigrated);
+        // With either of these, a read's verdict depends on the seams.
+        let focus = if cycles.is_empty() && settings.imports.is_empty() { focus } else { WHOLE };
+        let (seams, mut reads) = self.seams_and_reads(&provisional, &cycles, new, unmigrated, focus);
         let findings = findings(extracted, &mut reads);
 
         let is_used = |call: &_| extracted.units().values().any(|unit| unit.facts.used_calls.contains(call));
@@ -82,11 +101,12 @@ impl Analysis {
         cycles: &[Problem],
         new: &BTreeSet<FileId>,
         unmigrated: Vec<Candidate>,
+        focus: Focus,
     ) -> (BTreeMap<SeamId, Seam>, Vec<Read>) {
         let (extracted, sources, catalog) = (&self.extracted, self.sources(), self.schema.catalog());
         let judged = || sources.iter().filter_map(|(file, _)| self.judgement.tables().get(file));
         let (mut seams, (mut others, payloads)) = rayon::join(
-            || catalog.seams(),
+            || catalog.seams_among(focus.tables),
             || {
                 let mut seams = BTreeMap::new();
                 let mut reads = messages::judge(extracted, &self.judgement, &mut seams);
@@ -107,7 +127,12 @@ impl Analysis {
             }
             others.push(candidate);
         }
-        let mut reads = verdict::reads(judged().flat_map(|judged| &judged.reads).chain(&others), provisional, sources);
+        let mut reads = verdict::reads(
+            judged().flat_map(|judged| judged.candidates.iter()).chain(others.iter().map(Kept::Whole)),
+            provisional,
+            sources,
+            focus.reads,
+        );
         reads.retain(|read| !exports::is_foreign(extracted, read, &seams));
         verdict::doubt_cycles(cycles, &mut reads, &seams);
         for (seam, span) in judged().flat_map(|judged| &judged.mentions) {

@@ -36,14 +36,14 @@ const INERT_IN_ADAPTERS: &str = "\
     view_update_via_alter views_enabled write_compression zorder";
 
 /// What a setting's value may have come from.
-#[derive(Clone, Debug, Default, PartialEq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Inputs {
     pub vars: Vec<Name>,
     /// The target, the environment or a guess had a say, so it may be otherwise in another run.
     pub may_differ: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Config {
     pub is_disabled: bool,
     /// What decided whether it is enabled.

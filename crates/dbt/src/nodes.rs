@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::jinja::{Arguments, Flow, Run, Stmt, Value, World};
 use crate::layout::stem;
 use crate::properties::{Patch, TESTS};
-use crate::{Document, Role, Workspace};
+use crate::{Document, Role, Template, Workspace};
 
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) struct Node {
@@ -24,7 +24,7 @@ pub(crate) struct Node {
     pub name: Name,
     pub version: Option<Name>,
     pub is_latest: bool,
-    pub config: Config,
+    pub config: Arc<Config>,
     pub place: Place,
 }
 
@@ -56,11 +56,16 @@ impl Workspace {
     /// The statements that a node's SQL comes from.
     pub(crate) fn body(&self, node: &Node) -> Option<&[Stmt]> {
         let Document::Template(template) = &**self.documents.get(&node.file)? else { return None };
+        if let Some(again) = &template.parsed_again {
+            let parse = || Template::parse(node.file, self.sources.text(node.file));
+            return Some(again.get_or_init(|| parse().map(|template| template.body).unwrap_or_default()));
+        }
         let block = template.blocks().find(|(name, ..)| node.role == Role::Snapshot && **name == node.key);
         Some(block.map_or(&template.body, |(.., body)| body))
     }
 
     pub(crate) fn find_nodes(&self) -> Vec<Node> {
+        let unset = Arc::<Config>::default();
         let mut nodes = Vec::new();
         for (file, path) in self.sources.iter() {
             let Some(((project, role), document)) = self.roles.get(&file).copied().zip(self.documents.get(&file))
@@ -88,7 +93,7 @@ impl Workspace {
                     name: patch.and_then(|patch| patch.entry.text("name")).unwrap_or(key).into(),
                     version: patch.and_then(Patch::version).map(Name::from),
                     is_latest: patch.is_none_or(Patch::is_latest),
-                    config: Config::default(),
+                    config: unset.clone(),
                     place: Place { catalog: None, schema: Name::default(), name: key.into() },
                 });
             }

@@ -5,6 +5,7 @@ use std::hash::Hash;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use seamcheck_contracts::tree;
 use seamcheck_model::{Dialect, FileId, Name, Sources, Span};
 
@@ -55,7 +56,7 @@ pub struct Workspace {
     /// What `fromyaml` and `fromjson` have made of each text. A macro may hold a large table that every model reads.
     decoded: Arc<Mutex<BTreeMap<String, Option<Arc<tree::Node>>>>>,
     /// Each node's configuration before any var was switched on, and the node before it was held against the others.
-    stages: Vec<(Config, Node)>,
+    stages: Vec<(Arc<Config>, Arc<Node>)>,
 }
 
 impl Workspace {
@@ -73,11 +74,18 @@ impl Workspace {
         (0..workspace.layout.projects.len()).for_each(|project| workspace.index(project));
         let (mut nodes, is_alike) = (workspace.find_nodes(), workspace.shares_all_with(old));
         let earlier = |index: usize, node: &Node| {
-            let is_same = |(_, other): &&(Config, Node)| (other.file, &other.key) == (node.file, &node.key);
+            let is_same = |(_, other): &&(Arc<Config>, Arc<Node>)| (other.file, &other.key) == (node.file, &node.key);
             old.stages.get(index).filter(|_| is_alike && sources.unchanged(&old.sources, node.file)).filter(is_same)
         };
+        // Most nodes are configured alike.
+        let configs = Mutex::new(FxHashSet::<Arc<Config>>::default());
+        let configure = |workspace: &Workspace, node: &Node| {
+            let (config, mut known) = (Arc::new(workspace.configure(node)), configs.lock().expect("no holder panics"));
+            known.insert(config.clone());
+            known.get(&config).cloned().unwrap_or(config)
+        };
         nodes.par_iter_mut().enumerate().for_each(|(index, node)| {
-            node.config = earlier(index, node).map_or_else(|| workspace.configure(node), |(first, _)| first.clone());
+            node.config = earlier(index, node).map_or_else(|| configure(&workspace, node), |(first, _)| first.clone());
         });
         // A model that waits for a var which nothing here sets is one that its users switch on.
         let waiting = nodes
@@ -90,13 +98,13 @@ impl Workspace {
             let first = node.config.clone();
             if let Some((_, settled)) = earlier(index, node).filter(|_| workspace.switched_on == old.switched_on) {
                 node.clone_from(settled);
-            } else {
-                if !workspace.switched_on.is_empty() {
-                    node.config = workspace.configure(node);
-                }
-                node.place = workspace.place(node);
+                return (first, settled.clone());
             }
-            (first, node.clone())
+            if !workspace.switched_on.is_empty() {
+                node.config = configure(&workspace, node);
+            }
+            node.place = workspace.place(node);
+            (first, Arc::new(node.clone()))
         };
         workspace.stages = nodes.par_iter_mut().enumerate().map(settle).collect();
         workspace.decoded = old.decoded.clone();
@@ -106,7 +114,28 @@ impl Workspace {
             workspace.by_name.entry(node.name.clone()).or_default().push(index);
         }
         nodes.iter().enumerate().for_each(|(index, node)| workspace.by_file.entry(node.file).or_default().push(index));
+        nodes.shrink_to_fit();
         Workspace { nodes, ..workspace }
+    }
+
+    /// Lets go of the models' templates, of which each is parsed again if it is needed. Gives the document that now
+    /// stands for each of those files.
+    pub fn drop_models(&mut self) -> BTreeMap<FileId, Arc<Document>> {
+        let mut dropped = BTreeMap::new();
+        for (file, document) in &mut self.documents {
+            if self.roles.get(file).is_some_and(|(_, role)| *role == Role::Model)
+                && matches!(&**document, Document::Template(template) if template.parsed_again.is_none())
+            {
+                let parsed_again = Some(OnceLock::new());
+                *document = Arc::new(Document::Template(Template {
+                    body: Vec::new(),
+                    materializations: Vec::new(),
+                    parsed_again,
+                }));
+                dropped.insert(*file, document.clone());
+            }
+        }
+        dropped
     }
 
     pub(crate) fn nodes_of(&self, file: FileId) -> impl Iterator<Item = &Node> {

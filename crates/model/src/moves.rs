@@ -39,6 +39,11 @@ impl Moves {
         run()
     }
 
+    /// Whether places in any of these files are being moved.
+    pub(crate) fn apply_to_any(files: &[FileId]) -> bool {
+        IN_FORCE.with_borrow(|moves| moves.0.iter().any(|(old, _)| files.contains(&old.file)))
+    }
+
     fn get(&self, span: Span) -> Option<Span> {
         // An empty place at the start stands for the file as a whole.
         if span.end == 0 || self.0.binary_search_by_key(&span.file, |(old, _)| old.file).is_err() {

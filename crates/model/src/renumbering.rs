@@ -14,6 +14,7 @@ use crate::FileId;
 
 thread_local! {
     static IN_FORCE: RefCell<Option<Renumbering>> = const { RefCell::new(None) };
+    static LISTED: RefCell<Option<Vec<FileId>>> = const { RefCell::new(None) };
 }
 
 /// What becomes of the numbers from 0 up. `None` is for a file that is gone. A number past the end stays as it is.
@@ -44,6 +45,23 @@ impl Renumbering {
     }
 }
 
+/// Writes each [`FileId`] that `run` serialises on this thread as its index in the list that is given back.
+pub(crate) fn by_index<T>(run: impl FnOnce() -> T) -> (T, Vec<FileId>) {
+    let outer = LISTED.replace(Some(Vec::new()));
+    (run(), LISTED.replace(outer).unwrap_or_default())
+}
+
+fn listed(file: FileId) -> Option<FileId> {
+    LISTED.with_borrow_mut(|list| {
+        let list = list.as_mut()?;
+        let index = list.iter().position(|known| *known == file).unwrap_or_else(|| {
+            list.push(file);
+            list.len() - 1
+        });
+        Some(FileId(index as u32))
+    })
+}
+
 fn translated(file: FileId) -> Option<FileId> {
     IN_FORCE.with_borrow(|table| table.as_ref().map_or(Some(file), |table| table.get(file)))
 }
@@ -57,7 +75,8 @@ struct Number(u32);
 
 impl Serialize for FileId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Number(translated(*self).ok_or_else(|| ser::Error::custom(GONE))?.0).serialize(serializer)
+        Number(listed(*self).or_else(|| translated(*self)).ok_or_else(|| ser::Error::custom(GONE))?.0)
+            .serialize(serializer)
     }
 }
 

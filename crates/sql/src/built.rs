@@ -17,7 +17,11 @@ impl Script {
         };
         let exact = |name: &Name| Ident { name: self.profile.fold(name, true), ..ident(name) };
         let Place { catalog, schema, name } = &built.place;
-        let name = TableName { catalog: catalog.as_ref().map(exact), schema: Some(exact(schema)), table: exact(name) };
+        let name = TableName {
+            catalog: catalog.as_ref().map(exact).map(Box::new),
+            schema: Some(exact(schema).into()),
+            table: exact(name),
+        };
         let mut create = Create { built: Some(built.clone()), ..Create::named(name) };
         let mut span = built.span;
         match self.statements.pop_if(|last| matches!(last.kind, Kind::Request(..))) {
@@ -38,9 +42,8 @@ impl Script {
 
     /// Whether it is one that a table could be built from.
     pub fn ends_in_query(&self) -> bool {
-        use crate::ir::Body::{Change, Insert};
         self.statements.last().is_some_and(|last| match &last.kind {
-            Kind::Request(request, _) => !matches!(request.query.body, Insert(_) | Change(_)),
+            Kind::Request(request, _) => !request.writes,
             Kind::Unreadable(unreadable) => unreadable.words.is_empty(),
             _ => false,
         })

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use seamcheck_model::facts::QueryId;
 use seamcheck_model::frame::{FrameId, Node};
-use seamcheck_model::{Assumption, Hole, Name, Span};
+use seamcheck_model::{Assumption, Hole, Name, Packed, Span};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,8 +28,8 @@ impl Ident {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TableName {
     /// The database or the project. It only tells namesakes apart, where both sides give one.
-    pub catalog: Option<Ident>,
-    pub schema: Option<Ident>,
+    pub catalog: Option<Box<Ident>>,
+    pub schema: Option<Box<Ident>>,
     pub table: Ident,
 }
 
@@ -41,12 +41,12 @@ impl TableName {
     /// From `[database.][schema.]table`.
     pub fn from_parts(mut parts: Vec<Ident>) -> Option<TableName> {
         let table = parts.pop()?;
-        let schema = parts.pop();
-        Some(TableName { catalog: parts.pop(), schema, table })
+        let schema = parts.pop().map(Box::new);
+        Some(TableName { catalog: parts.pop().map(Box::new), schema, table })
     }
 
     pub fn is_dynamic(&self) -> bool {
-        self.table.is_dynamic() || self.schema.as_ref().is_some_and(Ident::is_dynamic)
+        self.table.is_dynamic() || self.schema.as_deref().is_some_and(Ident::is_dynamic)
     }
 }
 
@@ -127,6 +127,17 @@ pub(crate) enum Body {
     Change(Box<Change>),
     /// Parsed, but of a form whose names are not resolved.
     Unknown(Span),
+}
+
+impl Body {
+    fn last_select(&self) -> Option<Span> {
+        match self {
+            Body::Select(select) => Some(select.span),
+            Body::Nested(query) => query.body.last_select(),
+            Body::Set(first, _) => first.last_select(),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -313,7 +324,12 @@ pub(crate) struct Action {
 /// A query or DML statement, with what its holes left undecided.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Request {
-    pub query: Query,
+    /// Most of what an analysis holds would be these trees.
+    pub query: Packed<Query>,
+    /// It is an INSERT, an UPDATE, a DELETE or a MERGE.
+    pub writes: bool,
+    /// The SELECT that names its columns.
+    pub last_select: Option<Span>,
     /// Holes that may name columns.
     pub holes: Vec<Span>,
     /// Each table and function that it selects from.
@@ -323,6 +339,20 @@ pub(crate) struct Request {
     /// Set where a part of the statement, or of the routine or block that it is in, is not understood. A name that does
     /// not resolve is then no error.
     pub doubt: Option<Assumption>,
+}
+
+impl Request {
+    pub fn new(query: &Query) -> Request {
+        Request {
+            query: Packed::new(query),
+            writes: matches!(query.body, Body::Insert(_) | Body::Change(_)),
+            last_select: query.body.last_select(),
+            holes: Vec::new(),
+            relations: Vec::new(),
+            cut_short: false,
+            doubt: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

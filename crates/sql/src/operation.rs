@@ -58,7 +58,7 @@ fn selection(table: TableName, columns: Vec<Ident>, span: Span) -> Request {
         distinct_on: Vec::new(),
     };
     let query = Body::Select(Box::new(select)).into();
-    Request { query, holes: Vec::new(), relations: vec![table], cut_short: false, doubt: None }
+    Request { relations: vec![table], ..Request::new(&query) }
 }
 
 /// The frames of the program that an operation is from, and the scripts of its queries so far.
@@ -136,7 +136,7 @@ pub fn expression(text: &Text) -> Option<(Vec<frame::Item>, Vec<Label>)> {
     let [Statement { kind: Kind::Request(Request { query, holes, .. }, _), .. }] = &script.statements[..] else {
         return None;
     };
-    let Body::Select(select) = &query.body else { return None };
+    let Body::Select(select) = &query.unpack().body else { return None };
     let label = |path: &[Ident]| {
         let is_value = matches!(path, [only] if !only.quoted && profile.is_keyword_value(&only.written.to_lowercase()));
         let name = path.iter().map(|part| part.written.as_str()).collect::<Vec<_>>().join(".");

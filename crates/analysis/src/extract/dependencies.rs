@@ -69,10 +69,6 @@ impl Dependencies {
         dependencies
     }
 
-    pub fn files(&self) -> impl Iterator<Item = FileId> {
-        self.files.iter().copied().chain(self.modules.iter().map(|module| module.file))
-    }
-
     /// It changes with any of the files, which is much quicker to tell than whether the parts have changed.
     pub fn digest(&self, files: &Files, index: &Index) -> Digest {
         let modules: Vec<_> = self.modules.iter().map(|module| files.digest(module.file)).collect();

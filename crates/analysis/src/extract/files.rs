@@ -15,9 +15,9 @@ use crate::infer::{dialects, is_test, table_files};
 use crate::memo::{Digest, Digester, Memo, Pass, hashed};
 use crate::settings::{Settings, TablePattern};
 
-/// Trees take twenty times the room of their text. Past this many bytes of Python, to parse a module again when it is
-/// evaluated is the better bargain.
-const MOST_CODE_KEPT: usize = 12 << 20;
+/// Trees take twenty times the room of their text. Past this many bytes of text, each is dropped once it has been used,
+/// and is made again if an edit needs it.
+const MOST_TEXT_WITH_TREES: usize = 16 << 20;
 
 pub(super) struct Files {
     pub sources: Sources,
@@ -25,7 +25,6 @@ pub(super) struct Files {
     pub digester: Digester,
     pub test_files: usize,
     pub parsed: Memo<Parsed>,
-    pub keeps_code: bool,
     /// Those of the settings, or else those that the estate shows.
     pub table_files: Vec<TablePattern>,
     pub origins: BTreeMap<FileId, Arc<Origin>>,
@@ -61,7 +60,6 @@ impl Files {
             digester,
             test_files: 0,
             parsed: Memo::default(),
-            keeps_code: true,
             table_files: Vec::new(),
             origins: BTreeMap::new(),
             guesses: dialects::Guesses::default(),
@@ -77,7 +75,7 @@ impl Files {
         let mut files = Files::unparsed(sources, settings, digester);
         files.parse(&layout, old, pass);
         pass.end_stage("parse", Some(files.parsed.tally()));
-        let engines = files.place(&layout);
+        let engines = files.place(&layout, old);
         files.gather_workspace(layout, engines, old, pass);
         pass.end_stage("infer", None);
         files
@@ -95,6 +93,25 @@ impl Files {
         files
     }
 
+    fn keeps_trees(&self) -> bool {
+        self.parsed.files().map(|file| self.sources.text(file).len()).sum::<usize>() <= MOST_TEXT_WITH_TREES
+    }
+
+    /// Once the models have been rendered.
+    pub fn drop_templates(&mut self) {
+        if !self.keeps_trees() {
+            let dropped = self.dbt.drop_models();
+            self.parsed.shrink(|file, parsed| parsed.document = dropped.get(&file).cloned().or(parsed.document.take()));
+        }
+    }
+
+    /// Once the programs have been evaluated.
+    pub fn drop_code(&mut self) {
+        if !self.keeps_trees() {
+            self.parsed.shrink(|_, parsed| parsed.drop_code());
+        }
+    }
+
     fn parse(&mut self, layout: &Layout, old: &Files, pass: &mut Pass) {
         let (sources, settings) = (&self.sources, &*self.settings);
         let code = sources.iter().collect::<Vec<_>>().into_par_iter().filter(|(file, path)| {
@@ -107,10 +124,7 @@ impl Files {
             code.partition(|(file, path)| layout.role(path).is_none() && is_test(path, sources.text(*file), settings));
         let imports: Vec<FileId> = settings.imports.iter().filter_map(|path| sources.id(path)).collect();
         let files = self.by_size(code.into_iter().map(|(file, _)| file).chain(imports.iter().copied()));
-        let programs = files.iter().filter(|file| sources.path(**file).ends_with(".py"));
-        let keeps_code = programs.map(|file| sources.text(*file).len()).sum::<usize>() <= MOST_CODE_KEPT;
-        let inputs =
-            parsed::Inputs { sources, settings, layout, imports: &imports, digester: &self.digester, keeps_code };
+        let inputs = parsed::Inputs { sources, settings, layout, imports: &imports, digester: &self.digester };
         let (mut parsed, mut test_files) = (pass.refresh(&files, &old.parsed, &inputs), tests.len());
         let (mut passed_over, mut importers) = (PassedOver::new(sources, &tests), files);
         while !importers.is_empty() {
@@ -119,11 +133,11 @@ impl Files {
             test_files -= importers.len();
             parsed.append(pass.refresh(&importers, &old.parsed, &inputs));
         }
-        (self.parsed, self.test_files, self.keeps_code) = (parsed, test_files, keeps_code);
+        (self.parsed, self.test_files) = (parsed, test_files);
     }
 
     /// Gives each file its origin, and returns the engine of each dbt project.
-    fn place(&mut self, layout: &Layout) -> Vec<Option<Dialect>> {
+    fn place(&mut self, layout: &Layout, old: &Files) -> Vec<Option<Dialect>> {
         let (sources, settings) = (&self.sources, &*self.settings);
         let clues: Vec<_> = self.parsed.iter().map(|(file, parsed)| (file, parsed.clues())).collect();
         let engines = dialects::of_projects(layout, sources, &clues, settings);
@@ -131,6 +145,11 @@ impl Files {
             if settings.table_files.is_empty() { table_files::infer(sources) } else { settings.table_files.clone() };
         (self.origins, self.guesses) =
             dialects::origins(sources, &clues, (settings, &self.table_files), (layout, &engines));
+        for (file, origin) in &mut self.origins {
+            if let Some(same) = old.origins.get(file).filter(|own| *own == origin) {
+                *origin = same.clone();
+            }
+        }
         let digest = |file, origin| self.digester.of(&(self.parsed.fingerprint(file), origin));
         self.digests = self.origins.iter().map(|(file, origin)| (*file, digest(*file, origin))).collect();
         engines

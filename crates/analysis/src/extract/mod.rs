@@ -30,7 +30,6 @@ pub(crate) use complete::Complete;
 use files::Files;
 pub(crate) use ignores::{Directive, UNKNOWN};
 use index::Index;
-use parsed::Parsed;
 use rustc_hash::FxHashSet;
 pub(crate) use scripts::{Scripts, Variant};
 use seamcheck_contracts::export::Export;
@@ -45,10 +44,6 @@ pub(crate) use unit::Unit;
 use crate::lap::Tally;
 use crate::memo::{Digester, Memo, Pass, Saver};
 use crate::settings::Settings;
-
-/// Python whose trees are not kept is evaluated in so many lots. After each, the trees that were made for it are
-/// dropped, but for those of the modules that have been imported.
-const LOTS: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct Extracted {
@@ -80,10 +75,11 @@ impl Extracted {
     }
 
     fn parse(sources: Sources, settings: Arc<Settings>, old: &Extracted, pass: &mut Pass) -> Extracted {
-        let files = Files::new(sources, settings, &old.files, pass);
+        let mut files = Files::new(sources, settings, &old.files, pass);
         let with_sql = files.parsed.iter().filter(|(_, parsed)| parsed.module.is_none() || parsed.document.is_some());
         let scripts =
             pass.refresh(&files.by_size(with_sql.map(|(file, _)| file)), &old.scripts, &scripts::Inputs(&files));
+        files.drop_templates();
         pass.end_stage("scripts", Some(scripts.tally()));
         Extracted { files, scripts, complete: old.complete.clone(), ..Extracted::default() }
     }
@@ -92,22 +88,9 @@ impl Extracted {
         self.index = Index::new(&self.files, self.scripts.files());
         let programs = self.files.parsed.iter().filter(|(_, parsed)| parsed.module.is_some());
         let programs = self.files.by_size(programs.map(|(file, _)| file));
-        let (lots, strings) = (if self.files.keeps_code { 1 } else { LOTS }, unit::Strings::default());
-        let mut imported = FxHashSet::default();
-        for lot in 0..lots {
-            let lot: Vec<FileId> = programs.iter().copied().skip(lot).step_by(lots).collect();
-            let inputs = unit::Inputs { files: &self.files, index: &self.index, strings: &strings };
-            let units = pass.refresh(&lot, &old.units, &inputs);
-            if lots > 1 {
-                imported.extend(units.values().flat_map(Unit::imported));
-                let done: FxHashSet<FileId> = lot.into_iter().filter(|file| !imported.contains(file)).collect();
-                self.files.parsed.shrink(|file| done.contains(&file), Parsed::drop_code);
-            }
-            self.units.append(units);
-        }
-        if lots > 1 {
-            self.files.parsed.shrink(|file| imported.contains(&file), Parsed::drop_code);
-        }
+        let inputs = unit::Inputs { files: &self.files, index: &self.index, strings: &unit::Strings::default() };
+        self.units = pass.refresh(&programs, &old.units, &inputs);
+        self.files.drop_code();
         self.covered = self.units.values().flat_map(|unit| &unit.facts.covered).copied().collect();
         pass.end_stage("evaluate", Some(self.units.tally()));
     }

@@ -47,7 +47,6 @@ pub(super) struct Inputs<'i> {
     pub layout: &'i Layout,
     pub imports: &'i [FileId],
     pub digester: &'i Digester,
-    pub keeps_code: bool,
 }
 
 impl Inputs<'_> {
@@ -79,7 +78,7 @@ impl Answer for Parsed {
             || language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
             |module| dialects::of_imports(&module.imports, inputs.settings),
         );
-        let mut parsed = Parsed {
+        Parsed {
             module,
             has_code: true,
             document: role.map(|role| Arc::new(Document::parse(file, text, role))),
@@ -87,11 +86,7 @@ impl Answer for Parsed {
             evidence,
             ignores: ignores::directives(file, text),
             ..Parsed::default()
-        };
-        if !inputs.keeps_code {
-            parsed.drop_code();
         }
-        parsed
     }
 
     fn fingerprint(&self, file: FileId, inputs: &Inputs) -> Digest {

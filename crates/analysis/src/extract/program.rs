@@ -113,6 +113,10 @@ impl Program for Recorder<'_> {
         Some(places)
     }
 
+    fn is_plain_query(&self, text: &str) -> bool {
+        seamcheck_sql::is_plain_query(text)
+    }
+
     fn index(&self) -> &ModuleIndex {
         unreachable!("a lookup that is not recorded would let a stale answer stand")
     }

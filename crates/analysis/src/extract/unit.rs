@@ -72,7 +72,8 @@ impl Answer for Unit {
         let facts = facts.clone();
         let own = &files.origins[&file];
         let is_migration = facts.revision.is_some() || Catalog::default().standing(own).is_history();
-        let (mut origins, mut scripts) = (Vec::new(), Vec::new());
+        let (mut origins, mut scripts) =
+            (Vec::with_capacity(facts.executions.len()), Vec::with_capacity(queries.len()));
         let mut traced = FxHashMap::default();
         for execution in &facts.executions {
             // SQL means the tables that are near where it is written, whoever calls the function that runs it.
@@ -144,15 +145,13 @@ fn share(queries: Vec<Query>, scripts: &[Arc<Script>]) -> Vec<Arc<Query>> {
     let shared = |(query, script): (Query, &Arc<Script>)| {
         known.entry((Arc::as_ptr(script), query.certain)).or_insert_with(|| Arc::new(query)).clone()
     };
-    queries.into_iter().zip(scripts).map(shared).collect()
+    // To collect would keep the room of the first list.
+    let mut all = Vec::with_capacity(queries.len());
+    all.extend(queries.into_iter().zip(scripts).map(shared));
+    all
 }
 
 impl Unit {
-    /// The other files that its evaluation read.
-    pub(super) fn imported(&self) -> impl Iterator<Item = FileId> {
-        self.dependencies.files().filter(|file| *file != self.file)
-    }
-
     pub fn query(&self, query: QueryId) -> &Query {
         &self.queries[query.0 as usize]
     }

@@ -7,6 +7,7 @@
 //! The reads of tables and of frames are judged file by file, and are kept in a [`Judgement`]. The others take little
 //! time and depend on every writer, so they are judged whenever an estate is put together.
 
+pub(crate) mod candidates;
 pub(crate) mod declared;
 mod distinct;
 pub(crate) mod excuses;

@@ -12,6 +12,7 @@ use seamcheck_model::{Assumption, Candidate, Columns, Dialect, FileId, Name, Pro
 use seamcheck_sql::{Dependencies, Examined, Origin, Profile, Reader, Script, Step};
 use serde::{Deserialize, Serialize};
 
+use super::candidates::Candidates;
 use super::distinct::{Distinct, Repeats};
 use super::{rows, verdict};
 use crate::extract::{Complete, Extracted, Unit, Variant};
@@ -20,7 +21,10 @@ use crate::memo::{Answer, Digest, Shelf, Stored, hashed, shared};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Judged {
-    pub reads: Vec<Candidate>,
+    pub candidates: Candidates,
+    /// Those that have yet to go among `candidates`.
+    #[serde(skip)]
+    reads: Vec<Candidate>,
     pub mentions: Vec<(SeamId, Span)>,
     /// With the route on which the SQL was run, unless it is a file's own.
     pub problems: Vec<(Option<CallPath>, Problem)>,
@@ -89,7 +93,7 @@ impl Answer for Judged {
         }
         judged.asked = reader.dependencies().into();
         judged.standings.shrink_to_fit();
-        judged.reads.shrink_to_fit();
+        judged.candidates = std::mem::take(&mut judged.reads).into();
         judged.mentions.shrink_to_fit();
         judged
     }

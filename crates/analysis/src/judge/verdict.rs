@@ -17,6 +17,7 @@ use seamcheck_model::{
     Text, Verdict,
 };
 
+use super::candidates::Kept;
 use crate::extract::{Extracted, Unit};
 
 /// When an assumption makes a read unknown.
@@ -130,22 +131,24 @@ impl Provisional<'_> {
 
 /// In the order of their paths and places.
 pub(crate) fn reads<'c>(
-    candidates: impl Iterator<Item = &'c Candidate>,
+    candidates: impl Iterator<Item = Kept<'c>>,
     provisional: &Provisional,
     sources: &Sources,
+    is_wanted: &(dyn Fn(&[Read]) -> bool + Sync),
 ) -> Vec<Read> {
-    let mut by_file: Vec<Vec<&Candidate>> = Vec::new();
+    let mut by_file: Vec<Vec<Kept>> = Vec::new();
     for candidate in candidates {
-        let index = candidate.read.span.file.0 as usize;
+        let index = candidate.span().file.0 as usize;
         by_file.resize_with(by_file.len().max(index + 1), Vec::new);
         by_file[index].push(candidate);
     }
     by_file.retain(|candidates| !candidates.is_empty());
-    by_file.sort_by_key(|candidates| sources.path(candidates[0].read.span.file));
+    by_file.sort_by_key(|candidates| sources.path(candidates[0].span().file));
     // Room that is never written to costs nothing. A lot at a time, so that no read is held twice for long.
     let mut reads = Vec::with_capacity(by_file.iter().map(Vec::len).sum());
-    for lot in by_file.chunks_mut(1024) {
-        let merged: Vec<_> = lot.par_iter_mut().map(|own| in_file(std::mem::take(own), provisional)).collect();
+    for lot in by_file.chunks_mut(512) {
+        let merged = lot.par_iter_mut().map(|own| in_file(std::mem::take(own), provisional));
+        let merged: Vec<_> = merged.filter(|own| !own.is_empty() && is_wanted(own)).collect();
         for mut own in merged {
             reads.append(&mut own);
         }
@@ -153,7 +156,9 @@ pub(crate) fn reads<'c>(
     reads
 }
 
-fn in_file(mut candidates: Vec<&Candidate>, provisional: &Provisional) -> Vec<Read> {
+fn in_file(kept: Vec<Kept>, provisional: &Provisional) -> Vec<Read> {
+    let whole: Vec<_> = kept.into_iter().map(Kept::whole).collect();
+    let mut candidates: Vec<&Candidate> = whole.iter().map(|candidate| &**candidate).collect();
     let is_provisional = |candidate: &Candidate| provisional.has(candidate.path, candidate.read.span.file);
     candidates.retain(|candidate| !is_unknown(candidate) || !is_provisional(candidate));
     candidates.sort_by_key(|candidate| candidate.read.span.start);

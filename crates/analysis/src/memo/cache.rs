@@ -1,7 +1,8 @@
 //! Answers as bytes, for a later run to draw on.
 //!
 //! The bytes are the answers, the key, the list of paths, an index, the answers' length, and a checksum of all that. So
-//! they can be handed on piece by piece. An answer is read only when its stage asks for it, and each place in it then gets the number that its file has today.
+//! they can be handed on piece by piece. An answer is read only when its stage asks for it, and each place in it
+//! then gets the number that its file has today.
 
 use std::borrow::Cow;
 use std::hash::Hash;

@@ -113,15 +113,14 @@ impl<T> Memo<T> {
     }
 
     /// Frees a part of each answer that no other analysis shares. What an answer says must stay as it is.
-    pub fn shrink(&mut self, is_wanted: impl Fn(FileId) -> bool + Sync, free: impl Fn(&mut T) + Sync)
+    pub fn shrink(&mut self, free: impl Fn(FileId, &mut T) + Sync)
     where
         T: Send + Sync,
     {
         self.answers
             .par_iter_mut()
-            .filter(|(file, _)| is_wanted(**file))
-            .filter_map(|(_, kept)| Arc::get_mut(kept))
-            .for_each(|kept| free(&mut kept.answer));
+            .filter_map(|(file, kept)| Some((*file, Arc::get_mut(kept)?)))
+            .for_each(|(file, kept)| free(file, &mut kept.answer));
     }
 }
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::{Estate, FileId, Listing, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
+use seamcheck_model::{Estate, Field, FileId, Listing, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
 
 use super::edits;
 use super::plan::{Claim, Plan, leaf};
@@ -17,15 +18,15 @@ pub(super) struct Baseline<'e> {
     pub analysis: &'e Analysis,
     pub estate: &'e Estate,
     pub by_seam: BTreeMap<&'e SeamId, Vec<&'e Read>>,
-    pub by_place: FxHashMap<Place, &'e [Read]>,
+    by_file: FxHashMap<FileId, &'e [Read]>,
     /// The places where Python reads a result row, as opposed to SQL naming a column.
     pub row_reads: FxHashSet<Span>,
     twins: BTreeMap<&'e SeamId, BTreeSet<&'e SeamId>>,
     joins: BTreeMap<&'e SeamId, Vec<usize>>,
     /// The seams that have a field which got its name at each place.
-    named_at: FxHashMap<Span, Vec<&'e SeamId>>,
+    named_at: Places<'e>,
     /// The same for each place that lists a field in a query.
-    listed_at: FxHashMap<Span, Vec<&'e SeamId>>,
+    listed_at: Places<'e>,
     shared: BTreeSet<Span>,
     commented: FxHashSet<(FileId, u32)>,
     suppliers: OnceLock<BTreeMap<(Span, SeamId), BTreeSet<usize>>>,
@@ -36,11 +37,28 @@ pub(super) fn by_place(reads: &[Read]) -> impl Iterator<Item = (Place, &[Read])>
     reads.chunk_by(move |a, b| place(a) == place(b)).map(move |reads| (place(&reads[0]), reads))
 }
 
-/// Seams come in order, so a repeat is the last one.
-fn add<'e>(places: &mut FxHashMap<Span, Vec<&'e SeamId>>, place: Span, seam: &'e SeamId) {
-    let seams = places.entry(place).or_insert_with(|| Vec::with_capacity(1));
-    if seams.last() != Some(&seam) {
-        seams.push(seam);
+pub(super) fn by_file(reads: &[Read]) -> impl Iterator<Item = (FileId, &[Read])> {
+    reads.chunk_by(|a, b| a.span.file == b.span.file).map(|reads| (reads[0].span.file, reads))
+}
+
+/// The seams that have a field at each place. It is a sorted list, which takes a third of the room of a map.
+struct Places<'e>(Box<[(Span, &'e SeamId)]>);
+
+impl<'e> Places<'e> {
+    fn new(estate: &'e Estate, place: impl Fn(&Field) -> Span) -> Places<'e> {
+        let mut all = Vec::new();
+        for (id, seam) in &estate.seams {
+            all.extend(seam.writers.iter().flat_map(|writer| &writer.fields).map(|field| (place(field), id)));
+        }
+        // Seams come in order, and stay in it.
+        all.par_sort_by_key(|(span, _)| *span);
+        all.dedup();
+        Places(all.into())
+    }
+
+    fn seams(&self, place: Span) -> impl Iterator<Item = &'e SeamId> {
+        let rest = &self.0[self.0.partition_point(|(span, _)| *span < place)..];
+        rest.iter().take_while(move |(span, _)| *span == place).map(|(_, seam)| *seam)
     }
 }
 
@@ -57,20 +75,12 @@ impl<'e> Baseline<'e> {
         }
         let mut twins: BTreeMap<&SeamId, BTreeSet<&SeamId>> = BTreeMap::new();
         asked().flat_map(|asked| &asked.twins).for_each(|(seam, twin)| _ = twins.entry(seam).or_default().insert(twin));
-        let mut named_at: FxHashMap<Span, Vec<&SeamId>> = FxHashMap::default();
-        let mut listed_at = named_at.clone();
-        for (id, seam) in &estate.seams {
-            for field in seam.writers.iter().flat_map(|writer| &writer.fields) {
-                add(&mut named_at, field.span, id);
-                add(&mut listed_at, field.listing.map_or(field.span, Listing::span), id);
-            }
-        }
         let comments = analysis.extracted.directives().map(|one| (one.span.file, one.line));
         Baseline {
             analysis,
             estate,
             by_seam,
-            by_place: by_place(&estate.reads).collect(),
+            by_file: by_file(&estate.reads).collect(),
             row_reads: analysis
                 .extracted
                 .units()
@@ -82,8 +92,8 @@ impl<'e> Baseline<'e> {
                 .collect(),
             twins,
             joins,
-            named_at,
-            listed_at,
+            named_at: Places::new(estate, |field| field.span),
+            listed_at: Places::new(estate, |field| field.listing.map_or(field.span, Listing::span)),
             shared: by_place(&estate.reads)
                 .filter(|(_, reads)| reads.len() > 1)
                 .map(|(_, reads)| reads[0].span)
@@ -91,6 +101,16 @@ impl<'e> Baseline<'e> {
             commented: comments.collect(),
             suppliers: OnceLock::new(),
         }
+    }
+
+    pub fn reads_in(&self, file: FileId) -> &'e [Read] {
+        self.by_file.get(&file).copied().unwrap_or(&[])
+    }
+
+    pub fn reads_at(&self, (file, start): Place) -> &'e [Read] {
+        let reads = self.reads_in(file);
+        let rest = &reads[reads.partition_point(|read| read.span.start < start)..];
+        &rest[..rest.partition_point(|read| read.span.start == start)]
     }
 
     pub fn component(&self, span: Span) -> &'e Name {
@@ -144,12 +164,12 @@ impl<'e> Baseline<'e> {
 
     /// How many seams have the field that is listed at a place.
     pub fn heirs(&self, listed: Span) -> usize {
-        self.listed_at.get(&listed).map_or(0, Vec::len)
+        self.listed_at.seams(listed).count()
     }
 
     /// As [`Self::tie`], for an edit of a query's list. That changes only the seams which take the field from there.
     pub fn tie_to_listing(&self, mut plan: Plan<'e>, listed: Span) -> Plan<'e> {
-        plan.family.extend(self.listed_at.get(&listed).into_iter().flatten().copied().cloned());
+        plan.family.extend(self.listed_at.seams(listed).cloned());
         self.tie(plan, [])
     }
 
@@ -170,7 +190,7 @@ impl<'e> Baseline<'e> {
         });
         plan.ways.dedup();
         plan.family.extend(plan.arrives_in.iter().map(|(seam, _)| seam.clone()));
-        plan.family.extend(named.into_iter().filter_map(|span| self.named_at.get(&span)).flatten().copied().cloned());
+        plan.family.extend(named.into_iter().flat_map(|span| self.named_at.seams(span)).cloned());
         let name = plan.field.as_deref().map(leaf);
         let mut claims = BTreeSet::new();
         for seam in &plan.family {

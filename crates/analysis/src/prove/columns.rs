@@ -118,7 +118,12 @@ fn renaming<'e>(
     };
     let (having, fields): (Vec<&Definition>, Vec<Field>) =
         definitions.iter().filter_map(|definition| Some((definition, find(definition)?))).unzip();
-    let in_place = |field: &Field| edits::rename(sources, field, &field.name, &suffix);
+    // One list of names may both make a table and read it. To edit that list renames the reads too.
+    let is_own_read = |field: &Field| {
+        let Some(Listing::Bare(at)) = field.listing else { return false };
+        expected.iter().any(|read| read.span == at)
+    };
+    let in_place = |field: &Field| edits::rename(sources, field, &field.name, &suffix).filter(|_| !is_own_read(field));
     let natural = having.iter().zip(&fields).flat_map(|(definition, field)| {
         naturally(baseline, definition, field, in_place(field), |next| {
             next.rename(&field.name, &format!("{}{suffix}", field.name))

@@ -82,7 +82,9 @@ impl Prover<'_> {
         seams.sort();
         proofs.fields_read = seams.iter().map(|(fields, _)| fields).sum();
         let runner = Runner::new(&baseline, self);
-        let trials = self.run(&runner, &baseline, &Vec::from_iter(seams.into_iter().map(|(_, seam)| seam)));
+        let seams = Vec::from_iter(seams.into_iter().map(|(_, seam)| seam));
+        let trials: BTreeMap<_, _> =
+            seams.chunks(SEAMS_IN_WAVE).flat_map(|wave| self.run(&runner, &baseline, wave)).collect();
         for (seam, trial) in trials {
             let first = proofs.mutants.len();
             let held = baseline.by_seam[seam].iter().filter(|read| read.holds() && estate.seams[seam].is_closed());
@@ -141,6 +143,8 @@ impl Prover<'_> {
 
 /// Rounds cannot share a pass, so after this many, all the plans that could still help are tried at once.
 const FRUGAL_ROUNDS: usize = 2;
+/// The plans that are chosen for these are all held until they have been tried.
+const SEAMS_IN_WAVE: usize = 5000;
 const SEAMS_AT_ONCE: usize = 256;
 
 fn plans<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Vec<Plan<'e>> {

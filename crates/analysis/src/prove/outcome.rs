@@ -1,21 +1,45 @@
 //! Compares the estate after a pass with the baseline, and says what came of each mutant in it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::rules::OF_HISTORY;
 use seamcheck_model::{Answer, Cause, Doubt, Edit, Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
 
 use super::Gate;
-use super::baseline::{Baseline, Place, by_place};
+use super::baseline::{Baseline, Place, by_file, by_place};
 use super::edits::Edited;
 use super::passes::Attempt;
 use super::plan::{Plan, leaf};
+use crate::assemble::Focus;
+use crate::stages::Analysis;
 
 pub(super) struct Judged {
     pub mutant: Mutant,
     /// The edit did less or more than it was meant to, so another edit may fare better.
     pub misfired: bool,
+}
+
+/// The estate after a pass, and the files that it may leave out: no plan asks about them, and their reads are the same.
+pub(super) fn what_changed(baseline: &Baseline, after: Analysis, plans: &[&Plan]) -> (Estate, FxHashSet<FileId>) {
+    let asked: FxHashSet<FileId> = plans.iter().flat_map(|plan| &plan.expected).map(|read| read.span.file).collect();
+    let arrivals = plans.iter().flat_map(|plan| &plan.arrives_in).map(|(seam, _)| seam);
+    let tables: FxHashSet<&SeamId> = arrivals.chain(plans.iter().map(|plan| &plan.seam)).collect();
+    let unchanged = Mutex::new(FxHashSet::default());
+    let has_changed = |new: &[Read]| {
+        let (file, old) = (new[0].span.file, baseline.reads_in(new[0].span.file));
+        let is_as_it_was = !asked.contains(&file)
+            && after.sources().unchanged(&baseline.estate.sources, file)
+            && old.len() == new.len()
+            && old.iter().zip(new).all(|(old, new)| old.span == new.span && gist(old) == gist(new));
+        if is_as_it_was {
+            unchanged.lock().expect("no holder panics").insert(file);
+        }
+        !is_as_it_was
+    };
+    let estate = after.estate_in(Focus { reads: &has_changed, tables: &|seam| tables.contains(seam) });
+    (estate, unchanged.into_inner().expect("no holder panics"))
 }
 
 pub(super) struct Aftermath<'a> {
@@ -37,22 +61,13 @@ impl<'a> Aftermath<'a> {
         baseline: &'a Baseline<'a>,
         edited: &'a Edited<'a>,
         estate: &'a Estate,
+        unchanged: &FxHashSet<FileId>,
         plans: Vec<&Plan>,
     ) -> Aftermath<'a> {
         let back = |(file, start): Place| (file, edited.original(file, start));
-        let asked: FxHashSet<FileId> =
-            plans.iter().flat_map(|plan| &plan.expected).map(|read| read.span.file).collect();
-        let is_same = |(old, new): (&Read, &Read)| old.span == new.span && gist(old) == gist(new);
-        let mut before: BTreeMap<FileId, &[Read]> = by_file(&baseline.estate.reads).collect();
-        let mut after: Vec<(FileId, &[Read])> = by_file(&estate.reads).collect();
-        after.retain(|(file, new)| {
-            let is_as_it_was = !asked.contains(file)
-                && estate.sources.unchanged(&baseline.estate.sources, *file)
-                && before.get(file).is_some_and(|old| old.len() == new.len() && old.iter().zip(*new).all(is_same));
-            !is_as_it_was || before.remove(file).is_none()
-        });
-        let mut before = Vec::from_iter(before);
-        before.sort_by_key(|(file, _)| baseline.estate.sources.path(*file));
+        let is_changed = |(file, _): &(FileId, &[Read])| !unchanged.contains(file);
+        let before: Vec<_> = by_file(&baseline.estate.reads).filter(is_changed).collect();
+        let after: Vec<_> = by_file(&estate.reads).filter(is_changed).collect();
         let after = || after.iter().flat_map(|(_, reads)| by_place(reads)).map(|(at, reads)| (back(at), reads));
         let reads: FxHashMap<Place, &[Read]> = after().collect();
         let names: FxHashSet<Name> =
@@ -87,13 +102,14 @@ impl<'a> Aftermath<'a> {
             |read: &Read| !read.holds() && read.seam.as_ref().is_some_and(|seam| families.contains_key(seam));
         // An edit can move the point at which the evaluator's budget runs out, which changes no verdict on a field.
         let is_unfollowed = |read: &Read| {
-            read.field.is_none()
-                && read.doubt().is_some_and(|doubt| matches!(doubt.cause, Cause::Escaped | Cause::Forwarded))
+            let is_handed_on =
+                |doubt: &Doubt| matches!(doubt.cause, Cause::Escaped | Cause::Forwarded | Cause::BlindSpot);
+            read.field.is_none() && read.doubt().is_some_and(is_handed_on)
         };
         // A mutant's migration may join two heads, and what is held against a base is not judged again.
         let is_of_history = |read: &Read| read.fault().is_some_and(|fault| OF_HISTORY.contains(&fault.rule));
         let is_stray = |place: &Place| {
-            let [before, after] = [&baseline.by_place, &reads].map(|reads| reads.get(place).copied().unwrap_or(&[]));
+            let [before, after] = [baseline.reads_at(*place), reads.get(place).copied().unwrap_or(&[])];
             !before.iter().map(gist).eq(after.iter().map(gist))
                 && !before.iter().chain(after).any(depends)
                 && !before.iter().any(is_superseded)
@@ -236,7 +252,7 @@ impl<'a> Aftermath<'a> {
         if now.iter().any(|other| other.seam == read.seam) {
             now.retain(|other| other.seam == read.seam);
         }
-        let was_broken = |other: &Read| self.baseline.by_place[&place].iter().any(|old| gist(old) == gist(other));
+        let was_broken = |other: &Read| self.baseline.reads_at(place).iter().any(|old| gist(old) == gist(other));
         let broken = now.iter().find_map(|other| Some((*other, other.fault().filter(|_| !was_broken(other))?)));
         let (outcome, said) = match (broken, now.iter().find(|other| is_same(other)).or(now.first())) {
             (Some((now, fault)), _) => {
@@ -265,10 +281,6 @@ impl<'a> Aftermath<'a> {
         };
         Answer { span: read.span, component: self.baseline.component(read.span).clone(), outcome, said }
     }
-}
-
-fn by_file(reads: &[Read]) -> impl Iterator<Item = (FileId, &[Read])> {
-    reads.chunk_by(|a, b| a.span.file == b.span.file).map(|reads| (reads[0].span.file, reads))
 }
 
 const STILL_HOLDS: &str = "the read still holds";

@@ -9,7 +9,7 @@ use seamcheck_model::{Edit, Outcome, Problem, SeamId};
 
 use super::baseline::Baseline;
 use super::edits::Edited;
-use super::outcome::{Aftermath, Judged};
+use super::outcome::{self, Aftermath, Judged};
 use super::plan::{Claim, Plan};
 use super::{Prover, Strategy};
 use crate::memo::{Digest, hashed};
@@ -17,7 +17,7 @@ use crate::stages::Analysis;
 
 const MOST_READS: usize = 300_000;
 /// A pass holds a second analysis of all that its mutants change.
-const MOST_MEMBERS: usize = 8000;
+const MOST_MEMBERS: usize = 2500;
 const MOST_IN_LINE: usize = 8;
 
 /// A plan, and the index of the way in which it is carried out.
@@ -159,12 +159,14 @@ impl<'r> Runner<'r> {
     fn pass(&self, attempts: &[Attempt], members: &[usize]) -> Vec<(usize, Judged)> {
         let (analysis, together) = (self.baseline.analysis, members.iter().map(|index| attempts[*index]));
         let edited = Edited::new(analysis.sources(), together.clone().flat_map(|attempt| attempt.edits()));
-        let estate = match self.prover.strategy {
-            Strategy::Shared => analysis.edited(edited.sources.clone()).estate(),
-            Strategy::Alone => Analysis::new(edited.sources.clone(), analysis.settings().clone()).estate(),
+        let plans: Vec<&Plan> = together.map(|attempt| attempt.plan).collect();
+        let after = match self.prover.strategy {
+            Strategy::Shared => analysis.edited(edited.sources.clone()),
+            Strategy::Alone => Analysis::new(edited.sources.clone(), analysis.settings().clone()),
         };
+        let (estate, unchanged) = outcome::what_changed(self.baseline, after, &plans);
         self.passes.fetch_add(1, Relaxed);
-        let aftermath = Aftermath::new(self.baseline, &edited, &estate, together.map(|attempt| attempt.plan).collect());
+        let aftermath = Aftermath::new(self.baseline, &edited, &estate, &unchanged, plans);
         if members.len() > 1 && !aftermath.is_explained() {
             // Nothing says whose doing that is, so no outcome of this pass is sure to be what it would be alone.
             let (suspects, others): (Vec<usize>, Vec<usize>) =

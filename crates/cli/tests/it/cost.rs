@@ -18,6 +18,8 @@ pub fn trials() -> Vec<Trial> {
         a_skipped_method_leaves_the_attributes_that_it_cannot_reach,
         no_step_of_a_long_list_of_migrations_is_dropped,
         a_dump_keeps_a_few_rows_of_each_form,
+        trees_that_were_dropped_are_made_again_for_an_edit,
+        a_list_that_both_makes_and_reads_a_table_is_not_edited,
         many_writers_share_two_passes,
         models_that_take_a_column_through_stars_share_one_mutant,
         tables_in_separate_arms_of_a_union_share_a_pass,
@@ -133,6 +135,42 @@ fn a_dump_keeps_a_few_rows_of_each_form() {
     let findings = rows(&json, "findings", &["rule", "line"]);
     assert_eq!(findings, ["missing-column 15002", "arity-mismatch 15003", "missing-column 45005"]);
     assert!(json["summary"]["holds"].as_u64().is_some_and(|holds| (32..100).contains(&holds)), "{}", json["summary"]);
+}
+
+fn trees_that_were_dropped_are_made_again_for_an_edit() {
+    let (padding, job) = (
+        format!("# {}\n", "-".repeat(1 << 20)),
+        "from queries import QUERY\ndef run(conn):\n    conn.execute(QUERY)\n",
+    );
+    let mut files: Vec<(String, String)> = (0..17).map(|n| (format!("padding{n}.py"), padding.clone())).collect();
+    let own = [
+        ORDERS,
+        ("queries.py", "QUERY = 'SELECT id FROM orders'\n"),
+        ("job.py", job),
+        ("shop/dbt_project.yml", "name: shop\n"),
+        ("shop/macros/key.sql", "{% macro key() %}id{% endmacro %}"),
+        ("shop/models/base.sql", "select 1 as {{ key() }}"),
+        ("shop/models/top.sql", "select id from {{ ref('base') }}"),
+    ];
+    files.extend(own.map(|(path, text)| (path.to_owned(), text.to_owned())));
+    let first = analysed(&files);
+    let mut sources = first.sources().clone();
+    sources.insert("job.py", format!("{job}    conn.execute(QUERY + ' WHERE total > 0')\n"));
+    sources.insert("shop/macros/key.sql", "{% macro key() %}code{% endmacro %}");
+    let summary = first.edited(sources).estate().summary();
+    assert_eq!((first.estate().summary().holds, summary.holds, summary.broken), (2, 1, 2));
+}
+
+fn a_list_that_both_makes_and_reads_a_table_is_not_edited() {
+    let columns = Vec::from_iter((0..12).map(|n| format!("c{n}"))).join(", ");
+    let types = columns.replace(',', " integer,");
+    let schema = format!("CREATE TABLE notes ({types} integer);\nCREATE TABLE history ({types} integer);\n");
+    let app = format!(
+        "COLUMNS = '{columns}'\ndef archive(conn):\n    conn.execute(f'CREATE TEMP TABLE moved AS SELECT {{COLUMNS}} FROM notes')\n    \
+         conn.execute(f'INSERT INTO history ({{COLUMNS}}) SELECT {{COLUMNS}} FROM moved')\n"
+    );
+    let passes = proved(&[("db/schema.sql".to_owned(), schema), ("app.py".to_owned(), app)]).passes;
+    assert!(passes <= 8, "{passes}");
 }
 
 /// The proofs with shared passes, which are checked against those without.

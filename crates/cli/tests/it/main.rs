@@ -50,6 +50,7 @@ mod proofs;
 mod ratchet;
 mod released;
 mod report;
+mod reuse;
 mod runtime;
 #[cfg(unix)]
 mod server;
@@ -126,6 +127,7 @@ fn main() {
         compare_builds::trials(),
         configuration::trials(),
         cost::trials(),
+        reuse::trials(),
         contracts::trials(),
         exports::trials(),
         input::trials(),

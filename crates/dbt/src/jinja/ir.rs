@@ -1,6 +1,6 @@
 //! A template that owns its text, with a place for each piece of it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use seamcheck_model::{Name, Span, Text};
 
@@ -9,6 +9,8 @@ pub struct Template {
     pub(crate) body: Vec<Stmt>,
     /// The names of the materializations that it defines.
     pub(crate) materializations: Vec<Name>,
+    /// Set where `body` has been dropped to save room.
+    pub(crate) parsed_again: Option<OnceLock<Vec<Stmt>>>,
 }
 
 #[derive(Debug)]

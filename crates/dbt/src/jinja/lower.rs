@@ -23,7 +23,7 @@ impl Template {
         })?;
         let lowering = Lowering { file, source: &rewritten, mentions: Cell::default() };
         let body = if let ast::Stmt::Template(whole) = &parsed { lowering.body(&whole.children) } else { Vec::new() };
-        Ok(Template { body, materializations: rewritten.materializations })
+        Ok(Template { body, materializations: rewritten.materializations, parsed_again: None })
     }
 }
 

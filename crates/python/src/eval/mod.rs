@@ -25,11 +25,14 @@ use language::modules::Modules;
 use language::scope::Scopes;
 use machine::budget::Budget;
 pub use machine::budget::lower_bound;
+use machine::callees::Callees;
+use machine::dead_ends::DeadEnds;
 use machine::decisions::Decisions;
 use machine::entries::{Agenda, Context};
 use machine::hooks::{Hooks, States};
 use machine::scout::Scout;
 use machine::store::Store;
+use machine::summary::Summaries;
 use machine::unknowns::Unknowns;
 use machine::walk::Activation;
 use seams::queries::SqlTexts;
@@ -48,6 +51,11 @@ pub trait Program: Surroundings {
     /// As [`Stars::with`](crate::Stars::with), if that is known.
     fn stars_with(&self, _file: FileId, _name: &Name) -> Option<Vec<usize>> {
         None
+    }
+
+    /// Whether SQL only reads or writes rows, so that it has no bearing on what later statements mean.
+    fn is_plain_query(&self, _text: &str) -> bool {
+        false
     }
 
     /// The evaluator asks it only through the next three methods, so that each lookup can be recorded.
@@ -101,7 +109,10 @@ pub fn evaluate_with_effort(file: FileId, program: &dyn Program) -> (Facts, Effo
         unknowns: Unknowns::default(),
         decisions: Decisions::default(),
         budget: Budget::new(),
+        callees: Callees::default(),
         scout: Scout::default(),
+        summaries: Summaries::default(),
+        dead_ends: DeadEnds::default(),
         scopes: Scopes::default(),
         modules: Modules::default(),
         classes: Classes::default(),
@@ -129,7 +140,10 @@ struct Evaluator<'a> {
     unknowns: Unknowns,
     decisions: Decisions,
     budget: Budget,
+    callees: Callees,
     scout: Scout,
+    summaries: Summaries,
+    dead_ends: DeadEnds,
 
     scopes: Scopes,
     modules: Modules,

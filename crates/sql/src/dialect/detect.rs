@@ -1,5 +1,8 @@
 //! Tells an engine by its habits.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
 use seamcheck_model::{Dialect, paths};
 
 /// Phrases that few other engines accept, with a weight. Text is compared in lower case, with single spaces.
@@ -75,6 +78,15 @@ const HABITS: &[(Dialect, u32, &[&str])] = &[
     (Dialect::Clickhouse, 9, &["mergetree", "lowcardinality(", "nullable(", "arrayjoin(", " prewhere"]),
 ];
 
+type Phrase = (Dialect, u32, &'static str);
+
+static PHRASES: LazyLock<(Vec<Phrase>, AhoCorasick)> = LazyLock::new(|| {
+    let each = HABITS.iter().flat_map(|(dialect, weight, phrases)| phrases.iter().map(|one| (*dialect, *weight, *one)));
+    let phrases: Vec<Phrase> = each.collect();
+    let finder = AhoCorasick::new(phrases.iter().map(|(.., phrase)| phrase)).expect("the phrases are few and short");
+    (phrases, finder)
+});
+
 /// A dump shows its engine early, and reading all of it would cost as much as parsing it.
 const ENOUGH: usize = 64 * 1024;
 
@@ -93,14 +105,16 @@ pub fn dialect_of_text(sql: &str) -> Option<(Dialect, u32)> {
         text.split('\'').enumerate().map(|(index, part)| if index % 2 == 0 || part == "now" { part } else { "" });
     let text = code.collect::<Vec<_>>().join("'");
     let is_name = |c: char| c.is_alphanumeric() || c == '_';
-    let stands = |phrase: &str| {
+    let (phrases, finder) = &*PHRASES;
+    let (mut weights, mut seen) = ([0; Dialect::ALL.len()], vec![false; phrases.len()]);
+    for found in finder.find_overlapping_iter(&text) {
+        let (dialect, weight, phrase) = phrases[found.pattern()];
         let open_ended = !phrase.ends_with(char::is_alphabetic) || phrase == "using fts";
-        text.contains(phrase)
-            && text.match_indices(phrase).any(|(at, _)| open_ended || !text[at + phrase.len()..].starts_with(is_name))
-    };
-    let mut weights = [0; Dialect::ALL.len()];
-    for (dialect, weight, phrases) in HABITS {
-        weights[*dialect as usize] += weight * phrases.iter().filter(|phrase| stands(phrase)).count() as u32;
+        if (open_ended || !text[found.end()..].starts_with(is_name))
+            && !std::mem::replace(&mut seen[found.pattern()], true)
+        {
+            weights[dialect as usize] += weight;
+        }
     }
     let (index, weight) = weights.into_iter().enumerate().rev().max_by_key(|(_, weight)| *weight)?;
     (weight > 0).then(|| (Dialect::ALL[index].1, weight))

@@ -140,7 +140,8 @@ impl Resolver<'_> {
 
     /// The column that `FROM t, t.items` names.
     fn array_path(&self, name: &TableName, scope: &Scope) -> Option<Vec<Ident>> {
-        let path: Vec<Ident> = name.catalog.iter().chain(&name.schema).chain([&name.table]).cloned().collect();
+        let path: Vec<Ident> =
+            name.catalog.as_deref().into_iter().chain(name.schema.as_deref()).chain([&name.table]).cloned().collect();
         let is_known = || self.relation(&path[..1], scope).is_some() || !self.matches(&path[0], scope).is_empty();
         (self.profile.implicit_unnest && path.len() > 1 && is_known()).then_some(path)
     }
@@ -168,7 +169,7 @@ impl Resolver<'_> {
         let (span, mut stored) = (name.table.span, None);
         let columns = if name.is_dynamic() {
             let spelled: Vec<_> =
-                name.schema.iter().chain([&name.table]).map(|part| Hole::show(&part.written)).collect();
+                name.schema.as_deref().into_iter().chain([&name.table]).map(|part| Hole::show(&part.written)).collect();
             let detail = format!("the table's name (`{}`) is built at run time", spelled.join("."));
             self.reads.push(Read::unknown(span, None, Doubt::new(Cause::BlindSpot, detail.as_str())));
             Arc::new(Columns::unknown(span, None, Doubt::new(Cause::Dynamic, detail).at(span)))

@@ -94,7 +94,7 @@ impl<'a> Resolver<'a> {
 
     /// Checks a statement, and gives the columns of its rows.
     pub fn request(&mut self, request: &Request, span: Span) -> Columns {
-        let mut output = self.query(&request.query, None, None);
+        let mut output = self.query(&request.query.unpack(), None, None);
         if let Some(assumption) = request.doubt {
             self.assume_from(0, assumption);
         }

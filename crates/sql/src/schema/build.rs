@@ -13,7 +13,7 @@ use super::plan::{Plan, Series, Steps, may_mean, names_defined, names_needed};
 use super::run::Run;
 use super::sequel::Sequel;
 use super::session::{Mode, Session};
-use super::state::{Patch, State};
+use super::state::{Made, Patch, State};
 use super::table::{Table, leaf};
 use super::{Definer, Origin, checkpoint, layout};
 use crate::ir::TableName;
@@ -127,13 +127,13 @@ impl Catalog {
     }
 
     fn add_loose(&mut self, run: Arc<Run>) {
-        let (state, home) = (&run.state, &run.home);
+        let (state, home) = (&run.made, &run.home);
         self.standings.entry(home.origin.file).or_insert(Standing { database: home.database.clone(), era: Era::Today });
-        if state.tables().chain(&state.retired).any(|table| !table.partial && !table.temporary) {
+        if state.tables.iter().chain(&state.retired).any(|table| !table.partial && !table.temporary) {
             self.note_database(home, [&home.origin]);
         }
         self.publish(state, home);
-        self.runs.entry(home.origin.file).or_default().push(run);
+        self.runs.entry(home.origin.file).or_insert_with(|| Vec::with_capacity(1)).push(run);
     }
 
     fn add_series(&mut self, series: &Series) {
@@ -206,7 +206,7 @@ impl Catalog {
         }
         self.sequels.extend(sequel.map(|sequel| ((home.database.clone(), home.origin.file), sequel)));
         self.note_database(&home, origins().filter(|origin| Language::of(&origin.path).is_some()));
-        self.publish(&state, &home);
+        self.publish(&state.finish(), &home);
     }
 
     fn note_database<'o>(&mut self, home: &Home, origins: impl IntoIterator<Item = &'o Arc<Origin>>) {
@@ -226,18 +226,22 @@ impl Catalog {
         let (own, rank) = (&*definition.home, |home: &Home| !home.managed);
         let place = known
             .partition_point(|other| (rank(&other.home), &other.home.origin.path) <= (rank(own), &own.origin.path));
+        if known.is_empty() {
+            known.reserve_exact(1);
+        }
         known.insert(place, definition);
     }
 
-    fn publish(&mut self, state: &State, home: &Arc<Home>) {
-        let made = state.tables().filter(|table| home.managed || !table.partial).map(|table| (table, home.clone()));
+    fn publish(&mut self, state: &Made, home: &Arc<Home>) {
+        let made =
+            state.tables.iter().filter(|table| home.managed || !table.partial).map(|table| (table, home.clone()));
         // What a migration's functions create is not part of the migrations' own story.
         let side = if home.managed { Arc::new(Home { managed: false, ..(**home).clone() }) } else { home.clone() };
         for (table, home) in made.chain(state.retired.iter().map(|table| (table, side.clone()))) {
             self.define(Definition { home, meaning: Meaning::Table(table.clone()) });
         }
-        for gone in &state.gone {
-            self.define(Definition { home: home.clone(), meaning: Meaning::Gone(gone.clone(), state.fate(gone)) });
+        for (gone, fate) in &state.gone {
+            self.define(Definition { home: home.clone(), meaning: Meaning::Gone(gone.clone(), fate.clone()) });
         }
         for patch in &state.patches {
             let entry = (home.origin.clone(), Arc::new(patch.clone()));

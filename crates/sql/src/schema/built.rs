@@ -9,18 +9,7 @@ use seamcheck_model::{Column, Listing, Lookup, Name, Read, Span};
 
 use super::session::Session;
 use super::table::Table;
-use crate::ir::Body;
 use crate::syntax::UNNAMED;
-
-/// The SELECT that names a query's columns.
-pub(super) fn last_select(body: &Body) -> Option<Span> {
-    match body {
-        Body::Select(select) => Some(select.span),
-        Body::Nested(query) => last_select(&query.body),
-        Body::Set(first, _) => last_select(first),
-        _ => None,
-    }
-}
 
 impl Session<'_> {
     pub(super) fn complete(&mut self, table: &mut Table, built: &Built, select: Span) {

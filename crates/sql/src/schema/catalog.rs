@@ -195,9 +195,18 @@ impl Catalog {
 
     /// Every table that lasts beyond a session, with its definitions as writers.
     pub fn seams(&self) -> BTreeMap<SeamId, Seam> {
+        self.seams_among(&|_| true)
+    }
+
+    /// The same, but a seam that is not wanted has only its name.
+    pub fn seams_among(&self, is_wanted: &dyn Fn(&SeamId) -> bool) -> BTreeMap<SeamId, Seam> {
         let mut seams: BTreeMap<SeamId, Seam> = BTreeMap::new();
         for definition in self.entries.values().flat_map(|entry| &entry.definitions) {
             let Some(table) = definition.table().filter(|_| !self.is_superseded(definition)) else { continue };
+            if !is_wanted(&table.seam) {
+                seams.entry(table.seam.clone()).or_default();
+                continue;
+            }
             let table = self.patched(table, Some(definition), &definition.home.origin);
             let fields = table
                 .columns
@@ -218,6 +227,7 @@ impl Catalog {
             };
             let seam = seams.entry(table.seam.clone()).or_default();
             if !seam.writers.contains(&writer) {
+                seam.writers.reserve_exact(usize::from(seam.writers.is_empty()));
                 seam.writers.push(writer);
             }
             seam.sources.extend(table.sources.iter().cloned());

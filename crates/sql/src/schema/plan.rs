@@ -9,7 +9,7 @@ use super::build::database_name;
 use super::layout::{self, Order, Place, Sign};
 use super::table::{Key, leaf, may_be_one};
 use super::{Definer, Origin, checkpoint, flyway};
-use crate::ir::{Body, Ident, Kind, Statement, TableName};
+use crate::ir::{Ident, Kind, Statement, TableName};
 use crate::{Script, dialect_in_path};
 
 pub(super) type Steps<'d> = Vec<(Order, &'d Definer)>;
@@ -288,7 +288,7 @@ fn changes_rows(definer: &Definer) -> bool {
     let mut found = false;
     each_statement(definer, &mut |statement| {
         if let Kind::Request(request, _) = &statement.kind {
-            found |= matches!(request.query.body, Body::Insert(_) | Body::Change(_));
+            found |= request.writes;
         }
     });
     found
@@ -458,7 +458,7 @@ pub(super) fn may_mean(name: &TableName, defined: &TableName, origin: &Origin) -
     let is_in = |(a, b): (&Ident, &Ident)| {
         a.is_dynamic() || Key { schema: b.name.clone(), name: Name::default() }.is_in(&a.name)
     };
-    name.schema.as_ref().zip(defined.schema.as_ref()).is_none_or(is_in)
+    name.schema.as_deref().zip(defined.schema.as_deref()).is_none_or(is_in)
         && match wanted.and_then(|wanted| wanted.strip_prefix(PINNED)) {
             Some(database) => origin.defines.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(database)),
             None => may_be_one(own, wanted),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use seamcheck_model::{Cause, Column, Doubt, Hole, Name, Span, Verdict};
 
-use super::built::last_select;
 use super::session::{Mode, Session};
 use super::state::{Gone, Patch};
 use super::table::{Certainty, Key, Table, filler, leaf};
@@ -27,10 +26,7 @@ impl Session<'_> {
             self.complete(
                 &mut table,
                 built,
-                create
-                    .query
-                    .as_ref()
-                    .map_or(statement.span, |request| last_select(&request.query.body).unwrap_or(statement.span)),
+                create.query.as_ref().map_or(statement.span, |request| request.last_select.unwrap_or(statement.span)),
             );
         }
         if create.name.is_dynamic() || Hole::is_in(&table.key.schema) {
@@ -108,15 +104,17 @@ impl Session<'_> {
                 if let Element::Column(column) = element { Some(column.name.clone()) } else { None }
             });
             rename_columns(&mut columns, &names.collect::<Vec<_>>());
-            for column in &mut columns.list {
-                *column = Column { not_null: false, filled: false, ..column.clone().made_from(column.fields()) };
-                column.is_mixed = false;
-            }
+            let stored = |column: &Column| Column {
+                not_null: false,
+                filled: false,
+                is_mixed: false,
+                ..column.clone().made_from(column.fields())
+            };
+            columns.list = columns.list.iter().map(stored).collect();
             columns.span = create.name.table.span;
-            columns.list.shrink_to_fit();
             table.needs.sort_unstable();
             table.needs.dedup();
-            table.needs.shrink_to_fit();
+            table.needs = table.needs.to_vec();
             table.columns = Arc::new(columns);
             table.late = (binding(create, self.profile) != Views::Frozen).then(|| Arc::new(create.clone()));
             table.name(key, &self.database);
@@ -441,7 +439,7 @@ impl Session<'_> {
         for attachment in self.state.attachments.iter_mut().filter(|attachment| attachment.table.table.name == key.name)
         {
             attachment.table.table.name.clone_from(&new.name);
-            attachment.table.schema = Some(Ident { name: new.schema.clone(), ..attachment.table.table.clone() });
+            attachment.table.schema = Some(Ident { name: new.schema.clone(), ..attachment.table.table.clone() }.into());
         }
         self.state.retired.retain(|retired| retired.key != *new || self.conditional);
         self.put_in_place(table);

@@ -8,7 +8,7 @@ use seamcheck_model::{Name, paths};
 use super::catalog::{Catalog, Entry, Home, Shared};
 use super::resolved::Kept;
 use super::session::{Asked, Mode, Session};
-use super::state::State;
+use super::state::Made;
 use super::{Definer, layout};
 
 #[derive(Debug)]
@@ -16,7 +16,7 @@ pub(super) struct Run {
     definer: Definer,
     seen: Vec<(Name, Option<Arc<Entry>>)>,
     shared: Arc<Shared>,
-    pub state: State,
+    pub made: Made,
     pub home: Arc<Home>,
     pub resolved: Kept,
 }
@@ -39,7 +39,6 @@ impl Run {
         let (origin, asked) = (&definer.origin, RefCell::<Asked>::default());
         let mut session = Session::new(catalog, &asked, origin, database.clone(), Mode::Define);
         definer.scripts.iter().for_each(|script| session.run(script));
-        session.state.finish();
         let home = Home {
             database,
             origin: origin.clone(),
@@ -53,7 +52,7 @@ impl Run {
             seen: names.into_iter().map(|name| (name.clone(), catalog.entries.get(&name).cloned())).collect(),
             shared: catalog.shared.clone(),
             resolved: Kept::new(session.resolved, session.checked),
-            state: session.state,
+            made: session.state.finish(),
             home: Arc::new(home),
         }
     }

@@ -24,7 +24,6 @@ pub(crate) struct Gone {
 
 /// A change to tables that are defined elsewhere, whose place in their history is not known.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[expect(clippy::large_enum_variant, reason = "nearly every patch is an `Alter`")]
 pub(crate) enum Patch {
     Alter { table: TableName, schemas: Vec<Name>, alterations: Vec<Alteration>, certainty: Certainty },
     Unreadable { words: Vec<Name>, span: Span },
@@ -63,6 +62,23 @@ pub(crate) struct State {
     pub lasting_path: Vec<Name>,
 }
 
+/// A table's later names, each with the place that gave it.
+pub(crate) type Fate = Vec<(Span, Option<Name>)>;
+
+/// The part of a [`State`] that goes into the catalog, without its indexes. Each model keeps one.
+#[derive(Debug)]
+pub(crate) struct Made {
+    pub tables: Box<[Arc<Table>]>,
+    pub retired: Box<[Arc<Table>]>,
+    pub gone: Box<[(Gone, Fate)]>,
+    pub patches: Box<[Patch]>,
+    pub routines: Box<[Arc<Routine>]>,
+    pub attachments: Box<[Attachment]>,
+    pub partition_fillers: Box<[Option<Name>]>,
+    pub types: Box<[Name]>,
+    pub lasting_path: Box<[Name]>,
+}
+
 fn last_word(name: &str) -> Name {
     leaf(&name.rsplit('.').next().unwrap_or(name).into())
 }
@@ -75,8 +91,19 @@ fn link(linked: &mut BTreeMap<Name, BTreeSet<Name>>, table: &Table) {
 
 impl State {
     /// Once no more statements are to run.
-    pub fn finish(&mut self) {
-        self.linked.clear();
+    pub fn finish(self) -> Made {
+        let fate = |gone: &Gone| (gone.clone(), self.fate(gone));
+        Made {
+            tables: self.tables().cloned().collect(),
+            gone: self.gone.iter().map(fate).collect(),
+            retired: self.retired.into(),
+            patches: self.patches.into(),
+            routines: self.routines.into(),
+            attachments: self.attachments.into(),
+            partition_fillers: self.partition_fillers.into(),
+            types: self.types.into(),
+            lasting_path: self.lasting_path.into(),
+        }
     }
 
     /// Whether it has nothing that a query could find.
@@ -165,7 +192,7 @@ impl State {
     }
 
     /// Each rename or drop that befell the table that was called `gone`.
-    pub fn fate(&self, gone: &Gone) -> Vec<(Span, Option<Name>)> {
+    pub fn fate(&self, gone: &Gone) -> Fate {
         let spell = |key: &Key| {
             if key.schema == gone.key.schema { key.name.clone() } else { format!("{}.{}", key.schema, key.name).into() }
         };

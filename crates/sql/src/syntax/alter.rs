@@ -154,7 +154,7 @@ impl Parser<'_> {
             "rename" if cursor.at("constraint") || cursor.at("index key") && cursor.rest.len() > 3 => {}
             "rename" if cursor.eat_any("to as") => {
                 let new = self.table_name(&mut cursor).filter(|_| cursor.peek().is_none())?;
-                out.push(Alteration::Move { schema: new.schema, table: Some(new.table) });
+                out.push(Alteration::Move { schema: new.schema.map(|schema| *schema), table: Some(new.table) });
             }
             "rename" => {
                 cursor.eat("column");
@@ -390,7 +390,10 @@ impl Parser<'_> {
             let new = self.table_name(&mut cursor)?;
             self.push(
                 &tokens[0],
-                Kind::Alter(old, vec![Alteration::Move { schema: new.schema, table: Some(new.table) }]),
+                Kind::Alter(
+                    old,
+                    vec![Alteration::Move { schema: new.schema.map(|schema| *schema), table: Some(new.table) }],
+                ),
             );
         }
         Some(())

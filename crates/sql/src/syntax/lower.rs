@@ -316,7 +316,11 @@ impl Lowering<'_> {
         let names = self.uses(&call.args).last_names();
         let [catalog, schema, table, prefix, suffix, except @ ..] = &names[..] else { return None };
         let given = |name: &Ident| Some(name.clone()).filter(|name| !name.name.is_empty());
-        let table = TableName { catalog: given(catalog), schema: given(schema), table: table.clone() };
+        let table = TableName {
+            catalog: given(catalog).map(Box::new),
+            schema: given(schema).map(Box::new),
+            table: table.clone(),
+        };
         self.relations.borrow_mut().push(table.clone());
         Some(Item::ColumnsOf {
             table: Box::new(table),

@@ -70,7 +70,7 @@ impl Lowering<'_> {
         if matches!(join_operator, Op::ArrayJoin | Op::LeftArrayJoin | Op::InnerArrayJoin) {
             let array = match &source.kind {
                 SourceKind::Table(name) => {
-                    vec![Use::Column(name.schema.iter().chain([&name.table]).cloned().collect())]
+                    vec![Use::Column(name.schema.as_deref().into_iter().chain([&name.table]).cloned().collect())]
                 }
                 _ => self.uses(relation).uses,
             };

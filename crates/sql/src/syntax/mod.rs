@@ -208,6 +208,19 @@ pub fn inspects_schema(text: &str) -> bool {
     .any(|sign| text.contains(sign))
 }
 
+/// Whether a text is sure to be one statement that only reads or writes rows, going by its words.
+pub fn is_plain_query(text: &str) -> bool {
+    let text = text.trim_end().trim_end_matches(';').to_ascii_lowercase();
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    let verb = words.next().unwrap_or("");
+    if verb == "insert" {
+        words.next();
+    }
+    matches!(verb, "select" | "with" | "insert" | "update" | "delete")
+        && !text.contains(';')
+        && !words.any(|word| matches!(word, "into" | "create" | "set_config"))
+}
+
 fn words_of(text: &str) -> Vec<Name> {
     // `\n` is an escape where the text is Python's.
     let text = text.replace("\\n", " ");

@@ -17,8 +17,10 @@ impl Parser<'_> {
             tokens.push(first.beside(")"));
         }
         let mut request = self.request(&tokens).ok()?;
-        let Body::Select(select) = &mut request.query.body else { return None };
+        let mut query = request.query.unpack();
+        let Body::Select(select) = &mut query.body else { return None };
         select.from.push(Source { kind: SourceKind::Table(table.clone()), alias: None });
+        request.query = seamcheck_model::Packed::new(&query);
         Some(request)
     }
 

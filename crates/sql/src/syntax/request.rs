@@ -78,11 +78,11 @@ impl Parser<'_> {
             .ok_or(Refusal { why: "this form of statement is not supported".to_owned(), at: None })?;
         let doubt = lowering.passed_over.get().then_some(Assumption::StatementIsUnderstood);
         Ok(Request {
-            query,
             holes: repaired.holes.iter().map(|hole| self.span_of(hole)).collect(),
             relations: lowering.relations.take(),
             cut_short: doubt.is_some(),
             doubt,
+            ..Request::new(&query)
         })
     }
 

@@ -82,7 +82,7 @@ fn viewpoints<'a>(
     let mut viewpoints = FxHashMap::default();
     for (file, _) in extracted.sources().iter() {
         let Some(judged) = judgement.tables().get(file) else { continue };
-        for candidate in &judged.reads {
+        for candidate in &judged.candidates.others {
             let span = candidate.read.span;
             if candidate.read.fault().is_none() || !wanted.contains(&span) || viewpoints.contains_key(&span) {
                 continue;

@@ -36,9 +36,12 @@ impl Evaluator<'_> {
         if let Some(id) = value.identity() {
             self.unknowns.add_shadow(id, &mut self.store);
         }
-        let Some((cell, mut object)) = self.object_cell(value).zip(self.object(value)) else { return };
-        change(Rc::make_mut(&mut object));
-        self.store.set(cell, Value::Object(object));
+        if let Some(cell) = self.object_cell(value)
+            && matches!(self.store.get(cell), Value::Object(_))
+            && let Value::Object(object) = self.store.get_mut(cell)
+        {
+            change(Rc::make_mut(object));
+        }
     }
 
     /// An attribute that the estate's code gave to an instance or to its class.

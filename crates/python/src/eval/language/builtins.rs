@@ -128,7 +128,10 @@ impl Evaluator<'_> {
                 _ if self.is_row(owner) => {
                     self.field(owner, name, if default.is_empty() { Access::Required } else { Access::Optional }, span)
                 }
-                Some(name) => self.attribute(owner, &name.into(), span),
+                Some(name) => {
+                    self.scout.note_steered();
+                    self.attribute(owner, &name.into(), span)
+                }
                 None => self
                     .member_by_message(owner, name, default.first(), span)
                     .unwrap_or_else(|| self.unknown_from([name])),

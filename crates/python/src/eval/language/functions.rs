@@ -4,12 +4,15 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::eval::Evaluator;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::budget::Bound;
 use crate::eval::machine::entries::Definition;
+use crate::eval::machine::store::Mark;
 use crate::eval::machine::value::{Closure, Value};
-use crate::ir::Function;
+use crate::ir::{ExprKind, Function};
 
 impl Evaluator<'_> {
     pub fn closure(&mut self, function: &Arc<Function>) -> Value {
@@ -51,13 +54,53 @@ impl Evaluator<'_> {
     fn decorate(&mut self, closure: &Closure, wrapped: &mut Value) {
         self.within(closure.outer_scope(), |this| {
             for decorator in closure.function.decorators.iter().rev() {
+                let maker = match &decorator.kind {
+                    ExprKind::Call(callee, _) if let ExprKind::Name(name) = &callee.kind => {
+                        this.lookup(name, callee.span)
+                    }
+                    _ => Value::Unset,
+                };
+                let maker = if let Value::Function(maker) = maker { Some(maker.function.span) } else { None };
+                if maker.is_some_and(|maker| this.budget.is_idle_decorator(maker)) {
+                    continue;
+                }
+                let (mark, events) = (this.store.mark(), this.recorder.events());
                 if let function @ (Value::Function(_) | Value::Partial(_)) = this.expr(decorator)
                     && let result @ Value::Function(_) =
                         this.call(&function, Arguments::of([wrapped.clone()]), decorator.span)
                 {
                     *wrapped = result;
+                    maker.inspect(|maker| this.budget.note_decorator(*maker, false));
+                } else if let Some(maker) = maker {
+                    let is_idle = events == this.recorder.events() && !this.has_registered(&closure.function, mark);
+                    this.budget.note_decorator(maker, is_idle);
                 }
             }
         });
+    }
+
+    /// Whether a decorator has put a function, or a wrapper that it has made, somewhere that was there before `mark`.
+    fn has_registered(&self, function: &Arc<Function>, mark: Mark) -> bool {
+        let mut pending: Vec<&Value> =
+            self.store.replaced(mark).iter().map(|(cell, _)| self.store.get(*cell)).collect();
+        let mut seen = FxHashSet::default();
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Function(own) if Arc::ptr_eq(&own.function, function) => return true,
+                Value::Function(own) if self.scopes[own.scope].parent.is_some() => return true,
+                Value::Partial(partial) => pending.extend(partial.positional.iter().chain([&partial.callee])),
+                Value::Ref(cell) if !self.store.is_older(*cell, mark) && seen.insert(*cell) => {
+                    pending.push(self.store.get(*cell))
+                }
+                Value::Either(alternatives) => pending.extend(alternatives.iter().map(|(_, one)| one)),
+                Value::List(list) => pending.extend(list.items.iter().chain(&list.rest)),
+                Value::Record(record) => {
+                    pending.extend(record.entries.iter().map(|one| &one.value).chain(&record.rest))
+                }
+                Value::Object(object) => pending.extend(object.attributes.iter().map(|(_, one)| one)),
+                _ => {}
+            }
+        }
+        false
     }
 }

@@ -37,6 +37,11 @@ pub struct Modules {
 }
 
 impl Modules {
+    /// While one is, its variables may yet change.
+    pub fn is_importing(&self) -> bool {
+        self.importing > 0
+    }
+
     pub(super) fn imported(&self, import: &Import) -> Option<Value> {
         self.imported.get(&std::ptr::from_ref(import)).cloned()
     }
@@ -157,7 +162,11 @@ impl Evaluator<'_> {
         let made = if module.rebound.is_empty() { Vec::new() } else { self.made_later(file, module) };
         for name in &module.rebound {
             let first = (self.decisions.perhaps(), self.lookup_in(self.scopes.current(), name).unwrap_or(Value::Unset));
-            let later = made.iter().filter(|(own, _)| own == name).map(|(_, value)| (Vec::new(), value.clone()));
+            // A function that only starts afresh adds no second instance, which would double every use.
+            let later = made.iter().filter(|(own, _)| own == name).map(|(_, value)| {
+                (Vec::new(), if self.are_alike(value, &first.1) { first.1.clone() } else { value.clone() })
+            });
+            let later: Vec<_> = later.collect();
             let value = either([first, (Vec::new(), self.unknown())].into_iter().chain(later));
             self.assign(name, value);
         }

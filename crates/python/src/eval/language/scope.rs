@@ -70,6 +70,11 @@ impl Scopes {
         std::iter::successors(Some(self.current), |scope| self[*scope].parent)
     }
 
+    /// Whether a module is all that is around a scope.
+    pub fn is_at_top_level(&self, scope: ScopeId) -> bool {
+        self[scope].parent.is_none_or(|parent| self[parent].parent.is_none())
+    }
+
     pub fn set_method(&mut self, class: ScopeId, receiver: Value) {
         self.all[self.current.0].method = Some((class, receiver));
     }

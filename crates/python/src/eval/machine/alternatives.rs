@@ -207,6 +207,20 @@ fn merge_records<'r>(records: &[(&When, &'r Record)]) -> Record {
         base: records.iter().find_map(|(_, record)| record.base.clone()),
         ..Record::new(records[0].1.span)
     };
+    // Mostly the branches have only given other values to the keys that they all have.
+    let first = &records[0].1.entries;
+    let is_aligned = |(a, b): (&Entry, &Entry)| a.key == b.key && a.presence == Presence::Always && a.ways == b.ways;
+    if records.iter().all(|(_, one)| one.entries.len() == first.len() && one.entries.iter().zip(first).all(is_aligned))
+    {
+        merged.entries.clone_from(first);
+        for (index, entry) in merged.entries.iter_mut().enumerate() {
+            let versions = records.iter().map(|(when, record)| (*when, &record.entries[index].value));
+            if versions.clone().any(|(_, value)| !value.same(&entry.value)) {
+                entry.value = merge(versions.map(|(when, value)| (when.clone(), value.clone())).collect());
+            }
+        }
+        return merged;
+    }
     let by_key = |record: &&'r Record| record.entries.iter().map(|entry| (&entry.key, entry)).collect();
     let indexed: Vec<(_, FxHashMap<_, _>)> = records.iter().map(|(when, record)| (*when, by_key(record))).collect();
     // A choice that no other branch has made either way only shows that the other way left the function.

@@ -98,7 +98,11 @@ impl Evaluator<'_> {
                 this.scopes.set_method(class, receiver.clone());
             }
             this.bind(closure, arguments);
-            this.block(&closure.function.body)
+            if this.stack.len() == 1 {
+                this.block(&closure.function.body)
+            } else {
+                this.block_apart(&closure.function.body)
+            }
         })
     }
 

@@ -112,6 +112,14 @@ impl Evaluator<'_> {
             (_, Subject::Unknown(id)) => self.decisions.note_fallback(decided.decision, Fallback::For(id)),
             _ => {}
         }
+        let is_about_none =
+            matches!(&positive.kind, ExprKind::Compare(_, _, right) if matches!(right.kind, ExprKind::None));
+        let is_by_value = self.decisions.texts_read() > texts_read
+            || matches!(positive.kind, ExprKind::Compare(..))
+            || matches!(decided.value, Value::Int(_));
+        if decided.known.is_some() && is_by_value && !is_about_none {
+            self.scout.note_steered();
+        }
         if self.context.inspected {
             self.decisions.note_probing(decided.decision);
         }

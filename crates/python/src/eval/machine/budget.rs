@@ -7,9 +7,9 @@ use std::cell::RefCell;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::Symbol;
-use seamcheck_model::with_stack;
+use seamcheck_model::{Span, with_stack};
 
 use crate::Effort;
 use crate::eval::Evaluator;
@@ -29,6 +29,8 @@ macro_rules! bounds {
 bounds! {
     /// Calls inside calls.
     CallDepth = ("call-depth", 10),
+    /// The same for a call that is handed SQL. A wrapper that is cut off halfway keeps its queue for ever.
+    SqlDepth = ("sql-depth", 18),
     /// Calls of one decorator's wrapper inside itself. It may be there once for each function that it wraps. Any other
     /// function is not walked inside itself at all.
     Recursion = ("recursion", 2),
@@ -41,6 +43,18 @@ bounds! {
     HandlerSteps = ("handler-steps", 8000),
     /// Steps that a file's scouts spend in calls that come to no seam, before they reuse the results.
     IdleSteps = ("idle-steps", 500),
+    /// Walks of a function, none of which came to a seam, from which on it is taken to be idle.
+    IdleWalks = ("idle-walks", 2),
+    /// Steps beneath a call of an idle function, in a scout that has cut a corner.
+    IdleCallSteps = ("idle-call-steps", 120),
+    /// Steps from which on a call costs more to walk than to sum up.
+    SummarySteps = ("summary-steps", 30),
+    /// Summaries of one function, for each time that one of them is used.
+    UnusedSummaries = ("unused-summaries", 6),
+    /// Values in what a call with a summary is handed, and in what it gives.
+    SummarySize = ("summary-size", 96),
+    /// Variables and objects of modules that an entry may have changed, for its calls to have summaries.
+    SummaryGlobals = ("summary-globals", 12),
     /// The depth of calls at which an `__init__` no longer has its methods walked whatever steps are left.
     SetupDepth = ("setup-depth", 4),
     /// The depth of calls past which an annotation no longer makes an instance.
@@ -51,6 +65,8 @@ bounds! {
     DecoratorDepth = ("decorator-depth", 2),
     /// Steps beneath the decorators of one function. Most do no more than define a wrapper.
     DecoratorSteps = ("decorator-steps", 250),
+    /// Functions that one of the estate's decorators leaves as they are, before it is no longer run.
+    IdleDecorators = ("idle-decorators", 2),
     /// Classes that derive from one another.
     BaseDepth = ("base-depth", 16),
     /// Modules whose top levels run inside one another. The names of the next are taken for a library's.
@@ -61,6 +77,8 @@ bounds! {
     Rounds = ("rounds", 200),
     /// Steps that such rounds may take with nothing happening at a seam.
     IdleRoundSteps = ("idle-round-steps", 3000),
+    /// The same in a callee.
+    CalleeRoundSteps = ("callee-round-steps", 800),
     /// Items other than constants that get a round each in a comprehension with an `if`.
     FilteredRounds = ("filtered-rounds", 3),
     /// Items of a list or keys of a dict. A longer display is data, whose later items are like the first ones.
@@ -159,15 +177,33 @@ pub struct Spent {
     in_handlers: bool,
 }
 
+/// What a callee is allowed.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub steps: usize,
+    pub depth: usize,
+}
+
+impl Room {
+    /// Whether a call that was cut short with `other` is worth walking again.
+    pub fn is_well_above(self, other: Room) -> bool {
+        2 * other.steps < self.steps || 2 * other.depth < self.depth
+    }
+}
+
 /// Why a call is walked, which decides how many steps it gets.
 #[derive(Clone, Copy)]
 pub enum Claim {
     /// A framework runs it on its own.
     Task,
-    /// It is handed SQL, a row or a message, or it calls something that may be at a seam.
+    /// It is handed SQL, and no row or message.
+    Sql,
+    /// It is handed a row or a message, or it calls something that may be at a seam.
     Seam,
     /// It is a method that an `__init__` calls. Those set up the instance, which is often the estate's settings.
     Setup,
+    /// It is handed nothing from a seam, and has never come to one.
+    Idle,
     Other,
 }
 
@@ -175,8 +211,10 @@ pub struct Budget {
     spent: Spent,
     /// For each bound on a depth, how deep the evaluator is.
     depths: [usize; BOUNDS.len()],
-    /// Functions that, given nothing of interest, do and return nothing of interest.
-    effect_free: FxHashSet<Symbol>,
+    /// Loops whose items came to share a round, and that ended with nothing at a seam, with their counts of items.
+    idle_loops: FxHashSet<(Span, usize)>,
+    /// For each of the estate's decorators, how often it has changed nothing. `None` once it has changed something.
+    idle_decorators: FxHashMap<Symbol, Option<usize>>,
     effort: Effort,
 }
 
@@ -187,7 +225,8 @@ impl Budget {
         Budget {
             spent: Spent::default(),
             depths: [0; BOUNDS.len()],
-            effect_free: FxHashSet::default(),
+            idle_loops: FxHashSet::default(),
+            idle_decorators: FxHashMap::default(),
             effort: Effort::default(),
         }
     }
@@ -238,17 +277,19 @@ impl Budget {
         let share = if in_handlers { Bound::HandlerSteps } else { Bound::CallSteps };
         let is_starved = left == 0
             && match claim {
-                Claim::Task | Claim::Seam => false,
+                Claim::Task | Claim::Sql | Claim::Seam => false,
                 Claim::Setup => Bound::SetupDepth.is_reached(depth),
-                Claim::Other => true,
+                Claim::Idle | Claim::Other => true,
             };
-        if Bound::CallDepth.is_passed(depth) || Bound::EntrySteps.is_passed(steps) || share.note_if(is_starved) {
+        let deepest = if matches!(claim, Claim::Sql) { Bound::SqlDepth } else { Bound::CallDepth };
+        if deepest.is_passed(depth) || Bound::EntrySteps.is_passed(steps) || share.note_if(is_starved) {
             return None;
         }
         // Half of what is left is kept back, so that an early call does not starve the ones after it.
         let granted = match claim {
             Claim::Task => Bound::EntrySteps.most(),
-            Claim::Seam => Bound::CallSteps.most(),
+            Claim::Sql | Claim::Seam => Bound::CallSteps.most(),
+            Claim::Idle => Bound::IdleCallSteps.most().min(left / 2),
             _ if in_handlers => share.most().min(left) / 2,
             _ => share.most().min(left / 2),
         };
@@ -268,12 +309,21 @@ impl Budget {
         self.effort.skipped += 1;
     }
 
-    pub(super) fn is_effect_free(&self, function: Symbol) -> bool {
-        self.effect_free.contains(&function)
+    pub(super) fn is_idle_loop(&self, over: Span, items: usize) -> bool {
+        Bound::IdleRoundSteps.note_if(self.idle_loops.contains(&(over, items)))
     }
 
-    pub(super) fn note_effect_free(&mut self, function: Symbol) {
-        self.effect_free.insert(function);
+    pub(super) fn note_idle_loop(&mut self, over: Span, items: usize) {
+        self.idle_loops.insert((over, items));
+    }
+
+    pub fn is_idle_decorator(&self, decorator: Symbol) -> bool {
+        matches!(self.idle_decorators.get(&decorator), Some(Some(count)) if Bound::IdleDecorators.is_reached(*count))
+    }
+
+    pub fn note_decorator(&mut self, decorator: Symbol, is_idle: bool) {
+        let count = self.idle_decorators.entry(decorator).or_insert(Some(0));
+        *count = count.filter(|_| is_idle).map(|count| count + 1);
     }
 
     /// Whether [`Evaluator::nested`] may go one level deeper.

@@ -76,6 +76,21 @@ impl Evaluator<'_> {
         if let Value::List(list) = self.contents(value)? { Some(list) } else { None }
     }
 
+    /// The item that a list ends with, whichever list it is.
+    pub fn last_item(&self, list: &Value) -> Option<Value> {
+        let mut found: Option<Value> = None;
+        for (_, list) in list.alternatives().filter(|(when, _)| self.is_possible(when)) {
+            for (_, one) in self.contents(list)?.alternatives().filter(|(when, _)| self.is_possible(when)) {
+                let Value::List(one) = one else { return None };
+                let last = self.store.last_item(one)?;
+                if !found.get_or_insert_with(|| last.clone()).same(last) {
+                    return None;
+                }
+            }
+        }
+        found
+    }
+
     /// Applies `apply` to each list that an iterable may be.
     pub fn each_list(
         &mut self,
@@ -94,13 +109,11 @@ impl Evaluator<'_> {
 
     pub fn change_record(&mut self, value: &Value, change: impl FnOnce(&mut Record)) {
         if let Value::Ref(cell) = value
-            && let Some(Value::Record(record)) = self.store.newborn(*cell)
+            && matches!(self.store.get(*cell), Value::Record(_))
+            && let Value::Record(record) = self.store.get_mut(*cell)
         {
-            return change(Rc::make_mut(record));
+            change(Rc::make_mut(record));
         }
-        let (Value::Ref(cell), Some(mut record)) = (value, self.record(value)) else { return };
-        change(Rc::make_mut(&mut record));
-        self.store.set(*cell, Value::Record(record));
     }
 
     pub fn change_list(&mut self, value: &Value, mut change: impl FnMut(&mut Self, List) -> Value) {
@@ -119,6 +132,16 @@ impl Evaluator<'_> {
             list.extend(more.clone());
             Value::list(list)
         });
+        // A wrapper that queues statements gives the rows of the last, however many came before it.
+        if let (Some(last), None, Some(contents)) = (more.items.last(), &more.rest, self.contents(list)) {
+            for (_, one) in contents.alternatives() {
+                if let Value::List(list) = one
+                    && list.rest.is_some()
+                {
+                    self.store.note_last_item(list, last.clone());
+                }
+            }
+        }
     }
 
     pub fn extend(&mut self, list: &Value, more: &Value, span: Span) {

@@ -30,10 +30,15 @@ impl Evaluator<'_> {
             Value::Either(alternatives) => {
                 Value::Either(alternatives.iter().map(|(when, value)| (when.clone(), copy(value))).collect())
             }
-            Value::List(list) => Value::list(List {
-                items: list.items.iter().map(&mut copy).collect(),
-                rest: list.rest.as_ref().map(copy),
-            }),
+            Value::List(list) => {
+                let items = list.items.iter().map(&mut copy).collect();
+                let new = Rc::new(List { items, rest: list.rest.as_ref().map(copy) });
+                if let Some(last) = list.rest.as_ref().and(self.store.last_item(list)).cloned() {
+                    let last = self.copy_with(&last, wanted, copies);
+                    self.store.note_last_item(&new, last);
+                }
+                Value::List(new)
+            }
             Value::Record(record) => {
                 let entries =
                     record.entries.iter().map(|entry| Entry { value: copy(&entry.value), ..entry.clone() }).collect();

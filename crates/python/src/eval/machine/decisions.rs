@@ -93,6 +93,25 @@ impl Decisions {
         choice
     }
 
+    /// A new decision of the same kind as that of `like`.
+    pub fn another(&mut self, like: &Choice) -> u64 {
+        let decision = self.fresh().decision | u64::from(like.is_of_test());
+        for kind in [&mut self.about_text, &mut self.probing, &mut self.guesses] {
+            if kind.contains(&like.decision) {
+                kind.insert(decision);
+            }
+        }
+        if let Some(fallback) = self.fallbacks.get(&like.decision).copied() {
+            self.fallbacks.insert(decision, fallback);
+        }
+        decision
+    }
+
+    /// What [`Self::another`] keeps.
+    pub fn kind_of(&self, choice: &Choice) -> [bool; 4] {
+        [choice.is_of_test(), self.is_about_text(choice), self.is_probing(choice), self.is_guess(choice)]
+    }
+
     /// Choices for an alternative that the program may not really have, such as a value that code out of sight may
     /// have replaced. A read that only it breaks is not certain.
     pub fn perhaps(&mut self) -> When {
@@ -119,6 +138,10 @@ impl Decisions {
         if matches!(value, Value::Str(_) | Value::Either(_)) {
             self.texts_read += 1;
         }
+    }
+
+    pub fn note_texts_read(&mut self) {
+        self.texts_read += 1;
     }
 
     pub fn texts_read(&self) -> usize {

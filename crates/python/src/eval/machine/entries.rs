@@ -11,6 +11,7 @@ use super::decisions::When;
 use super::hooks::States;
 use super::value::{ClassValue, Closure, Value};
 use crate::eval::Evaluator;
+use crate::eval::seams::recorder::Repeated;
 use crate::ir::ExprKind;
 
 /// What holds at the point being evaluated. It starts afresh for each entry and for each imported module.
@@ -24,6 +25,9 @@ pub struct Context {
     pub handled: Vec<Name>,
     /// The code has asked the database which columns there are.
     pub inspected: bool,
+    pub repeated: Repeated,
+    /// The last call of a function that only raises.
+    pub(super) raised_at: Option<Span>,
     /// What each library remembers about this entry.
     pub(super) states: States,
 }

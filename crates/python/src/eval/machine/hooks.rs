@@ -7,6 +7,7 @@
 //! [`Evaluator::entry_state_mut`], so the machine has no field or variant for any of them.
 
 use std::any::{Any, TypeId};
+use std::cell::Cell;
 use std::fmt::Debug;
 use std::rc::Rc;
 
@@ -191,19 +192,34 @@ pub trait LibraryValue: Any + Debug {
 
 /// At most one value of each type. The types are private to their libraries, so none can reach another's state.
 #[derive(Default)]
-pub struct States(Vec<(TypeId, Box<dyn Any>)>);
+pub struct States {
+    all: Vec<(TypeId, Box<dyn Any>)>,
+    uses: Cell<usize>,
+}
 
 impl States {
+    pub(super) fn kinds(&self) -> impl Iterator<Item = TypeId> {
+        self.all.iter().map(|(id, _)| *id)
+    }
+
+    /// A count that rises whenever one of them is looked at or changed.
+    pub(super) fn uses(&self) -> usize {
+        self.uses.get()
+    }
+
     fn get<T: Any>(&self) -> Option<&T> {
-        self.0.iter().find(|(id, _)| *id == TypeId::of::<T>())?.1.downcast_ref()
+        let (_, state) = self.all.iter().find(|(id, _)| *id == TypeId::of::<T>())?;
+        self.uses.update(|uses| uses + 1);
+        state.downcast_ref()
     }
 
     fn get_mut<T: Any + Default>(&mut self) -> &mut T {
-        let index = self.0.iter().position(|(id, _)| *id == TypeId::of::<T>()).unwrap_or_else(|| {
-            self.0.push((TypeId::of::<T>(), Box::new(T::default())));
-            self.0.len() - 1
+        self.uses.update(|uses| uses + 1);
+        let index = self.all.iter().position(|(id, _)| *id == TypeId::of::<T>()).unwrap_or_else(|| {
+            self.all.push((TypeId::of::<T>(), Box::new(T::default())));
+            self.all.len() - 1
         });
-        self.0[index].1.downcast_mut().expect("each is kept under its own type")
+        self.all[index].1.downcast_mut().expect("each is kept under its own type")
     }
 }
 

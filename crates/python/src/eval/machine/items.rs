@@ -25,12 +25,11 @@ impl Evaluator<'_> {
             }
             if this.contents(container).is_some() {
                 let mut is_exact = true;
-                let item = this.each_list(container, span, |_, list| {
-                    is_exact &= list.position(key).is_some();
-                    match list.position(key) {
-                        Some(index) => list.items[index].clone(),
-                        None => list.any_item(),
-                    }
+                let item = this.each_list(container, span, |this, list| {
+                    let last = if matches!(key, Value::Int(-1)) { this.store.last_item(list) } else { None };
+                    let exact = list.position(key).map(|index| &list.items[index]).or(last).cloned();
+                    is_exact &= exact.is_some();
+                    exact.unwrap_or_else(|| list.any_item())
                 });
                 // An index that the program works out may come to each item in turn, but this one means only one.
                 return if !is_exact && matches!(key, Value::Int(_)) { this.one_of(item) } else { item };
@@ -86,10 +85,18 @@ impl Evaluator<'_> {
                     this.note_removed(dict, &entry.key, span)
                 }
                 Some(entry) if !matches!(entry.presence, Presence::Seen | Presence::MaybeRemoved) => {
+                    let is_code = matches!(
+                        entry.value,
+                        Value::Function(_) | Value::Partial(_) | Value::Class(_) | Value::External(_)
+                    );
+                    if is_code || this.is_sql(&entry.value) {
+                        this.scout.note_steered();
+                    }
                     this.on_this_path(entry.value.clone())
                 }
                 _ if record.base.is_some() => this.read_field(dict, key, access, span),
                 _ if name.is_some() => {
+                    this.scout.note_steered();
                     record.rest.clone().or_else(|| record.open.map(|_| this.unknown())).unwrap_or(Value::Unset)
                 }
                 _ => this.any_value(dict, key, Value::Unset),
@@ -116,8 +123,10 @@ impl Evaluator<'_> {
                 _ => this.unknown(),
             },
             _ if this.contents(container).is_some() => {
+                // Whoever called the entry may have left items in a module's list of results.
+                let is_shared = matches!(container, Value::Ref(cell) if this.holds_results(*cell));
                 let contents = this.each_list(container, span, |_, list| match range(list.items.len()) {
-                    Some(range) if list.rest.is_none() => {
+                    Some(range) if list.rest.is_none() && !(is_shared && range.is_empty()) => {
                         Value::list(List { items: list.items[range].to_vec(), rest: None })
                     }
                     _ => Value::list(List { items: Vec::new(), rest: Some(list.any_item()) }),

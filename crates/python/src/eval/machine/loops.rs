@@ -93,8 +93,8 @@ impl Evaluator<'_> {
             this.store_in(target, item);
             this.block(body)
         };
-        if self.can_unroll(&list) {
-            return self.unrolled(list.items, iteration);
+        if self.can_unroll(&list) && !self.budget.is_idle_loop(over.expr.span, list.items.len()) {
+            return self.unrolled(list.items, over.expr.span, iteration);
         }
         self.forget_counters(assigned);
         // A list that seems empty may be filled by code that was not followed, so its loop is still looked at.
@@ -102,7 +102,15 @@ impl Evaluator<'_> {
         // Statements from a list run in its order, even where it is not known which of them do.
         let in_turn: Vec<Value> = item.alternatives().map(|(_, item)| item.clone()).collect();
         if in_turn.len() > 1 && in_turn.iter().all(|item| self.is_sql(item)) {
-            self.repeat(false, over.expr.span, |this| this.unrolled(in_turn, iteration));
+            self.repeat(false, over.expr.span, |this| this.unrolled(in_turn, over.expr.span, iteration));
+        } else if let Some(last) = self.last_item(&iterable).filter(|last| self.is_queued_sql(last)) {
+            // Its rows are the ones that the caller wants.
+            let earlier = item.alternatives().filter(|(_, one)| !one.same(&last));
+            let earlier = either(earlier.map(|(when, one)| (when.to_vec(), one.clone())));
+            if !matches!(earlier, Value::Unset) {
+                self.repeat(false, over.expr.span, |this| iteration(this, earlier));
+            }
+            self.unrolled(vec![last], over.expr.span, iteration);
         } else {
             self.repeat(false, over.expr.span, |this| iteration(this, item));
         }
@@ -153,16 +161,21 @@ impl Evaluator<'_> {
     /// Whether the rest of a loop's items are to share one round, given the counts of steps and events at its start.
     fn has_unrolled_enough(&self, steps: usize, events: usize) -> bool {
         let spent = self.budget.steps().saturating_sub(steps);
-        Bound::EntrySteps.is_passed(spent) || self.recorder.events() == events && Bound::IdleRoundSteps.is_passed(spent)
+        let idle = if self.stack.len() == 1 { Bound::IdleRoundSteps } else { Bound::CalleeRoundSteps };
+        Bound::EntrySteps.is_passed(spent) || self.recorder.events() == events && idle.is_passed(spent)
     }
 
-    fn unrolled(&mut self, items: Vec<Value>, iteration: impl Fn(&mut Self, Value) -> Flow) -> Flow {
+    fn unrolled(&mut self, items: Vec<Value>, over: Span, iteration: impl Fn(&mut Self, Value) -> Flow) -> Flow {
+        let count = items.len();
         let (mut items, start, events) = (items.into_iter(), self.budget.steps(), self.recorder.events());
         while let Some(item) = items.next() {
             if items.len() > 0 && self.has_unrolled_enough(start, events) {
                 let item = any_of(std::iter::once(item).chain(items));
                 let span = self.activation().symbol;
                 self.repeat(false, span, |this| iteration(this, item));
+                if self.recorder.events() == events && !self.recorder.is_rough() {
+                    self.budget.note_idle_loop(over, count);
+                }
                 break;
             }
             let Loop { ends, breaks, .. } = self.round(|this| iteration(this, item));

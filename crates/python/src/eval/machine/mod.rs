@@ -44,6 +44,8 @@
 //! call has been seen with a caller, and so the analysis drops that blind spot. Whether `orders` has a column `amount`
 //! is asked only then, which is why a new migration never makes Python worth evaluating again.
 //!
+//! Work is reused through [`scout`], [`summary`] and [`dead_ends`].
+//!
 //! A library that data cannot describe takes part through [`hooks`].
 
 pub(super) mod alternatives;
@@ -51,9 +53,11 @@ pub(super) mod arguments;
 mod branch;
 pub(super) mod budget;
 mod call;
+pub(super) mod callees;
 mod conditions;
 mod containers;
 mod copies;
+pub(super) mod dead_ends;
 pub(super) mod decisions;
 pub(super) mod entries;
 mod escapes;
@@ -61,11 +65,14 @@ mod expr;
 mod forget;
 pub(super) mod hooks;
 mod items;
+mod likeness;
 mod loops;
 mod narrow;
 pub(super) mod scout;
 mod stmt;
 pub(super) mod store;
+pub(super) mod summary;
+mod twins;
 pub(super) mod unknowns;
 pub(super) mod value;
 pub(super) mod walk;

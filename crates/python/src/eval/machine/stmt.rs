@@ -61,11 +61,11 @@ impl Evaluator<'_> {
             }
             Stmt::If { test, then, otherwise } => {
                 let decided = self.decide(test);
-                return self
-                    .fork(test, &decided, |this, truth| {
-                        (this.block(if truth { then } else { otherwise }), Value::Unset)
-                    })
-                    .0;
+                let run = |this: &mut Self, truth| {
+                    let block = if truth { then } else { otherwise };
+                    (if decided.known.is_some() { this.block(block) } else { this.block_apart(block) }, Value::Unset)
+                };
+                return self.fork(test, &decided, run).0;
             }
             Stmt::Loop { target, over, body, otherwise, assigned } => {
                 if self.run_loop(target.as_ref(), over, body, assigned) == Flow::Leaves {
@@ -154,6 +154,12 @@ impl Evaluator<'_> {
         match in_place {
             Some(method) => drop(self.call_method(&old, &method.into(), Arguments::of([new]), value.span, None)),
             None => {
+                if let (Value::Int(_), ExprKind::Attribute(owner, name, _)) = (&old, &target.kind)
+                    && let ExprKind::Name(variable) = &owner.kind
+                {
+                    let owner = self.lookup(variable, owner.span);
+                    self.note_counter(&owner, name);
+                }
                 let result = self.binary(&old, operator, &new, [target.span, value.span]);
                 self.store_in(target, result);
             }
@@ -247,7 +253,7 @@ impl Evaluator<'_> {
                 if is_fallback(handler) {
                     this.context.handled.push("KeyError".into());
                 }
-                let flow = this.block(&handler.body);
+                let flow = this.handler(&handler.body);
                 this.context.handled.truncate(handled);
                 flow
             }));

@@ -69,6 +69,13 @@ impl Unknowns {
         Some(&self.derivations.get(&value.identity()?)?.1)
     }
 
+    /// That name, if it has capitals, as one must to stand for a setting or a library's class.
+    pub fn setting_of(&self, value: &Value) -> Option<&Name> {
+        self.name_of(value).filter(|name| {
+            name.starts_with('<') || name.rsplit('.').next().is_some_and(|last| last.contains(char::is_uppercase))
+        })
+    }
+
     /// The unknown value that this one is an attribute of, and the attribute's name.
     pub fn owner_of(&self, value: &Value) -> Option<(Value, Name)> {
         let (owner, name) = self.derivations.get(&value.identity()?)?;

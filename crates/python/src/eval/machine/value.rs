@@ -183,6 +183,14 @@ impl Object {
         self.attributes.iter().find(|(known, _)| known == name).map(|(_, value)| value)
     }
 
+    /// Whether it is of the same library's type, and keeps the same as far as is known.
+    pub fn is_like(&self, other: &Object) -> bool {
+        let is_like = |(a, b): (&(Name, Value), &(Name, Value))| a.0 == b.0 && a.1.same(&b.1);
+        self.library_type == other.library_type
+            && self.attributes.len() == other.attributes.len()
+            && self.attributes.iter().zip(&other.attributes).all(is_like)
+    }
+
     pub fn set(&mut self, name: &str, value: Value) {
         match self.attributes.iter_mut().find(|(known, _)| known == name) {
             Some((_, known)) => *known = value,
@@ -219,10 +227,9 @@ pub struct ClassValue {
 impl ClassValue {
     /// Whether a method other than `__init__` changes this attribute.
     pub fn is_unsettled(&self, attribute: &Name) -> bool {
-        self.class.unsettled.iter().any(|(own, _)| own == attribute)
-            || self.ancestors.get().into_iter().flatten().any(
-                |base| matches!(base, Value::Class(base) if base.class.unsettled.iter().any(|(own, _)| own == attribute)),
-            )
+        let changes_it = |class: &Class| class.unsettled.iter().any(|(own, _)| own == attribute);
+        let mut ancestors = self.ancestors.get().into_iter().flatten();
+        changes_it(&self.class) || ancestors.any(|base| matches!(base, Value::Class(base) if changes_it(&base.class)))
     }
 }
 

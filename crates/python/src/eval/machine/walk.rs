@@ -1,12 +1,14 @@
 //! Walking into one of the estate's functions, and what happens when a call is skipped.
 
 use seamcheck_model::facts::Symbol;
-use seamcheck_model::{Span, with_stack};
+use seamcheck_model::{Name, Span, with_stack};
 
 use super::alternatives::{any_of, either};
 use super::arguments::Arguments;
 use super::branch::Flow;
-use super::budget::{Bound, Claim};
+use super::budget::{Bound, Claim, Room};
+use super::callees::{Callee, Walked};
+use super::dead_ends::only_raises;
 use super::decisions::When;
 use super::loops::Loop;
 use super::store::{Changes, Mark};
@@ -14,7 +16,7 @@ use super::unknowns::UnknownId;
 use super::value::{Closure, Value};
 use crate::eval::Evaluator;
 use crate::eval::seams::queries::HandedSql;
-use crate::ir::ParameterKind;
+use crate::ir::{Function, ParameterKind};
 
 /// A call in progress.
 pub struct Activation {
@@ -114,7 +116,11 @@ impl Evaluator<'_> {
 
     /// Walks into a function, if the bounds allow.
     pub fn enter(&mut self, closure: &Closure, arguments: Arguments, site: Span) -> Value {
-        self.try_walk(closure, arguments, site, false)
+        let result = self.try_walk(closure, arguments, site, false);
+        if matches!(result, Value::Unset) && self.callee(&closure.function).only_raises {
+            self.context.raised_at = Some(site);
+        }
+        result
     }
 
     /// Every call that is not walked comes here, and this alone says what has to be forgotten because of it.
@@ -156,7 +162,8 @@ impl Evaluator<'_> {
         let is_plain = !is_method && self.scopes[closure.scope].parent.is_none();
         let needs_calls = self.hooks.needs_calls.iter().any(|hook| hook(self));
         let is_given_nothing = is_plain && !needs_calls && arguments.all().all(is_opaque);
-        if is_given_nothing && self.budget.is_effect_free(function.span) {
+        let callee = self.callee(function);
+        if is_given_nothing && callee.is_effect_free {
             return self.skip(Skip::EffectFree, closure, &arguments, site);
         }
         let repeats = self.stack.iter().filter(|activation| activation.symbol == function.span).count();
@@ -168,7 +175,11 @@ impl Evaluator<'_> {
         let has_seam_data = arguments.all().any(|argument| self.carries_seam_data(argument, 0));
         let claim = if is_task {
             Claim::Task
-        } else if has_seam_data || function.methods_called.iter().any(|method| self.is_at_seam(method)) {
+        } else if has_seam_data {
+            if arguments.all().any(|argument| self.carries_fields(argument)) { Claim::Seam } else { Claim::Sql }
+        } else if !needs_calls && self.recorder.is_rough() && callee.is_idle() {
+            Claim::Idle
+        } else if callee.names_seam {
             Claim::Seam
         } else if is_method && self.activation().initialises {
             Claim::Setup
@@ -183,13 +194,20 @@ impl Evaluator<'_> {
         if function.parameters.iter().all(|own| own.kind == ParameterKind::Plain && own.default.is_none()) {
             self.note_arguments(&arguments, function.parameters.len(), site);
         }
+        let room = Room { steps: limit - self.budget.steps(), depth: Bound::CallDepth.most().saturating_sub(depth) };
         let mut trail = None;
         if self.recorder.is_scouting() && !has_seam_data && !needs_calls {
-            let own = self.trail(closure, &arguments, limit - self.budget.steps());
+            let own = self.trail(closure, &arguments, room);
             if let Some(result) = self.retrace(&own) {
                 return result;
             }
             trail = Some(own);
+        }
+        let may_recall = !has_seam_data && !self.recorder.is_rough() && callee.is_worth_a_summary();
+        let draft = if may_recall { self.draft(closure, &arguments, room) } else { None };
+        if let Some(result) = draft.as_ref().and_then(|draft| self.recall(draft)) {
+            self.callees.of(function.span).note_recall();
+            return result;
         }
         self.budget.note_walked();
         let activation = Activation {
@@ -198,25 +216,32 @@ impl Evaluator<'_> {
             initialises: function.name == "__init__",
             ..self.new_activation(function.span, site)
         };
-        let events = self.recorder.events();
+        let (events, steps) = (self.recorder.events(), self.budget.steps());
         let (result, has_changes) = self.walk(closure, arguments, activation);
+        let (has_events, is_rough) = (self.recorder.events() != events, self.recorder.is_rough());
+        let steps = self.budget.steps().saturating_sub(steps);
+        let callee = self.callees.of(function.span);
+        callee.note_walk(Walked { steps, has_events, was_drafted: may_recall });
+        callee.is_effect_free |= is_given_nothing && !is_rough && !has_events && !has_changes && is_opaque(&result);
+        if let Some(draft) = draft.filter(|_| callee.is_worth_a_summary()) {
+            self.sum_up(draft, &result);
+        }
         if let Some(trail) = trail {
             self.note_walk(trail, &result);
-        }
-        if is_given_nothing
-            && !self.recorder.is_rough()
-            && events == self.recorder.events()
-            && is_opaque(&result)
-            && !has_changes
-        {
-            self.budget.note_effect_free(function.span);
         }
         result
     }
 
-    /// Whether a function or a method of this name may run SQL, send or receive, or make a client.
-    fn is_at_seam(&self, method: &str) -> bool {
-        self.program.libraries().is_at_seam(method) || self.hooks.seam_methods.contains(method)
+    fn callee(&mut self, function: &Function) -> Callee {
+        self.callees.get(function.span).unwrap_or_else(|| {
+            let is_at_seam = |name: &Name| {
+                self.program.libraries().is_at_seam(name) || self.hooks.seam_methods.contains(name.as_str())
+            };
+            let names_seam = function.methods_called.iter().any(is_at_seam);
+            let callee = self.callees.of(function.span);
+            (callee.names_seam, callee.only_raises) = (names_seam, only_raises(function));
+            *callee
+        })
     }
 
     /// Gives the result, and whether anything that was there before the call has been changed.
@@ -247,15 +272,24 @@ impl Evaluator<'_> {
 
     /// Whether a value is, or closely holds, something that has been or is about to be at a seam.
     pub fn carries_seam_data(&self, value: &Value, depth: usize) -> bool {
-        let inner = |value: &Value| !Bound::Nesting.is_reached(depth) && self.carries_seam_data(value, depth + 1);
+        self.carries(value, depth, true)
+    }
+
+    /// The same, where SQL that is yet to be run does not count.
+    pub(super) fn carries_fields(&self, value: &Value) -> bool {
+        self.carries(value, 0, false)
+    }
+
+    fn carries(&self, value: &Value, depth: usize, counts_sql: bool) -> bool {
+        let inner = |value: &Value| !Bound::Nesting.is_reached(depth) && self.carries(value, depth + 1, counts_sql);
         match value {
             Value::Raw(_) | Value::Encoded(_) | Value::Query(_) | Value::ColumnOf(_) => true,
             Value::Library(own) => own.carries_seam_data(),
-            Value::Str(_) => self.is_sql(value),
+            Value::Str(_) => counts_sql && self.is_sql(value),
             Value::Unknown(_) => self.has_query(value),
-            Value::Ref(cell) => self.carries_seam_data(self.store.get(*cell), depth),
+            Value::Ref(cell) => self.carries(self.store.get(*cell), depth, counts_sql),
             Value::Either(alternatives) => {
-                Bound::SearchedItems.take(alternatives.iter()).any(|(_, value)| self.carries_seam_data(value, depth))
+                Bound::SearchedItems.take(alternatives.iter()).any(|(_, value)| self.carries(value, depth, counts_sql))
             }
             Value::List(list) => Bound::SearchedItems.take(&list.items).chain(&list.rest).any(inner),
             Value::Record(record) => {
@@ -266,19 +300,25 @@ impl Evaluator<'_> {
                     || object.attributes.iter().any(|(_, value)| {
                         object.library_type.is_some() && matches!(value, Value::Query(_) | Value::Raw(_))
                             || self.is_message_part(value)
-                            || depth == 0 && object.class.is_some() && self.is_queue_of_sql(value)
+                            || counts_sql && depth == 0 && object.class.is_some() && self.is_queue_of_sql(value)
                     })
             }
             _ => false,
         }
     }
 
+    /// Whether a value is a statement with its parameters.
+    pub(super) fn is_queued_sql(&self, value: &Value) -> bool {
+        self.list(value).is_some_and(|pair| pair.items.first().is_some_and(|first| self.is_sql(first)))
+    }
+
     /// Whether a value is a list in which statements wait with their parameters, until some method runs them.
     fn is_queue_of_sql(&self, value: &Value) -> bool {
-        let is_pair = |item: &Value| {
-            self.list(item).is_some_and(|pair| pair.items.first().is_some_and(|first| self.is_sql(first)))
+        let is_pair = |item: &Value| item.alternatives().any(|(_, one)| self.is_queued_sql(one));
+        let ends_in_one = |list: &Value| match list {
+            Value::List(list) => list.items.last().into_iter().chain(&list.rest).any(is_pair),
+            _ => false,
         };
-        let ends_in_one = |list: &Value| matches!(list, Value::List(list) if list.items.last().or(list.rest.as_ref()).is_some_and(is_pair));
         value.alternatives().any(|(_, one)| {
             matches!(one, Value::Ref(cell) if self.store.get(*cell).alternatives().any(|(_, list)| ends_in_one(list)))
         })

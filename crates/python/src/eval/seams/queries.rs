@@ -8,8 +8,9 @@ use seamcheck_model::{Dialect, Hole, Name, Span, paths};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::received::Received;
+use super::recorder::Repeated;
 use crate::eval::Evaluator;
-use crate::eval::machine::alternatives::either;
+use crate::eval::machine::alternatives::{any_of, either};
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::budget::Bound;
 use crate::eval::machine::decisions::{Choice, When};
@@ -32,7 +33,8 @@ pub fn is_schema_error(error: &str) -> bool {
 #[derive(Default)]
 pub struct SqlTexts {
     is_sql: RefCell<FxHashMap<u64, bool>>,
-    inspects_schema: FxHashMap<u64, bool>,
+    /// Whether it inspects the schema, and whether it is a plain query.
+    kinds: FxHashMap<u64, (bool, bool)>,
 }
 
 /// The SQL that a call was handed, with how many executions and blind spots there had been by then.
@@ -70,6 +72,10 @@ impl Evaluator<'_> {
     /// Whether a call in progress was handed SQL that it has yet to run.
     pub fn owes_sql(&mut self) -> bool {
         self.holder_of_sql().is_some() && self.if_recording(|_| ()).is_some()
+    }
+
+    pub fn holds_sql(&self) -> bool {
+        self.holder_of_sql().is_some()
     }
 
     /// SQL is handed to code that cannot be seen, which `to` names.
@@ -160,9 +166,16 @@ impl Evaluator<'_> {
         let is_conditional = |when: &[Choice]| when.iter().any(|choice| self.decisions.is_probing(choice));
         let probed = is_conditional(&self.context.path) || queries.iter().any(|(when, _)| is_conditional(when));
         for id in &ids {
-            let text = self.recorder.facts().queries[id.0 as usize].text.as_str();
-            let known = self.sql_texts.inspects_schema.entry(xxh3_64(text.as_bytes()));
-            self.context.inspected |= *known.or_insert_with(|| self.program.inspects_schema(text));
+            let query = &self.recorder.facts().queries[id.0 as usize];
+            let (text, program) = (query.text.as_str(), self.program);
+            let kind = self.sql_texts.kinds.entry(xxh3_64(text.as_bytes()));
+            let (inspects, is_plain) =
+                *kind.or_insert_with(|| (program.inspects_schema(text), program.is_plain_query(text)));
+            self.context.inspected |= inspects;
+            if !is_plain || query.operation.is_some() {
+                self.recorder.note_other();
+                self.context.repeated = Repeated::default();
+            }
         }
         let text = |slot: &str| {
             client.get(slot).and_then(|value| if let Value::Str(text) = value { Some(text.as_str()) } else { None })
@@ -184,11 +197,12 @@ impl Evaluator<'_> {
             probed,
             undoes: self.is_undoing(),
         };
+        self.context.repeated.queries.extend(execution.queries.iter().map(|id| (*id, *id)));
         self.recorder.execution(execution);
     }
 
     /// Whether the way here is through a function that undoes a migration.
-    fn is_undoing(&self) -> bool {
+    pub fn is_undoing(&self) -> bool {
         self.stack.iter().any(|activation| self.recorder.is_undoing(activation.symbol))
     }
 
@@ -237,6 +251,27 @@ impl Evaluator<'_> {
             Some(factory) => self.each(factory, |this, factory| this.made_by(factory, &row, span)),
             None => row,
         }
+    }
+
+    /// The lists of rows that the same queries give when this entry runs them again.
+    pub fn rows_again(&mut self, lists: &Value) -> Value {
+        let mut again = Vec::new();
+        for (_, list) in lists.alternatives() {
+            let row = self.list(list).and_then(|list| list.rest.clone()).and_then(|row| self.record(&row));
+            let (Some(row), Some(entry)) = (row, self.entry_symbol()) else {
+                again.push(if list.is_absent() { Value::None } else { self.unknown() });
+                continue;
+            };
+            let Some((source, _)) = row.base else { continue };
+            let Received { route, queries, .. } = self.inbox[source].clone();
+            let repeated = &self.context.repeated.queries;
+            let queries = queries.into_iter().map(|(when, id)| (when, *repeated.get(&id).unwrap_or(&id))).collect();
+            let own = Received::new(CallPath { entry, ..route }, self.context.path.clone());
+            let source = self.inbox.add(Received { queries, ..own });
+            let row = self.whole_of(source, row.span);
+            again.push(self.list_of(row));
+        }
+        any_of(again)
     }
 
     /// What a client's `row_factory` makes of a row.

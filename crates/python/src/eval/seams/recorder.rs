@@ -4,7 +4,7 @@
 //! is evaluated as an entry of its own, so here the recorder is *quiet* and drops what it is told. No other file tests
 //! for that. Once a [scout](crate::eval::machine::scout) has cut a corner it drops everything too, and notes that.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::{
     BlindSpot, CallPath, Execution, Facts, MessageRead, Query, QueryId, RowRead, Send, Symbol,
 };
@@ -30,6 +30,11 @@ pub struct Recorder {
     message_reads: usize,
     /// The hash of each of those.
     noted: FxHashSet<u64>,
+    /// In order, with each repeat.
+    deeds: Vec<Deed>,
+    /// Counts the facts that are no deeds.
+    others: usize,
+    rehearsals: usize,
     /// It becomes that of the facts.
     covered: FxHashSet<CallPath>,
     /// The definitions that are recorded as entries.
@@ -46,6 +51,32 @@ struct Scouting {
     has_found: bool,
     /// The definitions that have been admitted since.
     entries: Vec<Symbol>,
+}
+
+/// A fact that can be recorded again for another caller.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Deed {
+    /// A call at a seam has been reached.
+    Call(Span),
+    /// These two are indices among the facts.
+    Execution(usize),
+    RowRead(usize),
+}
+
+/// What an entry has recorded since it last ran SQL that may change what other SQL means, as `CREATE TABLE` does.
+#[derive(Default)]
+pub struct Repeated {
+    /// Each query as it was first recorded, with its copy in this entry.
+    pub(super) queries: FxHashMap<QueryId, QueryId>,
+    row_reads: FxHashSet<usize>,
+}
+
+/// The counts at some moment.
+pub struct Tally {
+    deeds: usize,
+    queries: usize,
+    others: usize,
+    events: usize,
 }
 
 /// The facts from before a rehearsal, and how many frames there were.
@@ -81,6 +112,50 @@ impl Recorder {
             _ => self.scouting = None,
         }
         self.scouting.is_none()
+    }
+
+    /// For leaving out work that matters only for what it records.
+    pub fn is_quiet(&self) -> bool {
+        self.quiet
+    }
+
+    /// The same, for a fact that is no deed.
+    fn keeps_other(&mut self) -> bool {
+        self.others += usize::from(!self.quiet);
+        self.keeps()
+    }
+
+    /// Something has happened that a summary could not repeat.
+    pub(super) fn note_other(&mut self) {
+        self.others += 1;
+    }
+
+    /// `None` where the facts are not the file's own.
+    pub fn tally(&self) -> Option<Tally> {
+        let (deeds, queries) = (self.deeds.len(), self.facts.queries.len());
+        (self.rehearsals == 0).then_some(Tally { deeds, queries, others: self.others, events: self.events })
+    }
+
+    /// Each deed once, and whether anything has happened at a seam. `None` if that is not all, or some was dropped.
+    pub fn deeds_since(&self, tally: &Tally) -> Option<(Vec<Deed>, bool)> {
+        if self.others != tally.others || self.is_rough() {
+            return None;
+        }
+        let mut seen = FxHashSet::default();
+        let deeds: Vec<Deed> = self.deeds[tally.deeds..].iter().filter(|deed| seen.insert(**deed)).copied().collect();
+        // The rows of a query that was run earlier are others for another caller.
+        let mut own = FxHashSet::from_iter([QueryId::UNTOLD]);
+        let is_own = |id: &QueryId, own: &FxHashSet<QueryId>| own.contains(id) || id.0 as usize >= tally.queries;
+        for deed in &deeds {
+            match *deed {
+                Deed::Execution(index) => own.extend(&self.facts.executions[index].queries),
+                Deed::RowRead(index) if !self.facts.row_reads[index].queries.iter().all(|id| is_own(id, &own)) => {
+                    return None;
+                }
+                _ => {}
+            }
+        }
+        Some((deeds, self.events != tally.events))
     }
 
     pub fn note_rough(&mut self) {
@@ -147,18 +222,21 @@ impl Recorder {
     }
 
     pub(super) fn execution(&mut self, execution: Execution) {
+        self.deeds.push(Deed::Execution(self.facts.executions.len()));
         self.facts.executions.push(execution);
     }
 
     pub(super) fn row_read(&mut self, read: RowRead) {
         self.events += 1;
         if self.keeps() {
+            self.deeds.push(Deed::RowRead(self.facts.row_reads.len()));
             self.facts.row_reads.push(read);
         }
     }
 
     pub(super) fn message_read(&mut self, read: MessageRead) {
         self.message_reads += 1;
+        self.others += 1;
         // A helper that reads a file of settings does so for each of its callers, mostly to the same effect.
         if self.noted.insert(hash(&read)) || !self.facts.message_reads.iter().rev().any(|known| *known == read) {
             self.facts.message_reads.push(read);
@@ -166,13 +244,13 @@ impl Recorder {
     }
 
     pub(super) fn send(&mut self, send: Send) {
-        if self.keeps() {
+        if self.keeps_other() {
             self.facts.sends.push(send);
         }
     }
 
     pub(super) fn blind_spot(&mut self, route: CallPath, span: Span, detail: &str) {
-        if self.keeps() {
+        if self.keeps_other() {
             self.facts.blind_spots.push(BlindSpot { route, span, doubt: Doubt::new(Cause::BlindSpot, detail) });
         }
     }
@@ -183,7 +261,7 @@ impl Recorder {
     }
 
     pub(super) fn altered(&mut self, names: Vec<Name>, route: CallPath) {
-        if self.keeps() {
+        if self.keeps_other() {
             self.facts.altered.push((names, route));
         }
     }
@@ -203,12 +281,13 @@ impl Recorder {
     /// A frame is kept even while quiet, because recorded code may go on to use it.
     pub fn frame(&mut self, node: Node) -> FrameId {
         self.events += 1;
+        self.others += 1;
         self.facts.frames.push(node);
         FrameId(self.facts.frames.len() as u32 - 1)
     }
 
     pub(super) fn frame_read(&mut self, read: FrameRead) {
-        if self.keeps() {
+        if self.keeps_other() {
             self.facts.frame_reads.push(read);
         }
     }
@@ -218,7 +297,7 @@ impl Recorder {
     }
 
     pub fn creates_models(&mut self) {
-        self.facts.creates_models |= self.keeps();
+        self.facts.creates_models |= self.keeps_other();
     }
 
     /// A word of a SQL file that the program replaces by another.
@@ -234,13 +313,15 @@ impl Recorder {
 
     /// Records how the estate is wired: its links, routes, tasks and the calls that send to them.
     pub fn wire(&mut self, change: impl FnOnce(&mut Wiring)) {
-        if self.keeps() {
+        if self.keeps_other() {
             change(&mut self.facts.wiring);
         }
     }
 
     /// Starts on code of which only some reads of messages are to be kept.
     pub fn start_rehearsal(&mut self) -> Rehearsal {
+        self.rehearsals += 1;
+        self.others += 1;
         let mut before = std::mem::take(&mut self.facts);
         // Values refer to frames by their indices, so the one list goes on through the rehearsal.
         self.facts.frames = std::mem::take(&mut before.frames);
@@ -248,6 +329,7 @@ impl Recorder {
     }
 
     pub fn end_rehearsal(&mut self, rehearsal: Rehearsal, is_kept: impl Fn(&MessageRead) -> bool) {
+        self.rehearsals -= 1;
         let Facts { mut frames, message_reads, .. } = std::mem::replace(&mut self.facts, rehearsal.before);
         // Those that it made keep their indices, but the queries that they came from are gone.
         for node in &mut frames[rehearsal.frames..] {
@@ -265,11 +347,49 @@ impl Evaluator<'_> {
     pub fn call_path(&mut self, call: Span) -> CallPath {
         self.recorder.events += 1;
         if self.recorder.keeps() {
+            self.recorder.deeds.push(Deed::Call(call));
             for callee in self.stack.iter().skip(1) {
                 self.recorder.covered.insert(CallPath { entry: callee.symbol, call });
             }
         }
         CallPath { entry: self.entry_symbol().unwrap_or(call), call }
+    }
+
+    /// Records the deeds of an earlier call as this entry's too, unless it has them already.
+    pub fn repeat_deeds(&mut self, deeds: &[Deed]) {
+        let Some(entry) = self.entry_symbol() else { return };
+        for deed in deeds {
+            if let Deed::Call(call) = deed {
+                self.call_path(*call);
+                continue;
+            }
+            if !self.recorder.keeps() {
+                return;
+            }
+            self.recorder.deeds.push(*deed);
+            let (facts, repeated) = (&mut self.recorder.facts, &mut self.context.repeated);
+            match *deed {
+                Deed::Execution(index) if !repeated.queries.contains_key(&facts.executions[index].queries[0]) => {
+                    let mut execution = facts.executions[index].clone();
+                    execution.route.entry = entry;
+                    for id in &mut execution.queries {
+                        let copy = QueryId(facts.queries.len() as u32);
+                        facts.queries.push(facts.queries[id.0 as usize].clone());
+                        repeated.queries.insert(std::mem::replace(id, copy), copy);
+                    }
+                    facts.executions.push(execution);
+                }
+                Deed::RowRead(index) if repeated.row_reads.insert(index) => {
+                    let mut read = facts.row_reads[index].clone();
+                    read.route.entry = entry;
+                    for id in &mut read.queries {
+                        *id = repeated.queries.get(id).copied().unwrap_or(*id);
+                    }
+                    facts.row_reads.push(read);
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Runs code as a scout. False if it had something to record, and dropped that for having cut a corner.

@@ -156,7 +156,8 @@ fn by_alias(eval: &mut Evaluator, value: &Value, span: Span, depth: usize) -> Va
 
 /// Gives FastAPI's `response: Response` a response on which the status can be seen.
 pub(super) fn hand_reply(eval: &mut Evaluator, closure: &Closure, arguments: &mut Arguments) {
-    let Some(route) = eval.entry_state_mut::<Serving>().routes.iter().find(|route| route.is_fastapi) else { return };
+    let mut routes = eval.entry_state::<Serving>().into_iter().flat_map(|serving| &serving.routes);
+    let Some(route) = routes.find(|route| route.is_fastapi) else { return };
     let usual = route.status.clone();
     for parameter in &closure.function.parameters {
         if let Some(annotation) = &parameter.annotation
