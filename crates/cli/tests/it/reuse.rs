@@ -22,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         a_handler_that_calls_a_function_which_raises_does_not_go_on,
         a_statement_that_waits_in_one_branch_is_still_run,
         a_wrapper_that_reconnects_has_one_connection,
+        a_copy_of_a_row_that_either_of_two_clients_gave_is_closed,
         a_dead_end_is_walked_once,
         a_dead_end_reads_each_callers_message,
         a_dead_end_runs_a_later_callers_query,
@@ -205,6 +206,13 @@ fn a_wrapper_that_reconnects_has_one_connection() {
     // Each query is added, flushed and connected for once.
     assert!((360..380).contains(&analysis.effort().calls_walked()), "{}", analysis.effort().calls_walked());
     assert!(!analysis.effort().bounds_reached().any(|(name, _)| matches!(name, "alternatives" | "choices")));
+}
+
+fn a_copy_of_a_row_that_either_of_two_clients_gave_is_closed() {
+    let app = "from google.cloud import bigquery\ndef fetch(given):\n    client = given or bigquery.Client()\n    \
+               return [dict(row) for row in client.query('SELECT 1 AS one').result()]\n\
+               def show():\n    for row in fetch(bigquery.Client()):\n        row['two']\n";
+    assert_eq!(rows(&Estate::new([("app.py", app)]).check().json(), "reads", &["field", "verdict"]), ["two broken"]);
 }
 
 fn a_dead_end_is_walked_once() {

@@ -259,9 +259,9 @@ impl Evaluator<'_> {
             return self.update(dict, &unknown, span);
         }
         // A dict has one row beneath it, so a copy of one of several may have the keys of another.
-        let rows: Vec<_> =
-            other.alternatives().filter(|(_, one)| self.is_row(one)).map(|(_, one)| self.part_of(one)).collect();
-        if rows.iter().any(|row| *row != rows[0]) {
+        let rows = other.alternatives().filter(|(_, one)| self.is_row(one));
+        let rows: Vec<_> = rows.filter_map(|(_, one)| self.part_of(one)).collect();
+        if rows.iter().any(|(source, cut)| *cut != rows[0].1 || !self.are_of_one_query(*source, rows[0].0)) {
             self.open_up(dict, span);
         }
         self.dispatch_apart(other, |this, other| {

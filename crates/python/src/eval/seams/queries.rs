@@ -7,7 +7,7 @@ use seamcheck_model::facts::{Branch, CallPath, Execution, Query, QueryId};
 use seamcheck_model::{Dialect, Hole, Name, Span, paths};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::received::Received;
+use super::received::{Received, ReceivedId};
 use super::recorder::Repeated;
 use crate::eval::Evaluator;
 use crate::eval::machine::alternatives::{any_of, either};
@@ -251,6 +251,13 @@ impl Evaluator<'_> {
             Some(factory) => self.each(factory, |this, factory| this.made_by(factory, &row, span)),
             None => row,
         }
+    }
+
+    /// Whether two rows are sure to have the same columns, as they do where either of two clients runs a query.
+    pub fn are_of_one_query(&self, one: ReceivedId, other: ReceivedId) -> bool {
+        let all = &self.recorder.facts().queries;
+        let queries = |row: ReceivedId| self.inbox[row].queries.iter().map(|(_, id)| all.get(id.0 as usize));
+        one == other || !self.inbox[one].queries.is_empty() && queries(one).eq(queries(other))
     }
 
     /// The lists of rows that the same queries give when this entry runs them again.
