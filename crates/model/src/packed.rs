@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::{FileId, Moves, Renumbering, renumbering};
 
-/// It takes about a sixth of the room of the tree, and is copied, compared and stored without a walk.
+/// It takes much less room than the tree, and is copied, compared and stored without a walk.
 #[derive(Debug)]
 pub struct Packed<T> {
     /// The bytes name a file by its index here, so they stay the same when files get other numbers.
