@@ -152,6 +152,7 @@ impl Analysis {
         let Some(cache) = &self.cache else { return };
         let mut saver = cache.saver(out);
         self.extracted.save(&mut saver);
+        self.schema.save(&mut saver, self.extracted.digester());
         saver.add(self.judgement.tables());
         saver.finish(self.sources());
     }

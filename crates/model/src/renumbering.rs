@@ -43,6 +43,12 @@ impl Renumbering {
         let _outer = Restore(IN_FORCE.replace(Some(self.clone())));
         run()
     }
+
+    /// A digest of a value, with each file's number translated.
+    pub fn digest(&self, value: &impl Serialize) -> u128 {
+        let bytes = self.apply(|| postcard::to_extend(value, Vec::with_capacity(1024)));
+        xxhash_rust::xxh3::xxh3_128(&bytes.expect("every length is known, and every file has a number"))
+    }
 }
 
 /// Writes each [`FileId`] that `run` serialises on this thread as its index in the list that is given back.

@@ -17,6 +17,6 @@ pub use resolve::row_key;
 pub use schema::basis::{Choice, Defined, Why};
 pub use schema::{
     Catalog, Chain, Checked, Definer, Dependencies, Examined, History, Migrated, Misfit, NextMigration, Origin, Reader,
-    Standing, Step, Unseen, is_migration_folder, is_numbered_step, may_be_migration,
+    Standing, Step, StoredRuns, Unseen, is_migration_folder, is_numbered_step, may_be_migration,
 };
 pub use syntax::{Script, inspects_schema, is_plain_query, is_well_formed, looks_like_sql, parse, refused, unreadable};

@@ -53,6 +53,14 @@ impl Inputs<'_> {
     fn role(&self, file: FileId) -> Option<Role> {
         self.layout.role(self.sources.path(file)).map(|(_, role)| role)
     }
+
+    fn document(&self, file: FileId) -> Option<Arc<Document>> {
+        let role = self.role(file)?;
+        Some(Arc::new(match self.sources.refusal(file) {
+            Some(refusal) => Document::Malformed(refusal.problem(file)),
+            None => Document::parse(file, self.sources.text(file), role),
+        }))
+    }
 }
 
 impl Answer for Parsed {
@@ -60,9 +68,8 @@ impl Answer for Parsed {
 
     fn work_out(file: FileId, inputs: &Inputs) -> Parsed {
         let (path, text, role) = (inputs.sources.path(file), inputs.sources.text(file), inputs.role(file));
-        if let Some(refusal) = inputs.sources.refusal(file) {
-            let document = role.map(|_| Arc::new(Document::Malformed(refusal.problem(file))));
-            return Parsed { role, document, ..Parsed::default() };
+        if inputs.sources.refusal(file).is_some() {
+            return Parsed { role, document: inputs.document(file), ..Parsed::default() };
         } else if inputs.imports.contains(&file) {
             return Parsed { import: Some(export::read(file, text).map(Box::new)), ..Parsed::default() };
         } else if is_snapshot(path, text) {
@@ -81,7 +88,7 @@ impl Answer for Parsed {
         Parsed {
             module,
             has_code: true,
-            document: role.map(|role| Arc::new(Document::parse(file, text, role))),
+            document: inputs.document(file),
             role,
             evidence,
             ignores: ignores::directives(file, text),
@@ -99,7 +106,11 @@ impl Stored for Parsed {
 
     /// A module's code is lost too, but [`Parsed::code`] makes that again.
     fn can_be_stored(&self) -> bool {
-        self.import.is_none() && self.snapshot.is_none() && self.role.is_none()
+        self.import.is_none() && self.snapshot.is_none()
+    }
+
+    fn complete(&mut self, file: FileId, inputs: &Inputs) {
+        (self.role, self.document) = (inputs.role(file), inputs.document(file));
     }
 }
 

@@ -12,16 +12,19 @@ use super::files::Files;
 use super::imports;
 use crate::memo::{Answer, Digest, Shelf, Stored, hashed};
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Scripts {
     /// Each query, in each of its variants.
     pub queries: Vec<Vec<Variant>>,
     pub refs: Vec<(FileId, Span)>,
     pub gaps: Vec<Read>,
     pub problems: Vec<Problem>,
+    /// Digests of the file, and of what its project rendered it to.
+    own: Option<Digest>,
+    rendered: Option<Digest>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Variant {
     pub script: Arc<Script>,
     pub certain: bool,
@@ -34,11 +37,11 @@ impl Answer for Scripts {
     type Inputs<'i> = Inputs<'i>;
 
     fn work_out(file: FileId, Inputs(files): &Inputs) -> Scripts {
-        let (parsed, source) = (&files.parsed[file], files.sources.text(file));
+        let (parsed, source, own) = (&files.parsed[file], files.sources.text(file), files.digest(file));
         if let Some(refusal) = files.sources.refusal(file)
             && parsed.document.is_none()
         {
-            return Scripts::refused(refusal, &files.origins[&file]);
+            return Scripts { own, ..Scripts::refused(refusal, &files.origins[&file]) };
         }
         let plain = |text: Text| {
             let variants = vec![seamcheck_dbt::Variant { text, certain: true, defines: true }];
@@ -67,6 +70,8 @@ impl Answer for Scripts {
         };
         let gap = |(span, doubt): (Span, Doubt)| Read::unknown(span, None, doubt);
         let mut scripts = Scripts {
+            own,
+            rendered: parsed.document.as_ref().map(|_| digest(&rendered, files)),
             refs: rendered.refs,
             gaps: rendered.gaps.into_iter().map(gap).collect(),
             problems: rendered.problems,
@@ -84,6 +89,21 @@ impl Answer for Scripts {
         let workspace = if files.parsed[file].document.is_some() { Some(files.workspace_digest) } else { None };
         hashed((files.digest(file), workspace))
     }
+
+    /// An edit to one macro or one file of properties changes what few models render to.
+    fn carried_over(&self, file: FileId, Inputs(files): &Inputs) -> Option<Scripts> {
+        let is_same = self.own == files.digest(file) && self.rendered? == digest(&files.dbt.render(file), files);
+        is_same.then(|| self.clone())
+    }
+}
+
+fn digest(Rendered { pieces, refs, gaps, problems }: &Rendered, files: &Files) -> Digest {
+    let pieces = pieces.iter().map(|Piece { variants, builds }| {
+        let variants =
+            variants.iter().map(|seamcheck_dbt::Variant { text, certain, defines }| (text, certain, defines));
+        (Vec::from_iter(variants), builds)
+    });
+    files.digester.of(&(Vec::from_iter(pieces), refs, gaps, problems))
 }
 
 impl Stored for Scripts {
@@ -98,7 +118,7 @@ impl Scripts {
             queries: vec![vec![Variant { script: Arc::new(script), certain: true, defines: true }]],
             gaps: vec![Read::unknown(at, None, Doubt::new(Cause::BlindSpot, refusal.why.as_str()))],
             problems: vec![refusal.problem(origin.file)],
-            refs: Vec::new(),
+            ..Scripts::default()
         }
     }
 
@@ -132,6 +152,11 @@ impl Scripts {
                 .map(|(script, certain, defines)| Variant { script: Arc::new(script), certain, defines })
                 .collect(),
         );
+    }
+
+    /// Unlike its fingerprint, this stays the same for as long as the file's SQL does.
+    pub fn digest(&self) -> Digest {
+        hashed((self.own, self.rendered))
     }
 
     pub fn defining(&self) -> impl Iterator<Item = &Arc<Script>> {

@@ -99,7 +99,9 @@ pub(super) struct Held(BTreeMap<FileId, Files>);
 
 impl Held {
     pub fn new(programs: &[FileId], extracted: &Extracted, traffic: &Traffic) -> Held {
-        let messages = traffic.delivered(traffic.written_to_files());
+        let read = programs.iter().flat_map(|file| files_read(&extracted.units()[*file]));
+        let read = read.map(|(seam, _)| traffic.names.seam(seam)).collect();
+        let messages = traffic.delivered(traffic.written_to_files(&read));
         let columns =
             |(seam, span): (&SeamId, Span)| (seam.clone(), columns_of(&traffic.names.seam(seam), span, &messages));
         Held(

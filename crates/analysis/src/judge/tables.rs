@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::candidates::Candidates;
 use super::distinct::{Distinct, Repeats};
 use super::{rows, verdict};
-use crate::extract::{Complete, Extracted, Unit, Variant};
+use crate::extract::{Complete, Extracted, Scripts, Unit, Variant};
 use crate::link::Schema;
 use crate::memo::{Answer, Digest, Shelf, Stored, hashed, shared};
 
@@ -99,7 +99,7 @@ impl Answer for Judged {
     }
 
     fn fingerprint(&self, file: FileId, Inputs { extracted, schema, complete }: &Inputs) -> Digest {
-        let own = (extracted.scripts().fingerprint(file), extracted.units().fingerprint(file));
+        let own = (extracted.scripts().get(file).map(Scripts::digest), extracted.units().fingerprint(file));
         let executions = extracted.units().get(file).map_or(&[][..], |unit| &unit.facts.executions);
         let covered: Vec<bool> = executions.iter().map(|one| extracted.covered().contains(&one.route)).collect();
         let own = (own, covered, complete.digest());

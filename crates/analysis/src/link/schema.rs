@@ -3,13 +3,14 @@
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
-use seamcheck_model::{Fault, Name, Problem, Span};
+use seamcheck_model::{Fault, FileId, Name, Problem, Span};
 use seamcheck_sql::{Catalog, Definer};
 
 use super::definers;
 use super::revisions::{Heads, Revisions};
 use crate::extract::Extracted;
-use crate::memo::{Digest, Digester, Pass};
+use crate::lap::Tally;
+use crate::memo::{Digest, Digester, Pass, Saver, Shelf};
 
 #[derive(Default)]
 pub(crate) struct Schema {
@@ -25,7 +26,7 @@ struct Replay {
     /// Of the part that every reader depends on.
     shared: OnceLock<Digest>,
     /// Each is made when a reader first asks for its name.
-    entries: FxHashMap<Name, OnceLock<Digest>>,
+    entries: FxHashMap<Name, OnceLock<Option<Digest>>>,
 }
 
 impl Replay {
@@ -41,6 +42,12 @@ impl Replay {
     }
 }
 
+fn files_of(definers: &[Definer]) -> Vec<FileId> {
+    let mut files = Vec::from_iter(definers.iter().map(|definer| definer.origin.file));
+    files.dedup();
+    files
+}
+
 impl Schema {
     /// `old` only saves work.
     pub fn new(extracted: &Extracted, old: &Schema, pass: &mut Pass) -> Schema {
@@ -50,12 +57,22 @@ impl Schema {
             None => Arc::default(),
             Some(_) if !was_replayed => old.replay.clone(),
             Some(first) => {
-                let catalog = pass.guarded(first.origin.file, || Catalog::build(&definers, old.catalog()));
+                let restored = pass
+                    .load(Shelf::Runs, &files_of(&definers))
+                    .map(|runs| Catalog::of_stored_runs(runs, extracted.digester().numbers().clone()));
+                let build = || Catalog::build(&definers, restored.as_ref().unwrap_or(old.catalog()));
+                let catalog = pass.guarded(first.origin.file, build);
                 Arc::new(Replay::new(catalog.unwrap_or_default(), &old.replay))
             }
         };
-        pass.end_stage("replay", None);
+        let (from_cache, worked_out) = replay.catalog.count_restored();
+        pass.end_stage("replay", Some(Tally { worked_out, from_cache }));
         Schema { definers, revisions, replay, was_replayed }
+    }
+
+    pub fn save(&self, saver: &mut Saver, digester: &Digester) {
+        let runs = |file| self.catalog().stored_runs(file, digester.numbers());
+        saver.add_each(Shelf::Runs, &files_of(&self.definers), runs);
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -88,7 +105,7 @@ impl Schema {
     /// All that the catalog would tell a reader who asks for these names.
     pub fn digests<'n>(&self, names: impl IntoIterator<Item = &'n Name>, digester: &Digester) -> Vec<Option<Digest>> {
         let Replay { catalog, shared, entries } = &*self.replay;
-        let entry = |name| Some(*entries.get(name)?.get_or_init(|| digester.of(&catalog.content(name))));
+        let entry = |name| *entries.get(name)?.get_or_init(|| catalog.digest(name, digester.numbers()));
         let mut digests: Vec<_> = names.into_iter().map(entry).collect();
         digests.push(Some(*shared.get_or_init(|| digester.of(catalog.contents().1))));
         digests

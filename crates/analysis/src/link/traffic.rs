@@ -122,10 +122,11 @@ impl<'t> Traffic<'t> {
         messages
     }
 
-    /// As [`Traffic::written`], but sure to be whole only for files.
-    pub fn written_to_files(&self) -> Messages {
+    /// As [`Traffic::written`], but sure to be whole only for these files.
+    pub fn written_to_files(&self, wanted: &BTreeSet<SeamId>) -> Messages {
         let files = self.gathered(Some(Kind::File));
-        let mut shapes = files.iter().filter(|(seam, _)| seam.kind() == Kind::File).flat_map(|(_, known)| known);
+        let is_wanted = |seam: &SeamId| wanted.iter().any(|one| one == seam || naming::takes_in(one, seam));
+        let mut shapes = files.iter().filter(|(seam, _)| is_wanted(seam)).flat_map(|(_, known)| known);
         let has_others = shapes.any(|(_, shape)| has_relay(shape))
             || self.extracted.links().any(|link| link.to.kind() == Kind::File);
         if has_others { self.written() } else { files }

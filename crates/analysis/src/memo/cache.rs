@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::digest::{Digest, hashed, packed};
 use super::numbering::{Numbering, Paths};
-use super::{Answer, Kept, Memo, Source};
+use super::{Answer, Memo, Source};
 
 /// Where one stage's answers are kept.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -25,6 +25,8 @@ pub(crate) enum Shelf {
     Parsed,
     Scripts,
     Unit,
+    /// The catalog's, which holds each against what it sees when its turn comes.
+    Runs,
     Judged,
 }
 
@@ -36,6 +38,9 @@ pub(crate) trait Stored: Answer + Serialize + DeserializeOwned {
     fn can_be_stored(&self) -> bool {
         true
     }
+
+    /// Makes again those of its parts that are not stored.
+    fn complete(&mut self, _file: FileId, _inputs: &Self::Inputs<'_>) {}
 }
 
 /// For each answer: its shelf, its file's lasting number, its fingerprint and its length.
@@ -73,35 +78,53 @@ impl Cache {
         &self.numbering.to_lasting
     }
 
-    /// It gives none for an answer with a place in a file that is gone.
-    pub(super) fn take<T: Stored>(&self, file: FileId) -> Option<Kept<T>> {
-        let (fingerprint, range) = self.places.get(&(T::SHELF, self.numbering.lasting(file)))?;
-        let answer = self.numbering.to_current.apply(|| postcard::from_bytes(&self.bytes[range.clone()])).ok()?;
-        Some(Kept { answer, fingerprint: *fingerprint, source: Source::Cache })
+    /// With its fingerprint. It gives none for a value with a place in a file that is gone.
+    pub(super) fn take<T: DeserializeOwned>(&self, shelf: Shelf, file: FileId) -> Option<(T, Digest)> {
+        let (fingerprint, range) = self.places.get(&(shelf, self.numbering.lasting(file)))?;
+        let value = self.numbering.to_current.apply(|| postcard::from_bytes(&self.bytes[range.clone()])).ok()?;
+        Some((value, *fingerprint))
     }
 
     pub(crate) fn saver<'c>(&'c self, out: &'c mut dyn FnMut(&[u8])) -> Saver<'c> {
         Saver { cache: self, out, index: Index::new(), sum: Xxh3Default::new() }
     }
 
-    fn pack<T: Stored>(&self, file: FileId, kept: &Kept<T>) -> Cow<'_, [u8]> {
-        if kept.source == Source::Cache {
-            self.bytes[self.places[&(T::SHELF, self.numbering.lasting(file))].1.clone()].into()
-        } else {
-            self.numbering.to_lasting.apply(|| packed(&kept.answer)).into()
-        }
+    fn pack(&self, value: &impl Serialize) -> Cow<'_, [u8]> {
+        self.numbering.to_lasting.apply(|| packed(value)).into()
     }
 }
 
-impl Saver<'_> {
+impl<'c> Saver<'c> {
     pub fn add<T: Stored>(&mut self, memo: &Memo<T>) {
+        let cache = self.cache;
+        self.shelve(T::SHELF, &Vec::from_iter(memo.files()), |file| {
+            let kept = Some(&memo.answers[&file]).filter(|kept| kept.answer.can_be_stored())?;
+            let bytes = if kept.source == Source::Cache {
+                cache.bytes[cache.places[&(T::SHELF, cache.numbering.lasting(file))].1.clone()].into()
+            } else {
+                cache.pack(&kept.answer)
+            };
+            Some((kept.fingerprint, bytes))
+        });
+    }
+
+    /// For values that have no fingerprint, since their user holds them against today's inputs.
+    pub fn add_each<T: Serialize>(&mut self, shelf: Shelf, files: &[FileId], of: impl Fn(FileId) -> Option<T> + Sync) {
+        let cache = self.cache;
+        self.shelve(shelf, files, |file| Some((0, cache.pack(&of(file)?))));
+    }
+
+    fn shelve(
+        &mut self,
+        shelf: Shelf,
+        files: &[FileId],
+        of: impl Fn(FileId) -> Option<(Digest, Cow<'c, [u8]>)> + Sync,
+    ) {
         const AT_ONCE: usize = 512;
-        let (cache, answers) =
-            (self.cache, Vec::from_iter(memo.answers.iter().filter(|(_, kept)| kept.answer.can_be_stored())));
-        for lot in answers.chunks(AT_ONCE) {
-            let packed: Vec<_> = lot.par_iter().map(|(file, kept)| cache.pack(**file, kept)).collect();
-            for ((file, kept), bytes) in lot.iter().zip(packed) {
-                self.index.push((T::SHELF, cache.numbering.lasting(**file), kept.fingerprint, bytes.len()));
+        for lot in files.chunks(AT_ONCE) {
+            let packed: Vec<_> = lot.par_iter().filter_map(|file| Some((*file, of(*file)?))).collect();
+            for (file, (fingerprint, bytes)) in packed {
+                self.index.push((shelf, self.cache.numbering.lasting(file), fingerprint, bytes.len()));
                 self.put(&bytes);
             }
         }

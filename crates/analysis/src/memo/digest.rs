@@ -5,7 +5,7 @@ use std::hash::Hash;
 use rayon::prelude::*;
 use seamcheck_model::{FileId, Renumbering, Sources};
 use serde::Serialize;
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use super::Pass;
 
@@ -57,6 +57,11 @@ impl Digester {
     }
 
     pub fn of(&self, value: &impl Serialize) -> Digest {
-        xxh3_128(&self.lasting.apply(|| packed(value)))
+        self.lasting.digest(value)
+    }
+
+    /// The numbers that files have in a digest.
+    pub fn numbers(&self) -> &Renumbering {
+        &self.lasting
     }
 }

@@ -22,6 +22,7 @@ pub(crate) use cache::{Saver, Shelf, Stored};
 pub(crate) use digest::{Digest, Digester, hashed};
 use rayon::prelude::*;
 use seamcheck_model::{FileId, Problem, Span};
+use serde::de::DeserializeOwned;
 
 use crate::lap::{Lap, Tally};
 
@@ -36,7 +37,7 @@ pub(crate) trait Answer: Sized + Send + Sync {
     fn fingerprint(&self, file: FileId, inputs: &Self::Inputs<'_>) -> Digest;
 
     /// For an answer whose fingerprint has changed: what [`Answer::work_out`] would give today, if that is this answer
-    /// with some of its places moved.
+    /// as it is, or with some of its places moved.
     fn carried_over(&self, _file: FileId, _inputs: &Self::Inputs<'_>) -> Option<Self> {
         None
     }
@@ -148,7 +149,20 @@ impl<'p> Pass<'p> {
     /// An answer for each file: the old one if it still stands, else the cache's if that does, else a new one.
     pub fn refresh<T: Stored>(&mut self, files: &[FileId], old: &Memo<T>, inputs: &T::Inputs<'_>) -> Memo<T> {
         let cache = self.cache;
-        self.answer(files, old, inputs, |file| cache?.take(file))
+        self.answer(files, old, inputs, |file| {
+            let (mut answer, fingerprint) = cache?.take::<T>(T::SHELF, file)?;
+            if answer.fingerprint(file, inputs) == fingerprint {
+                answer.complete(file, inputs);
+                return Some(Ok(Kept { answer, fingerprint, source: Source::Cache }));
+            }
+            Some(Err(answer))
+        })
+    }
+
+    /// What [`Saver::add_each`] was given for these files. `None` if there is no cache.
+    pub fn load<T: DeserializeOwned + Send>(&self, shelf: Shelf, files: &[FileId]) -> Option<BTreeMap<FileId, T>> {
+        let cache = self.cache?;
+        Some(files.par_iter().filter_map(|file| Some((*file, cache.take(shelf, *file)?.0))).collect())
     }
 
     /// The same, for answers that no cache holds.
@@ -156,12 +170,13 @@ impl<'p> Pass<'p> {
         self.answer(files, old, inputs, |_| None)
     }
 
+    /// `stored` gives an answer that is stale as an error.
     fn answer<T: Answer>(
         &mut self,
         files: &[FileId],
         old: &Memo<T>,
         inputs: &T::Inputs<'_>,
-        stored: impl Fn(FileId) -> Option<Kept<T>> + Sync,
+        stored: impl Fn(FileId) -> Option<Result<Kept<T>, T>> + Sync,
     ) -> Memo<T> {
         let stands = |file, kept: &Kept<T>| kept.answer.fingerprint(file, inputs) == kept.fingerprint;
         let (mut memo, mut stale) = (Memo::default(), Vec::new());
@@ -173,11 +188,11 @@ impl<'p> Pass<'p> {
         }
         let replace = |file| {
             let stored = match stored(file) {
-                Some(kept) if stands(file, &kept) => return Arc::new(kept),
-                stale => stale,
+                Some(Ok(kept)) => return Arc::new(kept),
+                stale => stale.and_then(Result::err),
             };
-            let stale = stored.as_ref().or(old.answers.get(&file).map(|kept| &**kept));
-            let (answer, source) = match stale.and_then(|kept| kept.answer.carried_over(file, inputs)) {
+            let stale = stored.as_ref().or(old.get(file));
+            let (answer, source) = match stale.and_then(|answer| answer.carried_over(file, inputs)) {
                 Some(answer) => (answer, Source::CarriedOver),
                 None => (T::work_out(file, inputs), Source::WorkedOut),
             };

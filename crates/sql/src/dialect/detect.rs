@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use seamcheck_model::{Dialect, paths};
 
 /// Phrases that few other engines accept, with a weight. Text is compared in lower case, with single spaces.
@@ -83,8 +83,8 @@ type Phrase = (Dialect, u32, &'static str);
 static PHRASES: LazyLock<(Vec<Phrase>, AhoCorasick)> = LazyLock::new(|| {
     let each = HABITS.iter().flat_map(|(dialect, weight, phrases)| phrases.iter().map(|one| (*dialect, *weight, *one)));
     let phrases: Vec<Phrase> = each.collect();
-    let finder = AhoCorasick::new(phrases.iter().map(|(.., phrase)| phrase)).expect("the phrases are few and short");
-    (phrases, finder)
+    let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::DFA)).build(phrases.iter().map(|one| one.2));
+    (phrases, finder.expect("the phrases are few and short"))
 });
 
 /// A dump shows its engine early, and reading all of it would cost as much as parsing it.

@@ -398,8 +398,16 @@ pub(crate) fn is_date_part(word: &str) -> bool {
 }
 
 /// Whether `word` is one of the space-separated `words`, in any case.
+#[inline]
 pub(crate) fn is_among(word: &str, words: &str) -> bool {
     let (word, words) = (word.as_bytes(), words.as_bytes());
+    if words.len() <= 16 {
+        return words.split(|byte| *byte == b' ').any(|own| own.eq_ignore_ascii_case(word));
+    }
+    is_among_many(word, words)
+}
+
+fn is_among_many(word: &[u8], words: &[u8]) -> bool {
     let Some(first) = word.first().map(u8::to_ascii_lowercase) else { return words.is_empty() };
     // This runs for most tokens, several times over, and the first letter settles nearly every case.
     let room = (words.len() + 1).saturating_sub(word.len());

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use seamcheck_model::{Database, Dialect, Language, Name, paths};
 
 use super::catalog::{Catalog, Definition, Entry, Era, Home, Meaning, Standing};
+use super::digested::Digested;
 use super::plan::{Plan, Series, Steps, may_mean, names_defined, names_needed};
 use super::run::Run;
 use super::sequel::Sequel;
@@ -141,7 +142,7 @@ impl Catalog {
             |definition: &Definition| series.dump.contains(&definition.home.origin.file) && !definition.home.managed;
         let mut dumped: BTreeMap<_, Vec<Arc<Table>>> = BTreeMap::new();
         let mut dumped_routines = Vec::new();
-        let has_dump = |entry: &&mut Arc<Entry>| {
+        let has_dump = |entry: &&mut Arc<Digested<Entry>>| {
             entry.definitions.iter().any(is_dump)
                 || entry.routines.iter().any(|routine| series.dump.contains(&routine.name.table.span.file))
         };

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use seamcheck_model::relation::{PINNED, UNPLACED};
 use seamcheck_model::{
-    Cause, Database, Dialect, Doubt, Field, FileId, Hole, Language, Name, Read, Seam, SeamId, Span, Writer, paths,
+    Cause, Database, Dialect, Doubt, Field, FileId, Hole, Language, Name, Read, Renumbering, Seam, SeamId, Span,
+    Writer, paths,
 };
 use serde::{Deserialize, Serialize};
 
 use super::definitions::Definitions;
-use super::run::Run;
+use super::digested::Digested;
+use super::run::{Restored, Run};
 use super::sequel::Sequel;
 use super::state::{Attachment, Gone, Patch};
 use super::table::{Key, Table, leaf};
@@ -125,10 +127,11 @@ pub(super) struct Shared {
 
 #[derive(Debug, Default)]
 pub struct Catalog {
-    pub(super) entries: BTreeMap<Name, Arc<Entry>>,
-    pub(super) shared: Arc<Shared>,
+    pub(super) entries: BTreeMap<Name, Arc<Digested<Entry>>>,
+    pub(super) shared: Arc<Digested<Shared>>,
     /// How each file's loose scripts went, for the next build to draw on.
     pub(super) runs: BTreeMap<FileId, Vec<Arc<Run>>>,
+    pub(super) restored: Restored,
     pub(super) standings: BTreeMap<FileId, Standing>,
     pub(super) databases: BTreeMap<Name, Database>,
     pub(super) faults: Vec<Read>,
@@ -175,8 +178,13 @@ impl Catalog {
         self.entries.get(name)
     }
 
+    /// A digest of that. Each call must give the same `numbers`.
+    pub fn digest(&self, name: &Name, numbers: &Renumbering) -> Option<u128> {
+        Some(self.entries.get(name)?.digest(numbers))
+    }
+
     pub(super) fn entry(&mut self, name: Name) -> &mut Entry {
-        Arc::make_mut(self.entries.entry(name).or_default())
+        Arc::<Digested<Entry>>::make_mut(self.entries.entry(name).or_default())
     }
 
     /// Every read in a migration that fails when its turn comes.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_model::{Name, SeamId, Span};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::table::{Certainty, Key, Table, leaf};
 use crate::ir::{Alteration, Ident, Routine, TableName};
@@ -12,7 +12,7 @@ use crate::ir::{Alteration, Ident, Routine, TableName};
 const FEW_NAMESAKES: usize = 16;
 
 /// A table that was dropped or renamed.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Gone {
     pub key: Key,
     pub seam: SeamId,
@@ -23,13 +23,13 @@ pub(crate) struct Gone {
 }
 
 /// A change to tables that are defined elsewhere, whose place in their history is not known.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Patch {
     Alter { table: TableName, schemas: Vec<Name>, alterations: Vec<Alteration>, certainty: Certainty },
     Unreadable { words: Vec<Name>, span: Span },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Attachment {
     pub trigger: Name,
     pub function: Name,
@@ -66,7 +66,7 @@ pub(crate) struct State {
 pub(crate) type Fate = Vec<(Span, Option<Name>)>;
 
 /// The part of a [`State`] that goes into the catalog, without its indexes. Each model keeps one.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Made {
     pub tables: Box<[Arc<Table>]>,
     pub retired: Box<[Arc<Table>]>,

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use seamcheck_model::relation::{PINNED, UNPLACED};
 use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Kind, Lost, Name, SeamId, Span};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::unseen::EVERY_COLUMN;
 use crate::dialect::{Profile, is_among};
 use crate::ir::{Alteration, ColumnDef, Create, Ident};
 
 /// A schema and a name, as the engine stores them.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Key {
     pub schema: Name,
     pub name: Name,
@@ -59,7 +59,7 @@ pub(crate) fn leaf(name: &Name) -> Name {
     if name.bytes().any(|byte| byte.is_ascii_uppercase()) { name.to_ascii_lowercase().into() } else { name.clone() }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Table {
     pub key: Key,
     pub seam: SeamId,
@@ -89,7 +89,7 @@ pub(crate) struct Table {
 }
 
 /// How sure it is that an alteration happened, and when.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Certainty {
     /// At this point of the replay.
     Certain,

@@ -1,8 +1,6 @@
 //! Recovers the relations of a statement that sqlparser refused, with the error-tolerant tree-sitter grammar.
 
-use std::sync::LazyLock;
-
-use tree_sitter::{Query, QueryCursor, StreamingIterator};
+use tree_sitter::Tree;
 
 use super::Parser;
 use super::cursor::Cursor;
@@ -12,10 +10,27 @@ use crate::ir::TableName;
 /// Error recovery is much slower than parsing, and the start of a statement is enough to name its seams.
 const MOST_TOKENS: usize = 1500;
 
-static RELATIONS: LazyLock<Query> = LazyLock::new(|| {
-    Query::new(&tree_sitter_sequel::LANGUAGE.into(), seamcheck_queries::SQL_RELATIONS)
-        .expect("the embedded query fits the grammar")
-});
+fn parse(sql: &str) -> Option<Tree> {
+    let mut parser = tree_sitter::Parser::new();
+    parser.set_language(&tree_sitter_sequel::LANGUAGE.into()).ok()?;
+    parser.parse(sql, None)
+}
+
+/// Where each match of [`seamcheck_queries::SQL_RELATIONS`] starts. To compile that query for so large a grammar takes
+/// a twentieth of the time of a whole check.
+fn relations(tree: &Tree) -> Vec<usize> {
+    let (mut found, mut pending, mut cursor) = (Vec::new(), vec![tree.root_node()], tree.walk());
+    while let Some(parent) = pending.pop() {
+        for child in parent.named_children(&mut cursor) {
+            if child.kind() == "object_reference" && matches!(parent.kind(), "relation" | "insert" | "from") {
+                found.push(child.start_byte());
+            }
+            pending.push(child);
+        }
+    }
+    found.sort_unstable();
+    found
+}
 
 impl Parser<'_> {
     pub(super) fn salvage_relations(&self, tokens: &[Token]) -> Vec<TableName> {
@@ -31,24 +46,12 @@ impl Parser<'_> {
             });
             plain.push(' ');
         }
-        let mut parser = tree_sitter::Parser::new();
-        let tree =
-            parser.set_language(&tree_sitter_sequel::LANGUAGE.into()).ok().and_then(|()| parser.parse(&plain, None));
-        let Some(tree) = tree else { return Vec::new() };
-        let mut found = Vec::new();
-        let mut cursor = QueryCursor::new();
-        let mut matches = cursor.matches(&RELATIONS, tree.root_node(), plain.as_bytes());
-        while let Some(matched) = matches.next() {
-            found.extend(
-                matched.captures().iter().filter_map(|capture| starts.binary_search(&capture.node.start_byte()).ok()),
-            );
-        }
+        let Some(tree) = parse(&plain) else { return Vec::new() };
+        let mut found = Vec::from_iter(relations(&tree).iter().filter_map(|start| starts.binary_search(start).ok()));
         // Inside an error node the grammar may keep no structure at all.
         if found.is_empty() {
             found.extend((1..tokens.len()).filter(|index| tokens[index - 1].is_any("from join into update")));
         }
-        found.sort_unstable();
-        found.dedup();
         let is_cte = |name: &Token| {
             tokens.windows(3).any(|three| three[0].text == name.text && three[1].is("as") && three[2].is("("))
         };
@@ -56,5 +59,22 @@ impl Parser<'_> {
             .into_iter()
             .filter(|index| !is_cte(&tokens[*index]) && !tokens[*index].is_any("where select set lateral"));
         named.filter_map(|index| self.table_name(&mut Cursor::new(&tokens[index..]))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tree_sitter::{Query, QueryCursor, StreamingIterator};
+
+    #[test]
+    fn the_walk_finds_what_the_query_does() {
+        let sql = "INSERT INTO a SELECT f(x) FROM s.b JOIN c ON b.x ? c.y; DELETE FROM d WHERE";
+        let (tree, mut cursor, mut starts) = (super::parse(sql).unwrap(), QueryCursor::new(), Vec::new());
+        let query = Query::new(&tree.language(), seamcheck_queries::SQL_RELATIONS).unwrap();
+        let mut matches = cursor.matches(&query, tree.root_node(), sql.as_bytes());
+        while let Some(found) = matches.next() {
+            starts.push(found.captures()[0].node.start_byte());
+        }
+        assert_eq!((starts.len(), super::relations(&tree)), (4, starts));
     }
 }

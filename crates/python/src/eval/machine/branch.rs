@@ -105,15 +105,13 @@ impl Evaluator<'_> {
         while let ExprKind::Not(inner) = &positive.kind {
             positive = inner;
         }
-        match (&positive.kind, subject) {
-            (ExprKind::Compare(_, _, right), _) if matches!(right.kind, ExprKind::None) => {
-                self.decisions.note_fallback(decided.decision, Fallback::ForAny)
-            }
-            (_, Subject::Unknown(id)) => self.decisions.note_fallback(decided.decision, Fallback::For(id)),
-            _ => {}
-        }
         let is_about_none =
             matches!(&positive.kind, ExprKind::Compare(_, _, right) if matches!(right.kind, ExprKind::None));
+        if is_about_none {
+            self.decisions.note_fallback(decided.decision, Fallback::ForAny);
+        } else if let Subject::Unknown(id) = subject {
+            self.decisions.note_fallback(decided.decision, Fallback::For(id));
+        }
         let is_by_value = self.decisions.texts_read() > texts_read
             || matches!(positive.kind, ExprKind::Compare(..))
             || matches!(decided.value, Value::Int(_));
