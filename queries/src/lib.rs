@@ -40,4 +40,5 @@ pub const LIBRARIES: &[(&str, &str)] = libraries![
     "http",
     "settings",
     "dagster",
+    "jobs",
 ];

@@ -5,7 +5,7 @@
 #[non_exhaustive]
 pub struct Lap {
     pub stage: &'static str,
-    /// It is `None` for a stage that works on the whole estate, and so has no answer for each file.
+    /// It is `None` for a stage that keeps no answers. The replay's are its views and models.
     pub tally: Option<Tally>,
 }
 

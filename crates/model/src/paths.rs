@@ -1,12 +1,17 @@
 //! Paths inside an estate: relative, with `/`, and never touching a disk.
 
 pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    &path[last_slash(path).map_or(0, |slash| slash + 1)..]
 }
 
 /// The folder that holds `path`; empty for the root.
 pub fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+    &path[..last_slash(path).unwrap_or(0)]
+}
+
+/// It is near the end, where this is much quicker than `rfind`.
+fn last_slash(path: &str) -> Option<usize> {
+    path.bytes().rposition(|byte| byte == b'/')
 }
 
 pub fn segments(path: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {

@@ -34,7 +34,9 @@ mod hostile;
 mod impact;
 mod incremental;
 mod input;
+mod instances;
 mod integrations;
+mod jobs;
 mod ladder;
 mod layers;
 mod leads;
@@ -42,6 +44,7 @@ mod libraries;
 mod limits;
 #[cfg(unix)]
 mod live;
+mod loaders;
 mod oracle;
 #[cfg(unix)]
 mod page;
@@ -51,6 +54,7 @@ mod ratchet;
 mod released;
 mod report;
 mod reuse;
+mod routes;
 mod runtime;
 #[cfg(unix)]
 mod server;
@@ -63,6 +67,7 @@ mod upgrade;
 #[cfg(unix)]
 mod waivers;
 mod warehouse;
+mod wiring;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -133,6 +138,11 @@ fn main() {
         input::trials(),
         proofs::trials(),
         ladder::trials(),
+        instances::trials(),
+        wiring::trials(),
+        routes::trials(),
+        loaders::trials(),
+        jobs::trials(),
         ratchet::trials(),
         base::trials(),
         #[cfg(unix)]

@@ -7,18 +7,22 @@
 
 mod airflow;
 mod celery;
+mod codecs;
 mod dagster;
 mod decorators;
 mod frames;
 mod http;
+mod jobs;
 mod kombu;
 mod labels;
 mod lambda;
 mod listed;
 mod orm;
 mod protobuf;
+mod serializers;
 mod structs;
 mod threads;
+mod warehouse;
 
 use std::sync::LazyLock;
 
@@ -27,11 +31,15 @@ use crate::eval::machine::hooks::Hooks;
 /// Where two have a hook at the same point, the earlier is asked first.
 const LIBRARIES: &[fn(&mut Hooks)] = &[
     decorators::add_hooks,
+    warehouse::add_hooks,
     frames::add_hooks,
     orm::add_hooks,
+    serializers::add_hooks,
     structs::add_hooks,
     protobuf::add_hooks,
+    codecs::add_hooks,
     celery::add_hooks,
+    jobs::add_hooks,
     lambda::add_hooks,
     kombu::add_hooks,
     dagster::add_hooks,

@@ -19,7 +19,7 @@ use crate::eval::language::scope::ScopeId;
 use crate::eval::libraries::listed::is_among;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::hooks::{Hooks, LibraryValue, MethodCall};
-use crate::eval::machine::value::{Object, Value};
+use crate::eval::machine::value::{ClassValue, Object, Value};
 use crate::ir::{Expr, ExprKind, Module, Stmt};
 use alchemy::{NO_COLUMNS, Numbering, Part, Type, alchemy_function, append_column, schema_in};
 use alembic::{alembic_operation, alembic_revision, lend_operations};
@@ -139,6 +139,19 @@ fn exports(module: &str, name: &str) -> bool {
         }
         _ => false,
     }
+}
+
+/// The attribute of each of a model's columns, as a serializer of all its fields lists them, and whether the model is
+/// sure to have no others. `None` for a class that is no model.
+pub(super) fn column_attributes(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<(Vec<Label>, bool)> {
+    let (model, mut attributes) = (model_of(eval, class)?, Vec::new());
+    for owner in std::iter::successors(Some(&model), |model| model.parent.as_ref()) {
+        attributes.extend(owner.implied.iter().cloned());
+        for member in &owner.members {
+            attributes.extend(member.column.as_ref().map(|column| Label::new(member.attribute.clone(), column.span)));
+        }
+    }
+    Some((attributes, model.is_known && model.is_whole && model.parent.is_none()))
 }
 
 fn note_model_named(eval: &mut Evaluator) {

@@ -1,0 +1,5 @@
+//! Codecs.
+
+use crate::eval::machine::hooks::Hooks;
+
+pub(super) fn add_hooks(_: &mut Hooks) {}

@@ -1,0 +1,5 @@
+//! Queues of jobs.
+
+use crate::eval::machine::hooks::Hooks;
+
+pub(super) fn add_hooks(_: &mut Hooks) {}

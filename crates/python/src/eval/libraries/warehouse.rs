@@ -1,0 +1,5 @@
+//! Warehouses.
+
+use crate::eval::machine::hooks::Hooks;
+
+pub(super) fn add_hooks(_: &mut Hooks) {}
