@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::Symbol;
+use crate::facts::{RowRead, RowUse, Symbol};
 use crate::frame::{FrameId, Label};
-use crate::{Name, Span};
+use crate::{Access, Name, Span};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
@@ -60,6 +60,51 @@ pub struct Operation {
     /// `[database.][schema.]table`. The parts may have holes.
     pub table: Vec<Label>,
     pub action: Action,
+}
+
+/// How a program uses a name that a model does not map. It is recorded as a read of a row of the model's whole table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unmapped {
+    /// Nothing can give the model that name.
+    Missing,
+    /// It is read, and is missing if the table has or had such a column. Otherwise the program has attached it.
+    Read,
+    /// The same in a query, where it is unknown and not attached.
+    Queried,
+    /// A value is stored under it, which is lost if the table has or had such a column.
+    Stored,
+    /// A base that cannot be seen may map it.
+    Inherited,
+    /// The code is ready for it to be missing, or may mean something else by it.
+    Doubted,
+}
+
+impl Unmapped {
+    /// A key that starts with this is an attribute's name.
+    const MARK: &str = "<attribute>";
+    /// The access of a row's read, and whether that is certain, for each.
+    const FORMS: [(Unmapped, Access, bool); 6] = [
+        (Unmapped::Missing, Access::Required, true),
+        (Unmapped::Read, Access::Required, false),
+        (Unmapped::Queried, Access::Optional, true),
+        (Unmapped::Stored, Access::Optional, false),
+        (Unmapped::Inherited, Access::Guarded, true),
+        (Unmapped::Doubted, Access::Guarded, false),
+    ];
+
+    /// The `usage` and `certain` of a [`RowRead`].
+    pub fn as_row_use(self, name: &str) -> (RowUse, bool) {
+        let (_, access, certain) = Unmapped::FORMS[self as usize];
+        (RowUse::Key(format!("{}{name}", Unmapped::MARK).into(), access), certain)
+    }
+
+    /// The reverse of that.
+    pub fn of(read: &RowRead) -> Option<(&str, Unmapped)> {
+        let RowUse::Key(key, access) = &read.usage else { return None };
+        let name = key.strip_prefix(Unmapped::MARK)?;
+        Some((name, Unmapped::FORMS.iter().find(|form| (form.1, form.2) == (*access, read.certain))?.0))
+    }
 }
 
 /// What a field of a Django model is in the database.

@@ -32,7 +32,8 @@ pub struct Module {
     pub bases: Vec<Name>,
     /// Each upper-case name that its top level assigns, or else the class at its top level that does.
     pub constants: Vec<(Name, Option<Name>)>,
-    /// Each method of each top-level class, as the names of the two.
+    /// Each method of each top-level class, as the names of the two. A name in angle brackets is no method, but says
+    /// that the class may be a model, or has a relation to one.
     pub methods: Vec<(Name, Name)>,
     /// The names that it may give an ORM's model from outside its class: back references, annotations, assignments.
     pub attached: Vec<Name>,
@@ -185,6 +186,8 @@ pub(crate) struct Annotation {
     pub class: Expr,
     /// For a list, the class of its items.
     pub item: Option<Expr>,
+    /// The first of its type arguments, for a type that holds or gives things of that type.
+    pub argument: Option<Box<Annotation>>,
     pub may_be_none: bool,
     /// It has several types besides `None`.
     pub is_union: bool,

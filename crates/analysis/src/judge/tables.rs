@@ -1,14 +1,18 @@
 //! Judges one file's SQL, and its reads of result rows, against the catalog.
 
+mod unmapped;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use seamcheck_model::facts::{Branch, CallPath, Execution, Facts, QueryId, RowRead};
-use seamcheck_model::operation::Action;
+use seamcheck_model::operation::{Action, Unmapped};
 use seamcheck_model::rules::unwritten_column;
 use seamcheck_model::wiring::Wiring;
-use seamcheck_model::{Assumption, Candidate, Columns, Dialect, FileId, Name, Problem, Read, SeamId, Span, Verdict};
+use seamcheck_model::{
+    Assumption, Candidate, Columns, Dialect, FileId, Name, Problem, Read, SeamId, Sources, Span, Verdict,
+};
 use seamcheck_sql::{Dependencies, Examined, Origin, Profile, Reader, Script, Step};
 use serde::{Deserialize, Serialize};
 
@@ -89,7 +93,7 @@ impl Answer for Judged {
             for script in &unit.unreadable {
                 judged.take(examine(script));
             }
-            judged.unit(unit, &reader, schema.catalog().standing(origin).is_history(), extracted.covered());
+            judged.unit(unit, &reader, schema.catalog().standing(origin).is_history(), extracted);
         }
         judged.asked = reader.dependencies().into();
         judged.standings.shrink_to_fit();
@@ -137,7 +141,8 @@ impl Judged {
     }
 
     /// The SQL that a program runs, and then its reads of the rows that come back.
-    fn unit(&mut self, unit: &Unit, reader: &Reader, is_history: bool, covered: &FxHashSet<CallPath>) {
+    fn unit(&mut self, unit: &Unit, reader: &Reader, is_history: bool, extracted: &Extracted) {
+        let covered = extracted.covered();
         let (mut reads, mut repeats) = (Distinct::default(), Repeats::default());
         for session in unit.sessions() {
             let mut session: Vec<_> = session
@@ -190,7 +195,10 @@ impl Judged {
             .flat_map(|(execution, origin)| execution.queries.iter().map(|query| (*query, Profile::of(origin.dialect))))
             .collect();
         for read in &unit.facts.row_reads {
-            self.row_read(unit, read, &profiles, &mut reads);
+            match Unmapped::of(read) {
+                Some(usage) => self.unmapped(unit, read, usage, extracted.sources(), &mut reads),
+                None => self.row_read(unit, read, &profiles, &mut reads),
+            }
         }
         self.reads.append(&mut reads.into_candidates());
         let mut seen = FxHashSet::default();
@@ -274,6 +282,25 @@ impl Judged {
                 out.push(candidate);
             }
             self.mentions.append(&mut examined.mentions);
+        }
+    }
+
+    fn unmapped(
+        &self,
+        unit: &Unit,
+        read: &RowRead,
+        (name, how): (&str, Unmapped),
+        sources: &Sources,
+        out: &mut Distinct,
+    ) {
+        for query in &read.queries {
+            let table = self.outputs.get(query).filter(|table| !table.is_reported());
+            let Some((table, operation)) = table.zip(unit.query(*query).operation.as_ref()) else { continue };
+            let class = unmapped::Model(&sources.text(operation.span.file)[operation.span.range()], operation.span);
+            if let Some(mut candidate) = unmapped::read(read.span, name, how, class, table) {
+                candidate.path = Some(read.route);
+                out.push(candidate);
+            }
         }
     }
 

@@ -6,6 +6,10 @@ use tree_sitter::Node;
 use super::Lowering;
 use crate::ir::{Annotation, Argument, Expr, ExprKind};
 
+/// The types whose first argument is the type of what they hold or give.
+const HOLDERS: &str = "list List Sequence set Set frozenset Iterable Iterator Collection Generator AsyncIterable \
+    AsyncIterator AsyncGenerator QuerySet Query Mapped WriteOnlyMapped DynamicMapped";
+
 /// The parts of `text` between separators that are in no brackets, and in no string that a call is given.
 fn split(text: &str, separator: char) -> impl Iterator<Item = &str> {
     let (mut depth, mut calls, mut quote) = (0, 0, None);
@@ -77,7 +81,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn annotation(&mut self, node: Node) -> Annotation {
-        let (text, span) = (self.text(node), self.span(node));
+        self.annotation_in(node, self.text(node), 0)
+    }
+
+    /// `text` is a part of the node's, inside `depth` other types.
+    fn annotation_in(&mut self, node: Node, text: &str, depth: usize) -> Annotation {
+        let span = self.span(node);
         let (mut pending, mut types, mut may_be_none) = (vec![text], Vec::new(), false);
         let (mut metadata, mut has_inner_metadata, mut is_inner) = (Vec::new(), false, false);
         while types.len() < 64
@@ -121,8 +130,11 @@ impl Lowering<'_> {
             }
             literals.extend(values().map(|value| Name::new(unquoted(value))));
         }
+        let holds = depth < 2 && !inner.is_empty() && HOLDERS.split(' ').any(|holder| holder == outer);
+        let argument = split(inner, ',').next().filter(|_| holds);
         Annotation {
             class: name(dotted, span),
+            argument: argument.map(|argument| Box::new(self.annotation_in(node, argument, depth + 1))),
             item: if is_list && !item.is_empty() && generic(item).0 == item { Some(name(item, span)) } else { None },
             may_be_none,
             is_union: types.len() > 1,

@@ -77,10 +77,16 @@ impl Lowering<'_> {
     /// Something that is assigned to.
     pub(super) fn target(&mut self, node: Node) -> Expr {
         let target = self.expr(node);
-        if let ExprKind::Attribute(owner, name, _) = &target.kind
-            && owner.last_name().is_some_and(|owner| owner == "cls" || owner.starts_with(char::is_uppercase))
-        {
-            self.module.attached.push(name.clone());
+        let targets = if let ExprKind::Sequence(all, _) = &target.kind { all } else { std::slice::from_ref(&target) };
+        for target in targets {
+            let ExprKind::Attribute(owner, name, _) = &target.kind else { continue };
+            match owner.last_name().map_or("", Name::as_str) {
+                "self" => {}
+                owner if owner == "cls" || owner.starts_with(char::is_uppercase) => {
+                    self.module.attached.push(name.clone())
+                }
+                _ => self.module.attached.push(super::stored_key(name)),
+            }
         }
         self.note_changed(&target, false);
         target
@@ -280,13 +286,18 @@ impl Lowering<'_> {
     fn note_attached(&mut self, callee: &str, arguments: &[Argument]) {
         self.module.attached.extend(arguments.iter().filter_map(|argument| match argument {
             Argument::Keyword(name, ..) if matches!(callee, "annotate" | "alias" | "values") => Some(name.clone()),
+            Argument::Spread(_) if callee == "annotate" => Some(super::ANY_ANNOTATION.into()),
+            Argument::Keyword(name, ..) if callee == "extra" && name == "select" => Some(super::ANY_ANNOTATION.into()),
             Argument::Keyword(name, _, value)
-                if matches!(name.as_str(), "backref" | "related_name" | "related_query_name" | "object_id_name") =>
+                if matches!(
+                    name.as_str(),
+                    "backref" | "related_name" | "related_query_name" | "object_id_name" | "to_attr" | "attr"
+                ) =>
             {
                 attached_name(value)
             }
             Argument::Positional(value)
-                if matches!(callee, "backref" | "setattr" | "add_to_class" | "add_property") =>
+                if matches!(callee, "backref" | "setattr" | "add_to_class" | "add_property" | "alias") =>
             {
                 attached_name(value)
             }

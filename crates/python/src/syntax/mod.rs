@@ -2,6 +2,7 @@
 
 mod annotation;
 mod expr;
+mod models;
 mod notebook;
 mod pattern;
 mod quirks;
@@ -13,6 +14,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use models::{ANY_ANNOTATION, back_key, model_key, stored_key};
 use seamcheck_model::{FileId, Name, Problem, Span, Text};
 use tree_sitter::{Node, Parser};
 
@@ -70,7 +72,10 @@ pub fn parse(file: FileId, path: &str, written: &str) -> Module {
             let methods = class.body.iter().filter_map(|member| {
                 if let Stmt::Function(method) = member { Some(method.name.clone()) } else { None }
             });
-            lowering.module.methods.extend(methods.map(|method| (class.name.clone(), method)));
+            lowering
+                .module
+                .methods
+                .extend(methods.chain(models::keys(class)).map(|method| (class.name.clone(), method)));
         }
         lowering.module.body = body;
         lowering.module.top = TopLevel::new(&lowering.module, &places, source);

@@ -137,10 +137,11 @@ impl Evaluator<'_> {
         let any_value = |this: &mut Self, class: &Value, place| {
             this.hooks.annotation.iter().find_map(|hook| hook(this, class, place, span))
         };
-        if let Some(item) = &annotation.item {
-            let class = self.in_scope(self.scopes.current(), item);
-            if let Some(item) = any_value(self, &class, Annotated::Item) {
-                return self.list_of(item);
+        let argument = annotation.argument.as_ref().filter(|argument| !argument.is_union && !annotation.is_union);
+        if let Some(item) = annotation.item.as_ref().or(argument.map(|argument| &argument.class)) {
+            let (class, is_query) = (self.in_scope(self.scopes.current(), item), annotation.is(&["QuerySet", "Query"]));
+            if let Some(made) = any_value(self, &class, if is_query { Annotated::Query } else { Annotated::Item }) {
+                return if is_query { made } else { self.list_of(made) };
             }
         }
         let class = self.in_scope(self.scopes.current(), &annotation.class);

@@ -49,6 +49,11 @@ impl Evaluator<'_> {
             hook(self, scope);
         }
         self.run_agenda();
+        self.as_entry(Span::new(self.file, 0..0), |this| {
+            for hook in &this.hooks.after_file {
+                hook(this);
+            }
+        });
     }
 
     /// Puts a definition on the agenda, if it is met in its own right and not in a callee.

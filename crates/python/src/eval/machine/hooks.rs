@@ -85,6 +85,8 @@ pub struct Hooks {
     pub yielded: Vec<fn(&mut Evaluator, &Value, Span)>,
     /// A function has had its turns as an entry.
     pub after_entry: Vec<fn(&mut Evaluator, &Rc<Closure>)>,
+    /// All the file's entries have been evaluated.
+    pub after_file: Vec<fn(&mut Evaluator)>,
 
     // Code that is not followed. Each library forgets what such code could have changed.
     /// A bound has kept the machine out of one of the estate's functions.
@@ -152,8 +154,10 @@ pub enum Annotated {
     Whole,
     /// It is the first of several.
     InUnion,
-    /// It is the type of a list's items.
+    /// It is the type of the items of a list, or of something else that is iterated over.
     Item,
+    /// It is the type of what a query gives.
+    Query,
 }
 
 /// The body of a request.

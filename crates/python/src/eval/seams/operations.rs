@@ -1,6 +1,6 @@
 //! What a library does to a table that the program only names.
 
-use seamcheck_model::facts::{CallPath, Query};
+use seamcheck_model::facts::{CallPath, Query, RowRead, RowUse};
 use seamcheck_model::frame::Label;
 use seamcheck_model::operation::{Action, Operation};
 use seamcheck_model::{Hole, Span, Text};
@@ -34,6 +34,16 @@ impl Evaluator<'_> {
         };
         let note = |this: &mut Self| this.note_operations(&schema, table, action, client, route);
         self.if_recording(note).unwrap_or(Value::Unset)
+    }
+
+    /// Records a use of a row of these queries.
+    pub fn read_row_of(&mut self, queries: &Value, span: Span, usage: RowUse, certain: bool) {
+        let id = |(_, query): (_, &Value)| if let Value::Query(id) = query { Some(*id) } else { None };
+        let queries = Vec::from_iter(queries.alternatives().filter_map(id));
+        if !queries.is_empty() {
+            let route = self.call_path(span);
+            self.recorder.row_read(RowRead { route, span, queries, usage, certain });
+        }
     }
 
     fn note_operations(

@@ -6,8 +6,9 @@ use seamcheck_model::Span;
 use seamcheck_model::frame::Label;
 use seamcheck_model::operation::{Action, Declared, Storage};
 
+use super::members::{Count, Relation};
 use super::models::{Member, Model};
-use super::rows::subject_of;
+use super::queries::{Query, whole};
 use super::{Declaration, Field, Orm, Place, act, is_on, is_revision, read_mapped};
 use crate::eval::Evaluator;
 use crate::eval::libraries::labels::label_of;
@@ -134,9 +135,18 @@ pub(super) fn alchemy_function(
             let options = Signature("* metadata name class_registry type_annotation_map constructor bind");
             Declaration::Base { schema: metadata(), is_flask: false, is_known: options.bind(arguments).is_understood() }
         }
-        "select" | "insert" | "update" | "delete" | "union" | "union_all" => {
-            let subject = subject_of(eval, &first).flatten();
-            Declaration::Rows(if name == "select" && arguments.positional.len() > 1 { None } else { subject })
+        "select" => Declaration::Rows(Query::selecting(eval, arguments, false)),
+        "insert" | "update" | "delete" | "union" | "union_all" => {
+            Declaration::Rows(Query { subject: whole(eval, &first), ..Query::default() })
+        }
+        "aliased" => Declaration::Alias(whole(eval, &first).filter(|model| model.class.is_some())?),
+        "relationship" | "Relationship" | "relation" => {
+            let count = match (arguments.keyword("uselist"), arguments.keyword("secondary")) {
+                (Some(Value::Bool(false)), _) => Count::One,
+                (Some(Value::Bool(true)), _) | (None, Some(_)) => Count::Many,
+                _ => Count::Untold,
+            };
+            Declaration::Relation(Relation { target: arguments.given(0, "argument"), count, scope: None })
         }
         "ForeignKey" => Declaration::Part(Part::ForeignKey),
         "PrimaryKeyConstraint" => {
@@ -258,7 +268,7 @@ fn table(eval: &mut Evaluator, is_full: bool, arguments: &Arguments, span: Span)
     let mut members = Vec::new();
     for element in given.rest() {
         if let Some(Declaration::Field(field @ Field { column: Some(name), .. })) = element.of() {
-            members.push(Member { attribute: field.key_or(name).clone(), column: field.column_for(name.clone()) });
+            members.push(Member::new(field.key_or(name).clone(), field.column_for(name.clone())));
         }
     }
     let is_reflected =

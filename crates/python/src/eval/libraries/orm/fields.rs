@@ -6,6 +6,7 @@ use seamcheck_model::Span;
 use seamcheck_model::operation::Storage;
 
 use super::alchemy::Type;
+use super::members::{Count, Relation};
 use super::{Declaration, Field, Orm, is_on};
 use crate::eval::Evaluator;
 use crate::eval::libraries::labels::label_of;
@@ -99,6 +100,11 @@ pub(super) fn field_class(eval: &mut Evaluator, name: &str, arguments: &Argument
     field.filled = is_numbered || class == "GeneratedField" || !matches!(given.get("db_default"), Value::Unset);
     field.not_null = class != "NullBooleanField" && matches!(given.get("null"), Value::Unset | Value::Bool(false));
     field.is_primary = is_numbered || is_on(&given.get("primary_key"));
+    if is_key || is_junction {
+        let target = [given.get("to"), given.get("model")].into_iter().find(|target| !target.is_absent());
+        let count = if is_key { Count::One } else { Count::Many };
+        field.relation = Some(Relation { target: target.unwrap_or(Value::Unset), count, scope: None });
+    }
     // A key has the type of the one that it leads to.
     if class == "IntegerField" || is_key {
         field.numbering.data_type = Type::Integer;

@@ -1,11 +1,21 @@
 //! SQLAlchemy, Django and peewee: what their classes declare, the queries that are built from them, and migrations.
+//!
+//! [`models`] works out what a class maps, and [`members`] what a name means to it. [`instances`], [`queries`],
+//! [`methods`], [`lookups`], [`managers`] and [`listings`] find the places that use such names, and [`reads`] records them.
 
 mod alchemy;
 mod alembic;
 mod django;
 mod fields;
+mod instances;
+mod listings;
+mod lookups;
+mod managers;
+mod members;
+mod methods;
 mod models;
-mod rows;
+mod queries;
+mod reads;
 
 use std::rc::Rc;
 
@@ -18,15 +28,21 @@ use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;
 use crate::eval::libraries::listed::is_among;
 use crate::eval::machine::arguments::Arguments;
-use crate::eval::machine::hooks::{Hooks, LibraryValue, MethodCall};
+use crate::eval::machine::hooks::{Hooks, LibraryValue, MethodCall, Subscript};
 use crate::eval::machine::value::{ClassValue, Object, Value};
 use crate::ir::{Expr, ExprKind, Module, Stmt};
 use alchemy::{NO_COLUMNS, Numbering, Part, Type, alchemy_function, append_column, schema_in};
 use alembic::{alembic_operation, alembic_revision, lend_operations};
 use django::{django_revision, editor_method, lend_editor, migration};
 use fields::{field_class, initialise_field, own_field};
+use members::{Relation, back_from};
+use methods::{model_attribute, model_method, query_method, session_method};
 use models::{Model, declare_model, model_of};
-use rows::{member_of, model_attribute, model_method, rows_method, subject_of};
+use queries::{Query, Selected};
+
+/// What a list, a query or a manager has, where a relation leads to many.
+const OF_A_COLLECTION: &str = "all filter count exists first last add remove clear set append extend model instance \
+    through statement session order_by exclude create";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Orm {
@@ -48,6 +64,7 @@ struct Field {
     filled: bool,
     is_primary: bool,
     numbering: Numbering,
+    relation: Option<Relation>,
     /// If not, its class or an option may give it another name or a default, or add other columns beside it.
     is_understood: bool,
 }
@@ -62,8 +79,17 @@ struct Place {
 #[derive(Clone, Debug)]
 enum Declaration {
     Field(Field),
-    /// A constraint, an index, a relationship: something that is sure to be no column.
+    /// A constraint, an index: something that is sure to be no column.
     Other,
+    Relation(Relation),
+    /// A column in a query, or an expression with a name.
+    Column(Selected),
+    /// Django's `Q`, `F` or a function of them, with the lookups in it.
+    Lookups(Rc<[Label]>),
+    /// A second name for a model in a query.
+    Alias(Rc<Model>),
+    /// One instance of a model or many, as its use will show.
+    Related(Rc<Model>),
     Part(Part),
     /// A `MetaData` or a `registry`, with the schema of its tables.
     Metadata(Value),
@@ -76,8 +102,8 @@ enum Declaration {
     Table(Rc<Model>),
     /// A table's `c`.
     Columns(Rc<Model>),
-    /// A query that is built from expressions, with the model that its keywords are about.
-    Rows(Option<Rc<Model>>),
+    /// A query that is built from expressions, or its result.
+    Rows(Query),
     /// A peewee model's `_meta`.
     Meta(Rc<Model>),
     /// One of peewee's migrators, whose methods take the name of the table that they change.
@@ -92,9 +118,8 @@ impl LibraryValue for Declaration {
     /// A query that each of several branches has added to is still one query.
     fn is_like(&self, other: &Value) -> bool {
         match (self, other.of()) {
-            (Declaration::Rows(a), Some(Declaration::Rows(b))) => {
-                a.as_ref().map(Rc::as_ptr) == b.as_ref().map(Rc::as_ptr)
-            }
+            (Declaration::Rows(a), Some(Declaration::Rows(b))) => a.is_like(b),
+            (Declaration::Related(a), Some(Declaration::Related(b))) => Rc::ptr_eq(a, b),
             (a, b) => matches!((a, b), (Declaration::Other, Some(Declaration::Other))),
         }
     }
@@ -111,19 +136,28 @@ struct State {
 
 /// The entry has named a model.
 #[derive(Default)]
-struct NamesModels(bool);
+struct NamesModels;
 
 pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(orm_function);
     hooks.instance.push(own_field);
-    hooks.method.push(model_method);
+    hooks.instance.push(instances::construct);
+    hooks.method.push(any_method);
     hooks.method.push(initialise_field);
     hooks.unknown_method.push(editor_method);
     hooks.unknown_method.push(orm_method);
     hooks.handed_over.push(lend_editor);
     hooks.unseen_result.push(lend_operations);
     hooks.set_attribute.push(attach_column);
+    hooks.set_attribute.push(instances::set_attribute);
     hooks.attribute.push(orm_attribute);
+    hooks.item.push(item);
+    hooks.iterate.push(any_item);
+    hooks.operator.push(lookups::combine);
+    hooks.annotation.push(instances::annotated);
+    hooks.entry.push(listings::hand_instance);
+    hooks.class.push(listings::read_class);
+    hooks.after_file.push(reads::record_reads);
     hooks.exports.push(exports);
     hooks.module.push(note_revision);
     hooks.class.push(declare_model);
@@ -145,7 +179,7 @@ fn exports(module: &str, name: &str) -> bool {
 /// sure to have no others. `None` for a class that is no model.
 pub(super) fn column_attributes(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<(Vec<Label>, bool)> {
     let (model, mut attributes) = (model_of(eval, class)?, Vec::new());
-    for owner in std::iter::successors(Some(&model), |model| model.parent.as_ref()) {
+    for owner in model.line() {
         attributes.extend(owner.implied.iter().cloned());
         for member in &owner.members {
             attributes.extend(member.column.as_ref().map(|column| Label::new(member.attribute.clone(), column.span)));
@@ -155,7 +189,7 @@ pub(super) fn column_attributes(eval: &mut Evaluator, class: &Rc<ClassValue>) ->
 }
 
 fn note_model_named(eval: &mut Evaluator) {
-    *eval.entry_state_mut() = NamesModels(true);
+    eval.entry_state_mut::<NamesModels>();
 }
 
 fn is_on(value: &Value) -> bool {
@@ -216,6 +250,12 @@ fn read_mapped(eval: &mut Evaluator, place: &Place, columns: Vec<Label>, span: S
 fn orm_function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span) -> Option<Value> {
     let (package, last) = (name.split('.').next()?, name.rsplit('.').next()?);
     match package {
+        "builtins" => {
+            instances::note_asked(eval, last, arguments);
+            None
+        }
+        "django" if name.starts_with("django.shortcuts.") => methods::shortcut(eval, last, arguments, span),
+        "django" if let Some(expression) = lookups::expression(eval, last, arguments, span) => Some(expression),
         "alembic" if name.starts_with("alembic.op.") => Some(alembic_operation(eval, last, None, arguments, span)),
         "alembic" if last.ends_with("Op") && is_revision(eval) => {
             Some(alembic_operation(eval, last, None, arguments, span))
@@ -266,6 +306,45 @@ fn attach_column(eval: &mut Evaluator, owner: &Value, name: &str, value: &Value,
     false
 }
 
+/// One of the things that a query gives.
+fn any_item(eval: &mut Evaluator, iterable: &Value) -> Option<Value> {
+    match iterable.of()? {
+        Declaration::Rows(query) => Some(query.item(eval)),
+        Declaration::Related(model) => Some(instances::instance(eval, model, true)),
+        _ => None,
+    }
+}
+
+fn item(eval: &mut Evaluator, container: &Value, subscript: Subscript, _: Span) -> Option<Value> {
+    match (container.of()?, subscript) {
+        (Declaration::Rows(_) | Declaration::Related(_), Subscript::Slice) => Some(container.clone()),
+        (_, Subscript::Key(Value::Int(_) | Value::Number(_))) => any_item(eval, container),
+        _ => None,
+    }
+}
+
+/// Any method, before the machine looks for it.
+fn any_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
+    let MethodCall { receiver, name, arguments, span, hint } = call;
+    let again =
+        |eval: &mut Evaluator, receiver: &Value| eval.call_method(receiver, name, arguments.clone(), span, hint);
+    match (receiver, receiver.of()) {
+        (Value::Class(_), _) => model_method(eval, call),
+        (Value::Either(_), _) => instances::mixed(eval, receiver, again),
+        (Value::Super(proxy), _) if let Some(Declaration::Rows(query)) = proxy.receiver.of() => {
+            Some(query_method(eval, query, name, arguments, span))
+        }
+        (Value::Super(_), _) => instances::initialise(eval, call),
+        (_, Some(Declaration::Rows(query))) => managers::own_method(eval, query, call),
+        (_, Some(Declaration::Related(model))) => {
+            let is_of_one = members::find(model, name).is_some() || matches!(name.as_str(), "save" | "asave");
+            let receiver = if is_of_one { instances::instance(eval, model, true) } else { Query::of(model).into() };
+            Some(again(eval, &receiver))
+        }
+        _ => None,
+    }
+}
+
 /// A method of something that is not the estate's.
 fn orm_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     let (MethodCall { receiver, arguments, span, .. }, name) = (call, call.name.as_str());
@@ -301,8 +380,14 @@ fn orm_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
                 Some(eval.unknown())
             }
             _ if arguments.all().any(|argument| eval.is_sql(argument)) => None,
-            Declaration::Rows(model) => Some(rows_method(eval, model.as_ref(), name, arguments, span)),
-            Declaration::Table(table) => Some(rows_method(eval, Some(table), name, arguments, span)),
+            Declaration::Rows(query) => Some(query_method(eval, query, name, arguments, span)),
+            Declaration::Table(model) | Declaration::Alias(model) => {
+                let query = Query { gives_rows: model.class.is_none(), ..Query::of(model) };
+                Some(query_method(eval, &query, name, arguments, span))
+            }
+            // `F("sent").desc()`
+            Declaration::Lookups(_) if matches!(name, "asc" | "desc") => Some(receiver.clone()),
+            _ if name == "label" => session_method(eval, call).or_else(|| Some(eval.unknown())),
             _ => Some(eval.unknown()),
         },
         // Flask-SQLAlchemy's `db` has all of SQLAlchemy's names.
@@ -325,14 +410,9 @@ fn orm_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
         _ if alembic::signature(name).is_some() && is_revision(eval) => {
             Some(alembic_operation(eval, name, None, arguments, span))
         }
-        _ if matches!(name, "query" | "select") => {
-            let model = subject_of(eval, arguments.positional.first()?)?;
-            // With several, which one a keyword is about differs by version.
-            Some(
-                Declaration::Rows(if arguments.positional.len() > 1 && name == "select" { None } else { model }).into(),
-            )
-        }
-        _ => None,
+        _ => session_method(eval, call)
+            .or_else(|| instances::instance_method(eval, call))
+            .or_else(|| listings::register(eval, call)),
     }
 }
 
@@ -345,13 +425,10 @@ fn orm_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, h
             {
                 return Some(Declaration::Metadata(schema).into());
             }
-            if hint.is_some_and(|own| own.starts_with(char::is_uppercase))
-                && let Some(column) = model_attribute(eval, class, name, true, span)
-            {
-                return Some(column);
-            }
-            if name == "__name__" { None } else { model_attribute(eval, class, name, false, span) }
+            let is_meant = hint.is_some_and(|own| own.starts_with(char::is_uppercase));
+            if name == "__name__" { None } else { model_attribute(eval, class, name, is_meant, span) }
         }
+        Value::Either(_) => instances::mixed(eval, owner, |eval, one| eval.attribute(one, name, span)),
         Value::Library(_) => Some(match owner.of()? {
             Declaration::Table(table) if matches!(name.as_str(), "c" | "columns") => {
                 Declaration::Columns(table.clone()).into()
@@ -359,7 +436,18 @@ fn orm_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, h
             Declaration::Base { schema, .. } | Declaration::Metadata(schema) if name == "metadata" => {
                 Declaration::Metadata(schema.clone()).into()
             }
-            Declaration::Columns(table) => member_of(eval, table, name, true, span).unwrap_or_else(|| eval.unknown()),
+            Declaration::Columns(model) | Declaration::Alias(model) => {
+                methods::column(eval, model, name, true, span).unwrap_or_else(|| eval.unknown())
+            }
+            Declaration::Rows(query) => managers::attribute(query, name).unwrap_or_else(|| eval.unknown()),
+            // It may be a collection, with attributes of its own.
+            Declaration::Related(model) => {
+                let one = instances::instance(eval, model, true);
+                if is_among(name, OF_A_COLLECTION) && members::find(model, name).is_none() {
+                    return Some(Value::method(owner, name));
+                }
+                eval.attribute(&one, name, span)
+            }
             _ => eval.unknown(),
         }),
         // `Column = db.Column`
@@ -371,13 +459,20 @@ fn orm_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, h
                 Some(Value::method(owner, name))
             }
         }
+        Value::Ref(cell) if eval.store.is_tuple(*cell) => queries::row_attribute(eval, owner, name, span),
+        Value::Ref(_) => instances::instance_attribute(eval, owner, name, span),
+        // Django's own `User` is not in the estate, but what leads back to it is.
+        Value::Unknown(_) if hint.is_some_and(|hint| hint == "user") => {
+            let (model, _) = back_from(eval, "User", name).filter(|(model, _)| model.orm == Orm::Django)?;
+            Some(Declaration::Related(Rc::new(Model { has_extras: true, ..(*model).clone() })).into())
+        }
         _ => None,
     }
 }
 
 /// Whether a value is a query whose columns are read where its models declare them and where it names them.
 fn is_built_from_models(eval: &Evaluator, value: &Value) -> bool {
-    matches!((value.of(), eval.entry_state()), (Some(Declaration::Rows(_)), Some(NamesModels(true))))
+    matches!((value.of(), eval.entry_state()), (Some(Declaration::Rows(_)), Some(NamesModels)))
 }
 
 fn note_revision(eval: &mut Evaluator, scope: ScopeId) {
@@ -403,6 +498,7 @@ impl Field {
             filled: false,
             is_primary: false,
             numbering: Numbering::default(),
+            relation: None,
             is_understood: true,
         }
     }

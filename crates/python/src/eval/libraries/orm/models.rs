@@ -7,13 +7,15 @@ use seamcheck_model::operation::{Action, Declared, Storage};
 use seamcheck_model::{Name, Span, Text, paths};
 
 use super::alchemy::{TABLE_OPTIONS, schema_in};
-use super::{Declaration, Orm, Place, State, act, assignments, is_on, is_revision, read_mapped};
+use super::managers::{self, Manager};
+use super::members::{Count, Relation};
+use super::{Declaration, Orm, Place, State, act, assignments, is_on, is_revision, listings, read_mapped};
 use crate::eval::Evaluator;
 use crate::eval::libraries::labels::leaves_of;
 use crate::eval::libraries::listed::{Signature, is_among};
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::value::{ClassValue, Record, Value};
-use crate::ir::{Expr, ExprKind, Stmt};
+use crate::ir::{Annotation, Expr, ExprKind, Stmt};
 
 /// The options of a Django model that are understood, in its `Meta` and in a migration.
 pub(super) const DJANGO_META: Signature = Signature(
@@ -41,6 +43,8 @@ const CLASS_DECORATORS: &str =
 const METHOD_DECORATORS: &str = "property cached_property setter getter deleter classmethod staticmethod abstractmethod \
     override overload hybrid_property hybrid_method expression comparator update_expression validates reconstructor \
     atomic display lru_cache cache contextmanager field_validator model_validator validator computed_field";
+/// The class decorators of other packages that add no field.
+const REGISTERING: [&str; 3] = ["pghistory.track", "reversion.register", "auditlog.registry.auditlog.register"];
 const COMPUTED: [&str; 3] = ["declared_attr", "cascading", "directive"];
 
 #[derive(Clone, Debug)]
@@ -48,11 +52,23 @@ pub(super) struct Member {
     pub attribute: Name,
     /// `None` for one that has no column, or whose column cannot be told.
     pub column: Option<Label>,
+    pub relation: Option<Relation>,
+    pub manager: Option<Manager>,
+    /// The ORM gives an instance a value for it, which is not what the class has.
+    pub is_computed: bool,
+}
+
+impl Member {
+    pub fn new(attribute: Name, column: Option<Label>) -> Member {
+        Member { attribute, column, relation: None, manager: None, is_computed: true }
+    }
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Model {
     pub(super) orm: Orm,
+    /// `None` for a table.
+    pub(super) class: Option<Rc<ClassValue>>,
     pub(super) place: Place,
     pub(super) members: Vec<Member>,
     /// The model with a table of its own that it derives from.
@@ -65,6 +81,12 @@ pub(super) struct Model {
     pub(super) defines: bool,
     /// No class that cannot be seen gives it more attributes.
     pub(super) is_known: bool,
+    /// Nothing that cannot be seen maps more columns, but for those that a field adds beside its own.
+    pub(super) lists_columns: bool,
+    /// The query at hand gives its instances more attributes.
+    pub(super) has_extras: bool,
+    /// Those may have the name of any column.
+    pub(super) is_joined: bool,
     /// Nothing that is not understood may give it another table, or its columns other names.
     pub(super) is_placed: bool,
     /// It is SQLModel's, so an annotation declares a column, and it has pydantic's methods.
@@ -75,6 +97,7 @@ impl Model {
     pub(super) fn new(orm: Orm, place: Place) -> Self {
         Model {
             orm,
+            class: None,
             place,
             members: Vec::new(),
             parent: None,
@@ -82,14 +105,22 @@ impl Model {
             is_whole: true,
             defines: false,
             is_known: false,
+            lists_columns: true,
+            has_extras: false,
+            is_joined: false,
             is_placed: true,
             is_pydantic: false,
         }
     }
 
+    /// This one, and each model with a table that it derives from.
+    pub(super) fn line(self: &Rc<Model>) -> impl Iterator<Item = &Rc<Model>> {
+        std::iter::successors(Some(self), |model| model.parent.as_ref())
+    }
+
     /// Something that is not understood may add attributes and columns.
     fn open_up(&mut self) {
-        (self.is_whole, self.is_known) = (false, false);
+        (self.is_whole, self.is_known, self.lists_columns) = (false, false, false);
     }
 
     /// Something that is not understood may also rename them, or the table.
@@ -134,6 +165,9 @@ fn snake(name: &str) -> String {
 
 /// `None` for a class that has no table, as an abstract one has not.
 pub(super) fn model_of(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Rc<Model>> {
+    if class.class.bases.is_empty() {
+        return None;
+    }
     let models = &mut eval.state_mut::<State>().models;
     if let Some(known) = models.get(&class.scope) {
         return known.clone();
@@ -216,9 +250,6 @@ pub(super) fn default_schema(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Va
 }
 
 fn work_out_model(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Model> {
-    if class.class.bases.is_empty() {
-        return None;
-    }
     let lineage = eval.lineage(class);
     let bases: Vec<Name> = lineage.iter().filter_map(|base| base_name(eval, base)).collect();
     let has = |prefixes: &[&str]| bases.iter().any(|base| prefixes.iter().any(|prefix| base.starts_with(prefix)));
@@ -262,9 +293,15 @@ fn work_out_model(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Model>
     let mut model = Model::new(orm, Place { schema: Value::Unset, name: Value::Unset });
     (model.is_known, model.parent) = (bases.iter().all(is_usual), parent.map(|(_, model)| model));
     model.is_known &= !lineage.iter().any(|base| matches!(base.of(), Some(Declaration::Base { is_known: false, .. })));
-    (model.is_whole, model.defines) = (model.is_known, true);
-    if !owners.iter().all(|owner| are_among(&owner.class.decorators, CLASS_DECORATORS)) {
-        model.open_up();
+    (model.is_whole, model.lists_columns, model.defines) = (model.is_known, model.is_known, true);
+    model.class = Some(class.clone());
+    for (owner, decorator) in owners.iter().flat_map(|owner| owner.class.decorators.iter().map(move |one| (owner, one)))
+    {
+        if !are_among(std::slice::from_ref(decorator), CLASS_DECORATORS) {
+            let lists_columns = model.lists_columns && maps_no_column(eval, owner, decorator);
+            model.open_up();
+            model.lists_columns = lists_columns;
+        }
     }
     // A metaclass and `__init_subclass__` see each class that derives from theirs before the ORM does.
     let takes_part = |one: &Rc<ClassValue>| {
@@ -284,6 +321,23 @@ fn work_out_model(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Model>
         Orm::Peewee => place_peewee(eval, &mut model, &owners, has_key)?,
     }
     Some(model)
+}
+
+/// Whether a class decorator only registers the class somewhere.
+fn maps_no_column(eval: &mut Evaluator, class: &ClassValue, decorator: &Expr) -> bool {
+    let callee = if let ExprKind::Call(callee, _) = &decorator.kind { callee } else { decorator };
+    match eval.in_scope(eval.scopes[class.scope].parent.unwrap_or(class.scope), callee) {
+        Value::External(name) => REGISTERING.iter().any(|own| *own == name),
+        Value::Function(own) => {
+            let is_plain = |statement: &Stmt| match statement {
+                Stmt::Assign { targets, .. } => matches!(targets[0].kind, ExprKind::Index(..)),
+                _ => matches!(statement, Stmt::Return(_) | Stmt::Expr(_)),
+            };
+            own.function.body.iter().all(is_plain)
+                && own.function.methods_called.iter().all(|name| is_among(name, "append add lower"))
+        }
+        _ => false,
+    }
 }
 
 fn are_among(decorators: &[Expr], names: &str) -> bool {
@@ -319,12 +373,10 @@ fn add_members(eval: &mut Evaluator, model: &mut Model, class: &Rc<ClassValue>, 
                 continue;
             }
         };
-        // A Django model's own `__init__` may take any keywords.
         let is_special = name.starts_with("__") && name.ends_with("__");
         if is_special && !is_among(name, SPECIAL_NAMES) {
             model.open_up();
         }
-        model.is_known &= name != "__init__" || model.orm == Orm::Alchemy;
         if name.starts_with("__") || model.members.iter().any(|member| member.attribute == *name) {
             continue;
         }
@@ -345,7 +397,15 @@ fn add_members(eval: &mut Evaluator, model: &mut Model, class: &Rc<ClassValue>, 
         }
         let (label, is_call) =
             (Label::new(name.clone(), span), written.is_none_or(|value| matches!(value.kind, ExprKind::Call(..))));
+        let manager = written.filter(|_| model.orm == Orm::Django && !value.is::<Declaration>());
+        let manager = manager.and_then(|written| managers::declared(eval, owner.scope, name, written));
+        let relation = relation_in(eval, &value, annotation, owner);
         let column = match value.of() {
+            // One that cannot be seen may take any keywords.
+            _ if let Some(manager) = &manager => {
+                model.is_known &= manager.is_known;
+                None
+            }
             // peewee takes fields only from the bases that are models.
             Some(Declaration::Field(_)) if model.orm == Orm::Peewee && owner.class.bases.is_empty() => None,
             Some(Declaration::Field(field)) => {
@@ -353,7 +413,7 @@ fn add_members(eval: &mut Evaluator, model: &mut Model, class: &Rc<ClassValue>, 
                 model.is_whole &= field.storage != Storage::Unknown;
                 // Such a field may add others, as an amount of money adds its currency.
                 if !field.is_understood {
-                    model.open_up();
+                    (model.is_whole, model.is_known) = (false, false);
                 }
                 match field.storage {
                     Storage::Unknown => Some(Label { sure: false, ..label }),
@@ -370,11 +430,7 @@ fn add_members(eval: &mut Evaluator, model: &mut Model, class: &Rc<ClassValue>, 
             }
             _ => {
                 let callee = written.and_then(|value| value.last_name()).map_or("", Name::as_str);
-                let is_manager = callee.to_lowercase().ends_with("manager");
-                if model.orm == Orm::Django && (is_manager && callee != "Manager" || name == "objects" && !is_manager) {
-                    // A manager of its own may take any keywords.
-                    model.is_known = false;
-                } else if is_call && !is_manager && callee != "property" && !is_no_column(eval, &value) {
+                if is_call && callee != "property" && !is_no_column(eval, &value) {
                     // Only Django lets what a member holds add other members.
                     model.is_known &= model.orm != Orm::Django;
                     model.is_whole = false;
@@ -382,9 +438,39 @@ fn add_members(eval: &mut Evaluator, model: &mut Model, class: &Rc<ClassValue>, 
                 None
             }
         };
-        model.members.push(Member { attribute: name.clone(), column });
+        let is_computed = value.is::<Declaration>()
+            || matches!(statement, Stmt::Function(method) if method.is_decorated(&["hybrid_property"]));
+        model.members.push(Member { attribute: name.clone(), column, relation, manager, is_computed });
     }
     has_key
+}
+
+/// The relation that a member is. Its annotation may give the model, and say whether it leads to one or to many.
+fn relation_in(
+    eval: &mut Evaluator,
+    value: &Value,
+    annotation: Option<&Annotation>,
+    owner: &ClassValue,
+) -> Option<Relation> {
+    let mut relation = match value.of()? {
+        Declaration::Field(field) => field.relation.clone()?,
+        Declaration::Relation(relation) => relation.clone(),
+        _ => return None,
+    };
+    let inner = annotation.and_then(|own| if own.is(&["Mapped"]) { own.argument.as_deref() } else { Some(own) });
+    if let Some(inner) = inner.filter(|inner| {
+        !inner.is_union && value.of::<Declaration>().is_some_and(|own| matches!(own, Declaration::Relation(_)))
+    }) {
+        let class = &inner.argument.as_deref().unwrap_or(inner).class;
+        relation.count = if inner.argument.is_some() { Count::Many } else { Count::Untold };
+        if relation.target.is_absent() {
+            relation.target = match (eval.in_scope(owner.scope, class), class.last_name()) {
+                (class @ Value::Class(_), _) => class,
+                (_, name) => Value::text(Text::new(name?, class.span)),
+            };
+        }
+    }
+    Some(Relation { scope: Some(owner.scope), ..relation })
 }
 
 fn place_alchemy(
@@ -409,6 +495,7 @@ fn place_alchemy(
     if let Some(table) = owners.iter().find_map(|owner| eval.lookup_in(owner.scope, &"__table__".into())) {
         let Declaration::Table(table) = table.of()? else { return None };
         (model.place, model.defines, model.is_known) = (table.place.clone(), false, false);
+        model.lists_columns = false;
         // The table's columns are read where it declares them.
         model.parent = Some(table.clone());
         model.members.retain(|member| {
@@ -541,7 +628,13 @@ pub(super) fn app_of(eval: &Evaluator, file: seamcheck_model::FileId) -> Name {
     };
     let is_part = |folder: &&str| matches!(paths::file_name(folder), "models" | "migrations");
     let holder = paths::ancestors(path).take(3).find(is_part).map(paths::parent);
-    let folder = holder.or_else(|| paths::ancestors(path).find(is_app)).unwrap_or(paths::parent(path));
+    let mut folder = holder.or_else(|| paths::ancestors(path).find(is_app)).unwrap_or(paths::parent(path));
+    // A package of models that has no migrations is a part of the app around it, if that imports models too.
+    let has = |folder: &str, part: &str| program.has_location(&paths::join(folder, part));
+    let outer = paths::parent(folder);
+    if !has(folder, "migrations") && !has(folder, "apps") && has(outer, "migrations") && has(outer, "models") {
+        folder = outer;
+    }
     let config = program.file_at(&paths::join(folder, "apps")).and_then(|file| eval.program.module(file));
     let classes = config
         .iter()
@@ -557,5 +650,7 @@ pub(super) fn app_of(eval: &Evaluator, file: seamcheck_model::FileId) -> Name {
 pub(super) fn declare_model(eval: &mut Evaluator, class: &Rc<ClassValue>) {
     if let Some(model) = model_of(eval, class) {
         model.declare(eval, class.class.span);
+        listings::read_own_meta(eval, class, &model);
+        managers::run_methods(eval, &model);
     }
 }
