@@ -78,19 +78,24 @@ pub enum Unmapped {
     Inherited,
     /// The code is ready for it to be missing, or may mean something else by it.
     Doubted,
+    /// As `Read` and `Stored`, where a migration shows that the table had such a column.
+    ReadOfColumn,
+    StoredInColumn,
 }
 
 impl Unmapped {
     /// A key that starts with this is an attribute's name.
     const MARK: &str = "<attribute>";
     /// The access of a row's read, and whether that is certain, for each.
-    const FORMS: [(Unmapped, Access, bool); 6] = [
+    const FORMS: [(Unmapped, Access, bool); 8] = [
         (Unmapped::Missing, Access::Required, true),
         (Unmapped::Read, Access::Required, false),
         (Unmapped::Queried, Access::Optional, true),
         (Unmapped::Stored, Access::Optional, false),
         (Unmapped::Inherited, Access::Guarded, true),
         (Unmapped::Doubted, Access::Guarded, false),
+        (Unmapped::ReadOfColumn, Access::Position, true),
+        (Unmapped::StoredInColumn, Access::Position, false),
     ];
 
     /// The `usage` and `certain` of a [`RowRead`].

@@ -284,6 +284,9 @@ impl Lowering<'_> {
     }
 
     fn note_attached(&mut self, callee: &str, arguments: &[Argument]) {
+        if callee == "add_column" {
+            self.module.attached.extend(super::models::added(arguments));
+        }
         self.module.attached.extend(arguments.iter().filter_map(|argument| match argument {
             Argument::Keyword(name, ..) if matches!(callee, "annotate" | "alias" | "values") => Some(name.clone()),
             Argument::Spread(_) if callee == "annotate" => Some(super::ANY_ANNOTATION.into()),

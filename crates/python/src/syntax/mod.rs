@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use models::{ANY_ANNOTATION, back_key, model_key, stored_key};
+pub(crate) use models::{ANY_ANNOTATION, added_key, back_key, model_key, stored_key};
 use seamcheck_model::{FileId, Name, Problem, Span, Text};
 use tree_sitter::{Node, Parser};
 
@@ -322,7 +322,10 @@ impl<'s> Lowering<'s> {
                 out.push(Stmt::Assign { targets, value, annotation });
             }
             "augmented_assignment" => {
+                let attached = self.module.attached.len();
                 let Some(target) = node.child_by_field_name("left").map(|target| self.target(target)) else { return };
+                // What is added to was there before.
+                self.module.attached.truncate(attached);
                 let operator = expr::operator(self.name(node.child_by_field_name("operator")).trim_end_matches('='));
                 out.push(Stmt::Augment { target, operator, value: self.field(node, "right") });
             }

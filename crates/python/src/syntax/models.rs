@@ -15,6 +15,17 @@ pub(crate) fn stored_key(attribute: &str) -> Name {
     smol_str::format_smolstr!("={attribute}")
 }
 
+/// Among those too, this says that a migration adds a column to a table.
+pub(crate) fn added_key(table: &str, column: &str) -> Name {
+    smol_str::format_smolstr!("+{table}.{column}")
+}
+
+/// That key, for the arguments of Alembic's `add_column`.
+pub(super) fn added(arguments: &[Argument]) -> Option<Name> {
+    let [table, column, ..] = arguments else { return None };
+    Some(added_key(text(table.positional()?)?, text(column.positional()?)?))
+}
+
 /// Among the methods of classes, this stands for a class that may be a model and has that name.
 pub(crate) fn model_key(class: &str) -> Name {
     smol_str::format_smolstr!("<{class}>")

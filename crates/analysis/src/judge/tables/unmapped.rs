@@ -30,11 +30,11 @@ pub(super) fn read(span: Span, name: &str, how: Unmapped, model: Model, table: &
         let detail = format!("`{class}` does not map `{name}`, but something out of sight may give it that attribute");
         Verdict::Unknown(Doubt::new(Cause::Open, detail).at(at))
     };
-    let was_column = has.is_some() || had.is_some();
+    let was_column = has.is_some() || had.is_some() || matches!(how, Unmapped::ReadOfColumn | Unmapped::StoredInColumn);
     let verdict = match how {
         Unmapped::Missing => fault().into(),
-        Unmapped::Read | Unmapped::Queried if was_column => fault().into(),
-        Unmapped::Stored if was_column => {
+        Unmapped::Read | Unmapped::ReadOfColumn | Unmapped::Queried if was_column => fault().into(),
+        Unmapped::Stored | Unmapped::StoredInColumn if was_column => {
             let label = "this stores nothing in the table".to_owned();
             Fault { label, ..silent_miss::fault(fault()) }.into()
         }

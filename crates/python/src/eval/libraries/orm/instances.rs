@@ -9,7 +9,7 @@ use super::lookups::read_names;
 use super::members::{Count, find, lacking, read_member, related};
 use super::models::{Model, model_of};
 use super::queries::Query;
-use super::{Declaration, Orm, note_model_named};
+use super::{Declaration, Orm, note_model_named, users};
 use crate::eval::Evaluator;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::hooks::{Annotated, MethodCall};
@@ -32,7 +32,7 @@ struct Doubts {
 }
 
 pub(super) fn instance(eval: &mut Evaluator, model: &Model, is_fetched: bool) -> Value {
-    let Some(class) = model.class.clone() else { return eval.unknown() };
+    let Some(class) = model.class.clone() else { return if model.is_user { users::any(eval) } else { eval.unknown() } };
     note_model_named(eval);
     let mut object = Object { class: Some(class), ..Object::default() };
     if is_fetched {
@@ -83,7 +83,7 @@ pub(super) fn mixed(
     Some(result)
 }
 
-pub(super) fn is_mixed(eval: &Evaluator) -> bool {
+fn is_mixed(eval: &Evaluator) -> bool {
     eval.entry_state::<Doubts>().is_some_and(|doubts| doubts.is_mixed)
 }
 
@@ -260,8 +260,10 @@ pub(super) fn note_asked(eval: &mut Evaluator, function: &str, arguments: &Argum
 }
 
 pub(super) fn annotated(eval: &mut Evaluator, class: &Value, place: Annotated, _: Span) -> Option<Value> {
-    let Value::Class(class) = class else { return None };
-    let model = model_of(eval, class)?;
+    let model = match class {
+        Value::Class(class) => model_of(eval, class)?,
+        _ => users::is_class(class).then(users::model)?,
+    };
     note_model_named(eval);
     match place {
         Annotated::Query => {

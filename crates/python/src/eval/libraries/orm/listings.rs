@@ -35,7 +35,7 @@ fn member(eval: &mut Evaluator, class: &Rc<ClassValue>, name: &str) -> Option<Va
 }
 
 fn django_model(eval: &mut Evaluator, value: &Value) -> Option<Rc<Model>> {
-    whole(eval, value).filter(|model| model.orm == Orm::Django)
+    whole(eval, value).filter(|model| model.orm == Orm::Django && !model.is_user)
 }
 
 fn has_base(eval: &mut Evaluator, class: &Rc<ClassValue>, test: impl Fn(&str) -> bool) -> bool {
@@ -87,8 +87,18 @@ fn read_admin(eval: &mut Evaluator, class: &Rc<ClassValue>, model: &Rc<Model>) {
     for (list, span) in named {
         for label in labels_in(eval, &list, span).list {
             read_listed(eval, class, model, &label, how);
+            // A column that the admin works out is handed each instance.
+            if let Some(method @ Value::Function(_)) = member(eval, class, &label.name) {
+                let arguments = Arguments::of([eval.unknown(), any_instance(eval, model)]);
+                eval.with_own_steps(|eval| eval.call(&method, arguments, label.span));
+            }
         }
     }
+}
+
+/// Whoever made its query may have annotated it, and a serializer may be given a dict.
+fn any_instance(eval: &mut Evaluator, model: &Model) -> Value {
+    instance(eval, &Model { has_extras: true, ..model.clone() }, true)
 }
 
 /// The models that `@admin.register(…)` or an inline's `model` names.
@@ -152,15 +162,16 @@ fn read_meta(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<()> {
     if !is_serializer && !has_base(eval, class, |base| base.ends_with(".ModelForm") || base.ends_with(".FilterSet")) {
         return None;
     }
-    let is_sure = stands_alone(eval, class) && member(eval, class, "get_fields").is_none();
+    // With one of these, the list may be changed, or never be used.
+    let is_plain =
+        ["get_fields", "get_field_names", "to_representation"].iter().all(|own| member(eval, class, own).is_none());
+    let stands_alone = stands_alone(eval, class);
     for (name, list, span) in lists(eval, &meta, META_NAMES) {
         // Only `fields` is sure to be held against the model.
-        let how = if is_sure && name == "fields" {
-            Unmapped::Missing
-        } else if is_sure {
-            Unmapped::Read
-        } else {
-            Unmapped::Doubted
+        let how = match (stands_alone, is_plain && name == "fields") {
+            (true, true) => Unmapped::Missing,
+            (true, false) => Unmapped::Read,
+            (false, _) => Unmapped::Doubted,
         };
         for label in labels_in(eval, &list, span).list {
             read_listed(eval, class, &model, &label, how);
@@ -223,22 +234,16 @@ fn handed_instance(eval: &mut Evaluator, closure: &Closure) -> Option<(Rc<Model>
             name == field && value.last_name().is_some_and(|kind| kind == "SerializerMethodField")
         })
     };
-    if function.name == "to_representation" || function.name.strip_prefix("get_").is_some_and(is_computed) {
-        return Some((meta_of(eval, &class)?.1, parameter.name.clone()));
+    if function.name != "to_representation" && !function.name.strip_prefix("get_").is_some_and(is_computed) {
+        return None;
     }
-    let [model] = &admin_models(eval, &class)[..] else { return None };
-    let is_shown = lists(eval, &class, ADMIN_NAMES)
-        .into_iter()
-        .any(|(_, list, span)| labels_in(eval, &list, span).list.iter().any(|label| label.name == function.name));
-    is_shown.then(|| (model.clone(), parameter.name.clone()))
+    Some((meta_of(eval, &class)?.1, parameter.name.clone()))
 }
 
-/// A signal's receiver, a serializer's method and an admin's column are each handed an instance.
+/// A signal's receiver and a serializer's method are each handed an instance.
 pub(super) fn hand_instance(eval: &mut Evaluator, closure: &Rc<Closure>, arguments: &mut Arguments, _: usize) -> bool {
     if let Some((model, parameter)) = handed_instance(eval, closure) {
-        // Whoever made its query may have annotated it, and a serializer may be given a dict.
-        let instance = instance(eval, &Model { has_extras: true, ..(*model).clone() }, true);
-        arguments.replace(&parameter, &instance);
+        arguments.replace(&parameter, &any_instance(eval, &model));
     }
     false
 }

@@ -39,11 +39,6 @@ pub(super) fn declared(eval: &mut Evaluator, scope: ScopeId, attribute: &str, wr
                 pending.push(owner)
             }
             _ => {
-                let is_named = |name: &str| name.ends_with("Manager") || name.ends_with("QuerySet");
-                if attribute != "objects" && !expr.last_name().is_some_and(|name| is_named(name)) {
-                    return None;
-                }
-                is_manager = true;
                 let lineage = match eval.in_scope(scope, expr) {
                     Value::Class(class) => {
                         classes.push(class.clone());
@@ -51,6 +46,9 @@ pub(super) fn declared(eval: &mut Evaluator, scope: ScopeId, attribute: &str, wr
                     }
                     other => vec![other],
                 };
+                let is_named = |name: &str| name.ends_with("Manager") || name.ends_with("QuerySet");
+                is_manager |= expr.last_name().is_some_and(|name| is_named(name))
+                    || lineage.iter().any(|one| matches!(one, Value::External(name) if is_named(name)));
                 is_known &= lineage.iter().all(|one| match one {
                     Value::External(name) => name.starts_with("django.") || name.starts_with("typing."),
                     _ => matches!(one, Value::Class(_)),
@@ -103,7 +101,10 @@ pub(super) fn run_methods(eval: &mut Evaluator, model: &Rc<Model>) {
                 if method.function.decorators.is_empty() && !method.function.name.starts_with("__") {
                     note_model_named(eval);
                     let arguments = eval.some_arguments(&method, Some(Declaration::Rows(query.clone()).into()));
-                    let run = |eval: &mut Evaluator| eval.enter(&method, arguments, method.function.span);
+                    // Several models may share it, and each use only some of its methods. All use `get_queryset`.
+                    let site =
+                        if method.function.name == "get_queryset" { class.class.span } else { method.function.span };
+                    let run = |eval: &mut Evaluator| eval.enter(&method, arguments, site);
                     eval.undone(|eval| eval.with_own_steps(run));
                 }
             }

@@ -6,9 +6,9 @@ use seamcheck_model::frame::Label;
 use seamcheck_model::operation::Unmapped;
 use seamcheck_model::{Name, Span};
 
-use super::Orm;
 use super::models::{Member, Model, model_of};
 use super::reads::{note_unmapped, read_column};
+use super::{Orm, users};
 use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;
 use crate::eval::libraries::listed::is_among;
@@ -77,6 +77,7 @@ fn model_called(eval: &mut Evaluator, key: &str) -> Option<Rc<Model>> {
 fn target_of(eval: &mut Evaluator, owner: &Rc<Model>, relation: &Relation) -> Option<Rc<Model>> {
     match &relation.target {
         Value::Class(class) => model_of(eval, class),
+        target if users::is_class(target) => Some(users::model()),
         Value::Function(closure) => {
             let Value::Class(class) =
                 eval.quietly(|eval| eval.enter(closure, Default::default(), closure.function.span))
@@ -103,6 +104,9 @@ pub(super) fn related(eval: &mut Evaluator, model: &Rc<Model>, name: &str) -> Op
     if let Some((owner, member)) = find(model, name) {
         let relation = member.relation.as_ref().filter(|_| member.attribute == name)?;
         return Some((target_of(eval, owner, relation)?, relation.count));
+    }
+    if model.is_user {
+        return back_from(eval, users::NAME, name);
     }
     model.line().find_map(|owner| back_from(eval, &owner.class.as_ref()?.class.name, name))
 }
@@ -136,7 +140,9 @@ fn may_be_beside_a_field(model: &Rc<Model>, name: &str) -> bool {
     model.line().flat_map(|owner| &owner.members).any(|member| {
         let is_language = |rest: &str| rest.starts_with('_') && matches!(rest.len(), 3 | 6) && rest != "_id";
         let is_translation = model.orm == Orm::Django && name.strip_prefix(&*member.attribute).is_some_and(is_language);
-        member.column.as_ref().is_some_and(|own| is_translation || !own.sure && name.contains(&*member.attribute))
+        let is_its_key = name.strip_suffix("_id") == Some(&member.attribute) && model.orm != Orm::Alchemy;
+        let is_beside = |own: &Label| is_translation || !own.sure && name.contains(&*member.attribute);
+        member.column.as_ref().map_or(is_its_key && !member.is_computed, is_beside)
     })
 }
 
@@ -166,6 +172,13 @@ pub(super) fn lacking(eval: &mut Evaluator, model: &Rc<Model>, name: &str, span:
         }
         _ if is_attached(eval, name) || has_member(eval, &"__getattr__".into()) => Unmapped::Doubted,
         Unmapped::Missing if !model.line().all(|owner| owner.is_known) => Unmapped::Read,
+        how => how,
+    };
+    // Where the model defines its table, only a migration that catches old databases up shows what that had.
+    let was_added = |table| eval.program.is_attached(&crate::syntax::added_key(table, name));
+    let how = match how {
+        Unmapped::Read if model.place.name.known_str().is_some_and(was_added) => Unmapped::ReadOfColumn,
+        Unmapped::Stored if model.place.name.known_str().is_some_and(was_added) => Unmapped::StoredInColumn,
         how => how,
     };
     note_unmapped(eval, model, name, span, how);

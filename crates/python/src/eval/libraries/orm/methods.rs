@@ -6,7 +6,7 @@ use seamcheck_model::frame::Label;
 use seamcheck_model::operation::Unmapped;
 use seamcheck_model::{Name, Span};
 
-use super::instances::{has_own_constructor, instance, is_guarded, is_mixed, model_of_instance, read_keywords};
+use super::instances::{has_own_constructor, instance, is_guarded, is_meant, model_of_instance, read_keywords};
 use super::lookups::{read_expressions, read_names, read_path};
 use super::members::{find, lacking, read_member};
 use super::models::{Member, Model, model_of};
@@ -38,19 +38,19 @@ const DJANGO_KEYWORDS: &str = "filter exclude get update get_or_create update_or
 const DJANGO_STRINGS: &str = "values values_list only defer order_by distinct latest earliest select_related";
 const PEEWEE_KEYWORDS: &str = "insert update replace get filter get_or_none get_or_create";
 
-/// An attribute of a model's class, of an alias or of a table's `c`. `is_meant` says that the source names that very
+/// An attribute of a model's class, of an alias or of a table's `c`. `is_named` says that the source names that very
 /// thing, and not a variable that may hold others too.
 pub(super) fn column(
     eval: &mut Evaluator,
     model: &Rc<Model>,
     name: &Name,
-    is_meant: bool,
+    is_named: bool,
     span: Span,
 ) -> Option<Value> {
     if !read_member(eval, model, name, span) {
         let how = match () {
             _ if is_guarded(eval, name) => Unmapped::Doubted,
-            _ if is_meant && !is_mixed(eval) => Unmapped::Missing,
+            _ if is_named && is_meant(eval) => Unmapped::Missing,
             _ => Unmapped::Read,
         };
         lacking(eval, model, name, span, how);
@@ -66,7 +66,7 @@ pub(super) fn model_attribute(
     eval: &mut Evaluator,
     class: &Rc<ClassValue>,
     name: &Name,
-    is_meant: bool,
+    is_named: bool,
     span: Span,
 ) -> Option<Value> {
     let model = model_of(eval, class)?;
@@ -79,7 +79,7 @@ pub(super) fn model_attribute(
             );
         }
         (Orm::Peewee, "_meta") => return Some(Declaration::Meta(model).into()),
-        _ => return column(eval, &model, name, is_meant, span),
+        _ => return column(eval, &model, name, is_named, span),
     };
     note_model_named(eval);
     Some(query.into())
@@ -106,7 +106,7 @@ pub(super) fn model_method(eval: &mut Evaluator, call: MethodCall) -> Option<Val
 
 /// Reads the fields that a method's arguments name.
 fn read_arguments(eval: &mut Evaluator, model: &Rc<Model>, name: &str, arguments: &Arguments, span: Span) {
-    let is_sure = !is_mixed(eval);
+    let is_sure = is_meant(eval);
     let by_keyword = match model.orm {
         Orm::Alchemy => matches!(name, "filter_by" | "values"),
         Orm::Peewee => is_among(name, PEEWEE_KEYWORDS),

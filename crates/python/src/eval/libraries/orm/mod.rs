@@ -16,6 +16,7 @@ mod methods;
 mod models;
 mod queries;
 mod reads;
+mod users;
 
 use std::rc::Rc;
 
@@ -35,7 +36,7 @@ use alchemy::{NO_COLUMNS, Numbering, Part, Type, alchemy_function, append_column
 use alembic::{alembic_operation, alembic_revision, lend_operations};
 use django::{django_revision, editor_method, lend_editor, migration};
 use fields::{field_class, initialise_field, own_field};
-use members::{Relation, back_from};
+use members::Relation;
 use methods::{model_attribute, model_method, query_method, session_method};
 use models::{Model, declare_model, model_of};
 use queries::{Query, Selected};
@@ -254,6 +255,7 @@ fn orm_function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: S
             instances::note_asked(eval, last, arguments);
             None
         }
+        "django" if let Some(result) = users::manager_method(eval, name, arguments, span) => Some(result),
         "django" if name.starts_with("django.shortcuts.") => methods::shortcut(eval, last, arguments, span),
         "django" if let Some(expression) = lookups::expression(eval, last, arguments, span) => Some(expression),
         "alembic" if name.starts_with("alembic.op.") => Some(alembic_operation(eval, last, None, arguments, span)),
@@ -279,13 +281,14 @@ fn orm_function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: S
 fn flask_database(eval: &mut Evaluator, arguments: &Arguments) -> Option<Value> {
     let base = arguments.given(usize::MAX, "model_class");
     let metadata = eval.class_member(&base, &"metadata".into(), Span::new(eval.file, 0..0));
+    let metadata = metadata.or(base.is::<Declaration>().then(|| base.clone()));
     let schema = schema_in(&metadata.unwrap_or(arguments.given(usize::MAX, "metadata")));
     if schema.is_absent() && base.is_absent() {
         return None;
     }
     let is_known = match &base {
         Value::Class(base) => base.class.body.iter().all(|member| binds(std::slice::from_ref(member), "metadata")),
-        other => other.is_absent(),
+        other => other.is_absent() || matches!(other.of(), Some(Declaration::Base { is_known: true, .. })),
     };
     let database = eval.unknown();
     eval.change_object(&database, |object| {
@@ -316,6 +319,10 @@ fn any_item(eval: &mut Evaluator, iterable: &Value) -> Option<Value> {
 }
 
 fn item(eval: &mut Evaluator, container: &Value, subscript: Subscript, _: Span) -> Option<Value> {
+    // `ForeignKey[User, User](…)`, for a type checker.
+    if matches!((container, subscript), (Value::External(name), Subscript::Axes(_)) if name.starts_with("django.db.")) {
+        return Some(container.clone());
+    }
     match (container.of()?, subscript) {
         (Declaration::Rows(_) | Declaration::Related(_), Subscript::Slice) => Some(container.clone()),
         (_, Subscript::Key(Value::Int(_) | Value::Number(_))) => any_item(eval, container),
@@ -461,11 +468,7 @@ fn orm_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, h
         }
         Value::Ref(cell) if eval.store.is_tuple(*cell) => queries::row_attribute(eval, owner, name, span),
         Value::Ref(_) => instances::instance_attribute(eval, owner, name, span),
-        // Django's own `User` is not in the estate, but what leads back to it is.
-        Value::Unknown(_) if hint.is_some_and(|hint| hint == "user") => {
-            let (model, _) = back_from(eval, "User", name).filter(|(model, _)| model.orm == Orm::Django)?;
-            Some(Declaration::Related(Rc::new(Model { has_extras: true, ..(*model).clone() })).into())
-        }
+        Value::Unknown(Some(id)) => users::attribute(eval, *id, name, hint),
         _ => None,
     }
 }

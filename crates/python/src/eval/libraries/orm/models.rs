@@ -89,6 +89,8 @@ pub(super) struct Model {
     pub(super) is_joined: bool,
     /// Nothing that is not understood may give it another table, or its columns other names.
     pub(super) is_placed: bool,
+    /// It is Django's own `User`, of which only the relations that lead to it are known.
+    pub(super) is_user: bool,
     /// It is SQLModel's, so an annotation declares a column, and it has pydantic's methods.
     pub(super) is_pydantic: bool,
 }
@@ -109,6 +111,7 @@ impl Model {
             has_extras: false,
             is_joined: false,
             is_placed: true,
+            is_user: false,
             is_pydantic: false,
         }
     }

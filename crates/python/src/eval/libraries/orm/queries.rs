@@ -138,7 +138,7 @@ pub(super) fn whole(eval: &mut Evaluator, value: &Value) -> Option<Rc<Model>> {
     let model = match (value, value.of()) {
         (Value::Class(class), _) => model_of(eval, class)?,
         (_, Some(Declaration::Table(model) | Declaration::Alias(model))) => model.clone(),
-        _ => return None,
+        _ => super::users::is_class(value).then(super::users::model)?,
     };
     note_model_named(eval);
     Some(model)
