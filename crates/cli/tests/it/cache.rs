@@ -16,6 +16,8 @@ pub fn trials() -> Vec<Trial> {
         only_what_depends_on_an_edit_is_worked_out_again,
         after_files_come_and_go_it_gives_what_a_cold_start_does,
         a_file_that_comes_or_goes_costs_only_what_depends_on_it,
+        an_edit_to_a_model_replays_only_it_and_those_that_read_it,
+        an_edit_to_a_macro_parses_only_the_models_that_it_changes,
         a_query_that_is_run_from_many_places_is_stored_once,
         git_does_not_see_it_and_damage_is_a_miss,
         one_that_came_from_elsewhere_is_not_used,
@@ -102,6 +104,39 @@ fn a_file_that_comes_or_goes_costs_only_what_depends_on_it() {
     // A module that an import now finds, or finds no longer, costs the importer's facts and verdicts.
     assert_eq!(after(&[], &[NEARER]), ((10, 5), 1));
     assert_eq!(after(&["names.py"], &[]), ((7, 2), 0));
+}
+
+const PROJECT: [(&str, &str); 6] = [
+    SCHEMA,
+    ("dbt/dbt_project.yml", "name: shop\n"),
+    ("dbt/macros/money.sql", "{% macro money() %}amount{% endmacro %}"),
+    ("dbt/models/paid.sql", "select id, {{ money() }} from public.orders"),
+    ("dbt/models/totals.sql", "select sum(amount) as total from {{ ref('paid') }}"),
+    ("dbt/models/ids.sql", "select id from public.orders"),
+];
+
+/// How many answers a stage works out after an edit to [`PROJECT`], and how many reads are then broken.
+fn worked_out(stage: &str, (path, text): (&str, &str)) -> (usize, usize) {
+    let (mut sources, mut count) = (sources(PROJECT), None);
+    let bytes = cached(&sources, Vec::new()).to_cache().unwrap();
+    sources.insert(path, text);
+    let cache = Some(Cache::open(bytes, 0, &sources));
+    let warm = Analysis::watched(sources.clone(), Arc::default(), cache, &mut |lap| {
+        count = count.or(lap.tally.filter(|_| lap.stage == stage));
+    });
+    assert_eq!(json(&warm), json(&Analysis::new(sources, Arc::default())));
+    (count.unwrap().worked_out, warm.estate().summary().broken)
+}
+
+fn an_edit_to_a_model_replays_only_it_and_those_that_read_it() {
+    assert_eq!(worked_out("replay", PROJECT[3]), (0, 0));
+    assert_eq!(worked_out("replay", (PROJECT[5].0, "select amount from public.orders")), (1, 0));
+    assert_eq!(worked_out("replay", (PROJECT[3].0, "select id from public.orders")), (2, 1));
+}
+
+fn an_edit_to_a_macro_parses_only_the_models_that_it_changes() {
+    // The macro's own file, and `paid`.
+    assert_eq!(worked_out("scripts", (PROJECT[2].0, "{% macro money() %}1 as cents{% endmacro %}")), (2, 1));
 }
 
 fn a_query_that_is_run_from_many_places_is_stored_once() {

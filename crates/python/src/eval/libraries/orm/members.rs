@@ -23,7 +23,7 @@ const DJANGO_GIVES: &str = "id objects adelete arefresh_from_db asave check clea
     serializable_value unique_error_message validate_constraints validate_unique";
 /// The same for peewee's, and the keyword of a query's `get`.
 const PEEWEE_GIVES: &str = "id bind bind_ctx bulk_create bulk_update create_table drop_table truncate_table table_exists \
-    delete_by_id delete_instance dependencies dirty_fields filter get_by_id get_id get_or_create get_or_none index \
+    delete_by_id delete_instance dependencies dirty_fields dirty_field_names filter get_by_id get_id get_or_create get_or_none index \
     add_index insert_from insert_many is_alias is_dirty noop raw replace replace_many set_by_id unwrap validate_model \
     clone coerce copy database";
 /// What SQLModel's classes have from pydantic, apart from the names that start with `model_`.
