@@ -67,7 +67,7 @@ select {{ _value([start_date, end_date]) }} as date_{{ datepart }}
 {% macro generate_series(upper_bound) %}select 1 as generated_number{% endmacro %}
 
 {% macro star(from, relation_alias=false, except=[], prefix="", suffix="", quote_identifiers=true, unquote_aliases=false, rename={}) -%}
-{{ _unknown if rename else _columns_of(from, prefix, suffix, except) }}
+{% if relation_alias and not rename %}{{ relation_alias }}.{% endif %}{{ _unknown if rename else _columns_of(from, prefix, suffix, except) }}
 {%- endmacro %}
 
 {% macro nullcheck_table(relation) %}select * from {{ relation }}{% endmacro %}

@@ -9,6 +9,7 @@ use seamcheck_model::{Dialect, FileId, Hole, Name, Span, Text};
 
 use crate::Workspace;
 use crate::config::{Config, Inputs, value_of};
+use crate::configured::{Given, bears_on_columns};
 use crate::hooks::is_among;
 use crate::jinja::{Arguments, Flow, Host, Relation, Run, Stop, Subject, Value, World, explore, placed};
 use crate::nodes::Node;
@@ -29,6 +30,8 @@ pub(crate) struct Context<'w> {
     /// What calls of `config` have set, and what was read on the way.
     pub config: RefCell<Config>,
     pub consulted: RefCell<Inputs>,
+    /// Those of the settings that name columns, with their places.
+    pub given: RefCell<Vec<Given>>,
     /// The project has its own `ref` or `source`, and that gave something other than dbt's.
     pub is_redirected: Cell<bool>,
     /// The file of each node that a `ref` found, and the place of that `ref`.
@@ -45,6 +48,7 @@ impl<'w> Context<'w> {
             node: None,
             config: RefCell::default(),
             consulted: RefCell::default(),
+            given: RefCell::default(),
             is_redirected: Cell::new(false),
             refs: RefCell::default(),
             queries: RefCell::default(),
@@ -317,6 +321,10 @@ impl<'w> Context<'w> {
         }
         for (key, value) in settings {
             self.set(&key, &value, run);
+            if self.node.is_some() && bears_on_columns(&key) {
+                let is_sure = is_whole && run.is_certain() && !run.world.has_choices();
+                self.given.borrow_mut().push(Given { key, value, at: run.anchor, is_sure });
+            }
         }
         if !is_whole {
             self.config.borrow_mut().unknown = Some("config(…)".into());

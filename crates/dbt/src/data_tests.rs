@@ -43,7 +43,7 @@ struct Test<'n> {
 
 /// The queries whose faults are certain, and the others.
 #[derive(Default)]
-struct Queries {
+pub(crate) struct Queries {
     sure: Text,
     unsure: Text,
 }
@@ -66,13 +66,7 @@ impl Workspace {
         };
         let are_on = is_on(&levels, &[]) == Some(true);
         let mut pieces = Vec::new();
-        let mut add = |Queries { sure, unsure }: Queries, certain: bool| {
-            for (text, certain) in [(sure, certain && are_on), (unsure, false)] {
-                if !text.as_str().is_empty() {
-                    pieces.push(Piece::reader(Variant { text, certain, defines: false }));
-                }
-            }
-        };
+        let mut add = |queries: Queries, certain: bool| pieces.extend(queries.pieces(certain && are_on));
         for node in self.nodes.iter().filter(|node| node.project == project && !node.is_dead()) {
             let Some(patch) = self.patch(node).filter(|patch| patch.entry.span.file == file) else { continue };
             if node.role == Role::Query {
@@ -98,7 +92,12 @@ impl Workspace {
                     let quoting =
                         [table, source].into_iter().find_map(|entry| entry.get("quoting")?.get("column")?.flag());
                     let columns: Vec<_> = table.list("columns").iter().collect();
-                    let queries = queries(&context, &relation, table, &columns, quoting == Some(true));
+                    let mut queries = queries(&context, &relation, table, &columns, quoting == Some(true));
+                    // Only `dbt source freshness` reads it, and only if the table has a limit.
+                    if let Some(field) = table.get("config").unwrap_or(table).get("loaded_at_field") {
+                        let text = Text::new(field.scalar.as_deref().unwrap_or(""), field.inside());
+                        crate::configured::read(queries.of(false), &text, &relation);
+                    }
                     add(queries, runs.is_some() && !is_singled_out(name));
                 }
             }
@@ -108,12 +107,12 @@ impl Workspace {
 }
 
 /// What says whether something is enabled, in a properties file or in the project file.
-fn switch(entry: &Node) -> Option<&Arc<Node>> {
+pub(crate) fn switch(entry: &Node) -> Option<&Arc<Node>> {
     entry.get("config").and_then(|config| config.get("enabled")).or(entry.get("+enabled")).or(entry.get("enabled"))
 }
 
 /// `None` where it cannot be told.
-fn setting(switch: &Node, context: &Context) -> Option<bool> {
+pub(crate) fn setting(switch: &Node, context: &Context) -> Option<bool> {
     let mut run = Run::new(context, World::default(), switch.span);
     let value = value_of(switch, &mut run, true).ok()?;
     if run.world.has_choices() { None } else { flag(&value) }
@@ -139,8 +138,15 @@ fn is_common(test: &str) -> bool {
 }
 
 impl Queries {
-    fn of(&mut self, is_sure: bool) -> &mut Text {
+    pub fn of(&mut self, is_sure: bool) -> &mut Text {
         if is_sure { &mut self.sure } else { &mut self.unsure }
+    }
+
+    /// Without `are_run`, no fault is certain.
+    pub fn pieces(self, are_run: bool) -> impl Iterator<Item = Piece> {
+        let texts = [(self.sure, are_run), (self.unsure, false)].into_iter();
+        let texts = texts.filter(|(text, _)| !text.as_str().is_empty());
+        texts.map(|(text, certain)| Piece::reader(Variant { text, certain, defines: false }))
     }
 }
 

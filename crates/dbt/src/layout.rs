@@ -1,6 +1,6 @@
 //! The projects of an estate: their folders, profiles and packages, and what each of their files is for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -71,6 +71,8 @@ pub struct Project {
     /// The names of files that a `ref` could mean and that are not analysed with it: excluded ones, and those of the
     /// projects that use it as a package.
     pub(crate) elsewhere: BTreeSet<Name>,
+    /// The CSV files that its unit tests can name.
+    pub(crate) fixtures: BTreeMap<Name, FileId>,
     folders: Vec<(String, Role)>,
     analyses: Vec<String>,
     ignores: Option<Gitignore>,
@@ -155,6 +157,14 @@ impl Layout {
         let files = [self.read(sources, &paths::join(&project.folder, "vars.yml")), project.settings.clone()];
         project.vars = files.iter().flatten().filter_map(|file| file.get("vars").cloned()).collect();
         project.has_all_vars = project.settings.is_some() && self.problems.len() == problems;
+        for (file, path) in sources.iter().filter(|(_, path)| path.ends_with(".csv")) {
+            let is_fixture =
+                |(folder, role)| role == Role::Query && paths::is_within(path, &paths::join(folder, "fixtures"));
+            if project.holder(path).is_some_and(is_fixture) {
+                project.fixtures.insert(stem(path).into(), file);
+                self.files.push(file);
+            }
+        }
         // This plugin brings in the models of other projects.
         project.lacks_packages |= sources.id(&paths::join(&project.folder, "dbt_loom.config.yml")).is_some();
         if let Some(file) = sources.id(&paths::join(&project.folder, IGNORE_FILE)) {
@@ -318,6 +328,7 @@ impl Project {
             unknown_key,
             packages: Vec::new(),
             elsewhere: BTreeSet::new(),
+            fixtures: BTreeMap::new(),
             folders,
             analyses,
             ignores: None,

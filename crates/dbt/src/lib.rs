@@ -5,6 +5,7 @@
 
 mod catalog;
 mod config;
+mod configured;
 mod context;
 mod data_tests;
 mod deployed;
@@ -15,9 +16,12 @@ mod jinja;
 mod layout;
 mod nodes;
 mod properties;
+mod python;
 mod render;
 mod seeds;
+mod sources;
 mod tables;
+mod unit_tests;
 mod workspace;
 
 use std::sync::Arc;

@@ -101,10 +101,8 @@ impl Workspace {
         nodes
     }
 
-    /// From `dbt_project.yml`, then its properties, then its own calls of `config`.
-    pub(crate) fn configure(&self, node: &Node) -> Config {
-        let context = Context::configuring(self, node.project);
-        let mut run = Run::new(&context, World::default(), Span::new(node.file, 0..0));
+    /// The maps in the project file of `holder` that apply to a node, the outermost first.
+    pub(crate) fn levels_of(&self, node: &Node, holder: usize) -> Vec<&Arc<tree::Node>> {
         let (project, path) = (&self.layout.projects[node.project], self.sources.path(node.file));
         let version = node.version.as_ref().map(|version| format!("v{version}"));
         let mut steps = project.steps(path);
@@ -120,10 +118,17 @@ impl Workspace {
             Role::Query => &TESTS,
             _ => &["models"],
         };
+        self.layout.projects[holder].levels(sections, &steps)
+    }
+
+    /// From `dbt_project.yml`, then its properties, then its own calls of `config`.
+    pub(crate) fn configure(&self, node: &Node) -> Config {
+        let context = Context::configuring(self, node.project);
+        let mut run = Run::new(&context, World::default(), Span::new(node.file, 0..0));
         let patch = self.patch(node);
         let group = patch.and_then(|patch| patch.entry.text("group"));
         context.config.borrow_mut().group = group.map(Name::from);
-        for level in project.levels(sections, &steps) {
+        for level in self.levels_of(node, node.project) {
             _ = apply(level, true, &context, &mut run);
         }
         // Before dbt 1.10, `meta` stood beside `config` and not in it.
@@ -139,7 +144,7 @@ impl Workspace {
         let mut own = Run::new(&context, World::default(), run.anchor);
         own.only_configures = true;
         _ = self.body(node).map(|body| own.capture(body));
-        for level in project.parent.iter().flat_map(|parent| self.layout.projects[*parent].levels(sections, &steps)) {
+        for level in self.layout.projects[node.project].parent.iter().flat_map(|parent| self.levels_of(node, *parent)) {
             _ = apply(level, true, &context, &mut run);
         }
         context.config.take()

@@ -117,7 +117,11 @@ impl Workspace {
                 let doubt = Doubt::new(Cause::Unparsed, problem.message.as_str());
                 rendered.gaps.extend(nodes().next().map(|_| (problem.span, doubt)));
             }
-            (Role::Properties, Document::Tree(tree)) => rendered.pieces = self.tests(*project, file, tree),
+            (Role::Properties, Document::Tree(tree)) => {
+                rendered.pieces = self.tests(*project, file, tree);
+                rendered.pieces.append(&mut self.unit_tests(*project, file, tree));
+                rendered.pieces.append(&mut self.declared_sources(*project, file, tree));
+            }
             (Role::Catalog, Document::Tree(tree)) => rendered.pieces = self.catalogued(*project, tree),
             _ => {}
         }
@@ -151,6 +155,7 @@ impl Workspace {
                 asked.push((sql, certain));
             }
         }
+        let mut handed = if node.role == Role::PythonModel { self.handed(node, &context) } else { Vec::new() };
         rendered.refs.append(&mut context.refs.take());
         let is_run = self.is_run(node) && !context.is_redirected.get();
         let stands_alone = self.stands_alone(node, &context);
@@ -162,6 +167,8 @@ impl Workspace {
         }
         let builds = (node.role != Role::Query).then(|| self.built(node, &context, &effects, rendered));
         rendered.pieces.push(Piece { variants, builds });
+        rendered.pieces.append(&mut handed);
+        rendered.pieces.append(&mut self.configured(node, &context, is_run && stands_alone));
         let readers =
             asked.into_iter().map(|(text, certain)| Variant { text, certain: certain && is_run, defines: false });
         rendered.pieces.extend(readers.map(Piece::reader));

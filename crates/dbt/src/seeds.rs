@@ -47,7 +47,7 @@ fn named_apart(mut header: Record) -> Record {
     header
 }
 
-fn records(file: FileId, text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
+pub(crate) fn records(file: FileId, text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
     let (mut reader, mut field, mut at) = (ReaderBuilder::new().delimiter(delimiter).build(), [0; 1024], 0);
     std::iter::from_fn(move || {
         let (mut names, mut start, mut length) = (Vec::new(), at, 0);

@@ -69,8 +69,7 @@ impl Workspace {
             && let Some(patch) = self.patch(node)
         {
             built.declared = contract(patch);
-            built.is_quoted =
-                patch.columns().iter().any(|column| column.get("quote").and_then(|quote| quote.flag()) == Some(true));
+            built.is_quoted = quotes_columns(patch);
         }
         // A contract says what the query gives, even where the query cannot be read.
         let why_unread = match node.role {
@@ -142,8 +141,12 @@ fn is_placeholder(materialization: &str) -> bool {
     materialization.eq_ignore_ascii_case("none")
 }
 
+pub(crate) fn quotes_columns(patch: &Patch) -> bool {
+    patch.columns().iter().any(|column| column.get("quote").and_then(|quote| quote.flag()) == Some(true))
+}
+
 /// The columns that a model's properties list, unless Jinja names one.
-fn contract(patch: &Patch) -> Option<Vec<(Name, Span)>> {
+pub(crate) fn contract(patch: &Patch) -> Option<Vec<(Name, Span)>> {
     let mut declared: Vec<(Name, Span)> = Vec::new();
     for name in patch.columns().into_iter().filter_map(|column| column.get("name")) {
         // `address.city` declares a field of the struct `address`.

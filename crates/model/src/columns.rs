@@ -101,6 +101,15 @@ pub struct Open {
     pub reported: bool,
 }
 
+impl Open {
+    /// Ends the reason of columns that may have any other name, but none of those that their seam has lost.
+    pub const BUT_FOR_LOST: &str = ", apart from those that are known to be gone";
+
+    fn excepts_lost(&self) -> bool {
+        self.doubt.detail.ends_with(Open::BUT_FOR_LOST)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Columns {
     /// How a message refers to these: ``table `public.orders` ``, `the query`.
@@ -144,10 +153,24 @@ impl Columns {
         columns
     }
 
-    /// Admits that there may be more columns. The first reason is kept.
+    /// Admits that there may be more columns. The first reason is kept, unless it makes an exception.
     pub fn open_up(&mut self, doubt: Doubt) {
         self.counted = false;
-        self.open.get_or_insert(Open { seam: self.seam.clone(), doubt, reported: false });
+        self.add_open(Some(Open { seam: self.seam.clone(), doubt, reported: false }));
+    }
+
+    /// The same, for the reason that other columns have, if any.
+    pub fn add_open(&mut self, other: Option<Open>) {
+        if other.is_some() && self.open.as_ref().is_none_or(Open::excepts_lost) {
+            self.open = other;
+        }
+    }
+
+    /// Why there may be a column of this name that is not listed.
+    pub fn open_to(&self, name: &str) -> Option<&Open> {
+        let open = self.open.as_ref()?;
+        let is_gone = open.excepts_lost() && self.fate(name).first().is_some_and(|lost| lost.seam == open.seam);
+        if is_gone { None } else { Some(open) }
     }
 
     pub fn count(&self) -> Option<usize> {

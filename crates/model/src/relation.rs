@@ -11,6 +11,11 @@ pub const UNPLACED: &str = "ref:?";
 /// As a function in a select list: the columns of the table that its first three arguments name, each between the
 /// fourth and the fifth, without the rest. All are quoted names, and an empty one is none.
 pub const COLUMNS_OF: &str = "seamcheck_columns_of";
+/// As the alias of a relation: the names that it qualifies match its columns whatever their case.
+pub const ANY_CASE: &str = "seamcheck_any_case";
+/// As the name of a table: the relation that a tool hands to a program at that place in its source. The tool says
+/// which that is by building a table of this name, at the same place, from `SELECT * FROM` the relation.
+pub const HANDED: &str = "ref:here";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {

@@ -188,6 +188,8 @@ pub(crate) enum Item {
     /// The columns of a table that need not be in scope, as `dbt_utils.star` lists them.
     ColumnsOf {
         table: Box<TableName>,
+        /// The relation in scope that each is taken from, if one is named.
+        qualifier: Vec<Ident>,
         prefix: Name,
         suffix: Name,
         except: Vec<Ident>,
@@ -259,6 +261,8 @@ pub(crate) enum SourceKind {
         takes: Expr,
         gives: Vec<Ident>,
         gives_more: bool,
+        /// None of those others can have the name of a column that it takes.
+        uses_up: bool,
     },
     /// MATCH_RECOGNIZE and the like: its input is resolved, and its output is unknown.
     Reshaped(Span, Option<Box<Source>>),

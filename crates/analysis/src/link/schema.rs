@@ -60,7 +60,8 @@ impl Schema {
                 let restored = pass
                     .load(Shelf::Runs, &files_of(&definers))
                     .map(|runs| Catalog::of_stored_runs(runs, extracted.digester().numbers().clone()));
-                let build = || Catalog::build(&definers, restored.as_ref().unwrap_or(old.catalog()));
+                let aliases = &extracted.settings().aliases;
+                let build = || Catalog::with_aliases(&definers, aliases, restored.as_ref().unwrap_or(old.catalog()));
                 let catalog = pass.guarded(first.origin.file, build);
                 Arc::new(Replay::new(catalog.unwrap_or_default(), &old.replay))
             }

@@ -90,7 +90,7 @@ pub(super) struct Seam {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub readers: Option<Strings>,
-    /// Other ids that deployment gives the same seam.
+    /// Other ids that deployment gives the same seam. For a table, those of a loader's copies of it.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     pub aliases: Strings,

@@ -216,16 +216,20 @@ impl Config {
 
     fn seam(&mut self, given: &Spanned<String>, seam: &Seam) -> Result<(), Failure> {
         let id = self.seam_id(given)?;
-        if let Some(key) = seam.contract.iter().chain(&seam.aliases).next().filter(|_| id.kind() == Kind::Table) {
+        if let Some(key) = seam.contract.as_ref().filter(|_| id.kind() == Kind::Table) {
             // To accept it would let a contract that is never checked look like one that holds.
             return Err(self.error(
                 key.span(),
-                "a table's contract and its name come from its DDL",
-                Some("a table can have only `readers`"),
+                "a table's columns come from its DDL",
+                Some("a table can have only `readers` and `aliases`"),
             ));
         }
         for alias in &seam.aliases {
-            self.settings.aliases.insert(self.seam_id(alias)?, id.clone());
+            let other = self.seam_id(alias)?;
+            if id.kind() == Kind::Table {
+                self.check_copy(&id, &other, alias.span())?;
+            }
+            self.settings.aliases.insert(other, id.clone());
         }
         let contract = seam.contract.as_ref().map(|given| {
             let (path, part) = given
@@ -238,6 +242,22 @@ impl Config {
             seam.readers.as_ref().map(|names| names.iter().map(|name| (name.get_ref().into(), name.span())).collect());
         self.settings.seams.insert(id, SeamSettings { contract, readers });
         Ok(())
+    }
+
+    fn check_copy(&self, table: &SeamId, copy: &SeamId, at: Range<usize>) -> Result<(), Failure> {
+        let aliases = &self.settings.aliases;
+        let why = if copy.kind() != Kind::Table || !copy.name().contains('.') || copy.database().is_some() {
+            "the alias of a table is the schema and the name of its copy, as in \"table:lake.orders\""
+        } else if copy.name() == table.name() {
+            "a table cannot be a copy of itself"
+        } else if aliases.get(copy).is_some_and(|other| other != table) {
+            "this is already the alias of another table"
+        } else if aliases.contains_key(table) || aliases.values().any(|other| other == copy) {
+            "a copy cannot have aliases; list every copy under the table that the estate defines"
+        } else {
+            return Ok(());
+        };
+        Err(self.error(at, why, None))
     }
 
     fn name_file(&mut self, path: &str, at: Range<usize>) -> String {

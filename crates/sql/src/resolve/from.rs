@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use seamcheck_model::rules::missing_table;
-use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Open, Read, Span};
+use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Lost, Open, Read, Span};
 
 use super::names::{Mark, Relation, Relations, Scope};
 use super::{Found, Resolver};
@@ -59,7 +59,7 @@ impl Resolver<'_> {
                     .extend(offset.iter().map(|name| Column::new(name.name.clone(), name.span)));
                 relation
             }
-            SourceKind::Pivot { input, takes, gives, gives_more } => {
+            SourceKind::Pivot { input, takes, gives, gives_more, uses_up } => {
                 let mut inner = Relations::default();
                 self.source(input, &mut inner, outer, deferred);
                 let (first, scope) = (self.inputs.len(), inner.scope(outer));
@@ -74,10 +74,23 @@ impl Resolver<'_> {
                     gives.iter().map(|name| Column::new(name.name.clone(), name.span).made_from(made_from.clone())),
                 );
                 if *gives_more || gives.iter().any(Ident::is_dynamic) {
-                    columns.open_up(Doubt::new(
-                        Cause::Dynamic,
-                        "the engine names some of the columns of PIVOT after values",
-                    ));
+                    let mut why = "the engine names some of the columns of PIVOT after values".to_owned();
+                    if *uses_up {
+                        let seam = &columns.seam;
+                        let lost = |name: &Ident| Lost {
+                            name: name.name.clone(),
+                            seam: seam.clone(),
+                            span: name.span,
+                            became: None,
+                        };
+                        columns.lost = taken.iter().map(lost).collect();
+                        why.push_str(Open::BUT_FOR_LOST);
+                    }
+                    if columns.open.is_none() {
+                        columns.open_up(Doubt::new(Cause::Dynamic, why));
+                    } else {
+                        columns.lost.clear();
+                    }
                 }
                 columns.counted = false;
                 Relation::new(input.alias.clone(), columns)
@@ -167,7 +180,12 @@ impl Resolver<'_> {
 
     pub(super) fn table(&mut self, name: &TableName) -> (Relation, Option<Arc<Table>>) {
         let (span, mut stored) = (name.table.span, None);
-        let columns = if name.is_dynamic() {
+        let columns = if name.is_dynamic()
+            && let Some(columns) = self.tables.only_table(name)
+        {
+            self.has_guess = true;
+            columns
+        } else if name.is_dynamic() {
             let spelled: Vec<_> =
                 name.schema.as_deref().into_iter().chain([&name.table]).map(|part| Hole::show(&part.written)).collect();
             let detail = format!("the table's name (`{}`) is built at run time", spelled.join("."));

@@ -10,6 +10,7 @@ mod wide;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use seamcheck_model::rules::ambiguous_column;
 use seamcheck_model::{Assumption, Cause, Column, Columns, Doubt, Fault, Lookup, Name, Read, SeamId, Span, Verdict};
 
 use crate::dialect::{Profile, Support};
@@ -31,6 +32,9 @@ pub(crate) enum Found {
 /// What the resolver may ask about the database.
 pub(crate) trait Tables {
     fn table(&self, name: &TableName) -> Found;
+
+    /// For a name whose schema is built at run time, the columns of the only table that it can be.
+    fn only_table(&self, name: &TableName) -> Option<Arc<Columns>>;
 
     /// What the estate's own function of this name returns, if there is one.
     fn routine_result(&self, name: &TableName) -> Option<RoutineResult>;
@@ -71,6 +75,8 @@ pub(crate) struct Resolver<'a> {
     /// The fields that the select item being resolved is made from.
     inputs: Vec<(SeamId, Name)>,
     wide: wide::Wide,
+    /// One of the statement's tables was chosen by its last name alone.
+    has_guess: bool,
 }
 
 impl<'a> Resolver<'a> {
@@ -89,6 +95,7 @@ impl<'a> Resolver<'a> {
             join_aliases: Vec::new(),
             inputs: Vec::new(),
             wide: wide::Wide::default(),
+            has_guess: false,
         }
     }
 
@@ -97,6 +104,11 @@ impl<'a> Resolver<'a> {
         let mut output = self.query(&request.query.unpack(), None, None);
         if let Some(assumption) = request.doubt {
             self.assume_from(0, assumption);
+        }
+        if self.has_guess {
+            let is_ambiguous = |read: &Read| read.fault().is_some_and(|fault| fault.rule == ambiguous_column::RULE);
+            let faults = (0..self.reads.len()).filter(|index| is_ambiguous(&self.reads[*index]));
+            self.assumptions.extend(faults.map(|index| (index, Assumption::TemplateRendersSo)));
         }
         for hole in &request.holes {
             let seam = self.mentions.first().map(|(seam, _)| seam.clone());
@@ -173,6 +185,12 @@ fn excuse(profile: &Profile, name: &str, sources: &[&Columns]) -> Option<Doubt> 
 pub fn row_key(profile: &Profile, columns: &Columns, key: &str) -> (Option<SeamId>, Verdict) {
     match columns.lookup(|name| profile.same(name, key)) {
         Lookup::Found(column) => (column.seam.clone(), Verdict::Holds(column.span)),
+        Lookup::Unsure(..)
+            if columns.open_to(key).is_none() && columns.list.iter().all(|own| !profile.same(&own.name, key)) =>
+        {
+            let (seam, fault) = seamcheck_model::rules::missing_column::fault(key, &[columns]);
+            (seam, fault.into())
+        }
         Lookup::Unsure(seam, doubt) => (seam.cloned(), Verdict::Unknown(doubt.clone())),
         Lookup::Missing
             if let Some((_, own)) = key.split_once('.')

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use seamcheck_model::relation::ANY_CASE;
 use seamcheck_model::rules::{ambiguous_column, missing_column};
 use seamcheck_model::{Assumption, Cause, Column, Columns, Doubt, Hole, Lookup, Name, Read, SeamId, Verdict};
 
@@ -183,6 +184,11 @@ impl Resolver<'_> {
                 );
                 self.unknown(name, relation.columns.seam.clone(), Doubt::new(Cause::Unresolved, why));
                 return None;
+            }
+            if first.name == ANY_CASE
+                && let Some(own) = relation.columns.list.iter().find(|own| own.name.eq_ignore_ascii_case(&name.name))
+            {
+                return self.qualified(&Ident { name: own.name.clone(), ..name.clone() }, &relation);
             }
             return self.qualified(name, &relation).filter(|_| path.last() == Some(name));
         }
@@ -415,7 +421,7 @@ impl Resolver<'_> {
                 self.unknown(name, column.seam.clone(), column.doubt.clone()?);
             }
             ([], None) => {
-                let open: Vec<_> = scope.sources().filter_map(|source| source.open.as_ref()).collect();
+                let open: Vec<_> = scope.sources().filter_map(|source| source.open_to(&name.name)).collect();
                 if !open.iter().any(|open| open.reported) {
                     let first = open.first()?;
                     self.unknown(

@@ -133,7 +133,7 @@ impl Resolver<'_> {
             Kept::All => {
                 other.list.retain(|new| !output.list.iter().any(|old| self.profile.same(&old.name, &new.name)));
                 output.list.append(&mut other.list);
-                output.open = output.open.take().or(other.open);
+                output.add_open(other.open);
             }
             Kept::Shared => {
                 output.list.retain_mut(|own| match other.lookup(|name| self.profile.same(name, &own.name)) {
@@ -293,15 +293,21 @@ impl Resolver<'_> {
         let mut aliases = if self.profile.aliases_ahead { written_aliases(items) } else { Vec::new() };
         for item in items {
             match item {
-                Item::ColumnsOf { table, prefix, suffix, except } => {
+                Item::ColumnsOf { table, qualifier, prefix, suffix, except } => {
                     let mut only = Relations::default();
                     only.push(self.table(table).0);
                     let first = output.list.len();
                     self.expand(&only.scope(None), &mut output);
                     let is_excepted =
                         |column: &Column| except.iter().any(|name| name.name.eq_ignore_ascii_case(&column.name));
-                    let listed = output.list.split_off(first).into_iter().filter(|column| !is_excepted(column));
-                    output.list.extend(listed.map(|column| {
+                    let mut listed = output.list.split_off(first);
+                    listed.retain(|column| !is_excepted(column));
+                    let is_own =
+                        matches!(scope.relations, [own] if std::sync::Arc::ptr_eq(&own.columns, &only.list[0].columns));
+                    if !is_own && !except.iter().chain(qualifier).any(Ident::is_dynamic) {
+                        self.read_listed(&listed, qualifier, table.table.span, scope);
+                    }
+                    output.list.extend(listed.into_iter().map(|column| {
                         match (prefix.as_str(), suffix.as_str()) {
                             ("", "") => column,
                             _ => Column::new(format!("{prefix}{}{suffix}", column.name), column.span)
@@ -345,6 +351,21 @@ impl Resolver<'_> {
         (output, aliases)
     }
 
+    /// Reads another table's columns from what is in scope, all at one place.
+    fn read_listed(&mut self, listed: &[Column], qualifier: &[Ident], span: seamcheck_model::Span, scope: &Scope) {
+        let inputs = self.inputs.len();
+        for column in listed.iter().filter(|column| column.doubt.is_none() && column.name != UNNAMED) {
+            let name = Ident { name: column.name.clone(), written: column.name.clone(), quoted: true, span };
+            let first = self.reads.len();
+            self.column(&[qualifier, &[name]].concat(), scope);
+            // The list follows a rename in its own table, so it does not depend on the name there.
+            if self.reads[first..].iter().all(|read| read.fault().is_none() && read.seam == column.seam) {
+                self.reads.truncate(first);
+            }
+        }
+        self.inputs.truncate(inputs);
+    }
+
     fn item(&mut self, expr: &Expr, name: &ItemName, scope: &Scope, output: &mut Columns) -> Column {
         let input = match expr.uses.as_slice() {
             [Use::Column(path)] if expr.bare => self.column(path, scope),
@@ -358,11 +379,12 @@ impl Resolver<'_> {
                 None
             }
         };
+        let select = output.span;
         let mut unsure = |span| {
             let doubt =
                 Doubt::new(Cause::Dynamic, "the name that the engine gives to one of the columns cannot be told")
                     .at(span);
-            output.open.get_or_insert(Open { seam: None, doubt, reported: false });
+            output.add_open(Some(Open { seam: None, doubt, reported: false }));
             Column::new(UNNAMED, span)
         };
         let listing = expr.as_column().and_then(<[Ident]>::last).map(|name| Listing::Bare(name.span));
@@ -386,7 +408,7 @@ impl Resolver<'_> {
             }
             (ItemName::Implied(implied, span), _) => Column { listing, ..Column::new(implied.clone(), *span) },
             (ItemName::OfSubquery, Some(inner)) => inner,
-            (ItemName::OfSubquery, None) => unsure(output.span),
+            (ItemName::OfSubquery, None) => unsure(select),
             (ItemName::Unsure(span), _) => unsure(*span),
         }
     }
@@ -474,9 +496,10 @@ impl Resolver<'_> {
         for source in scope.sources() {
             output.counted &= source.counted;
             output.lost.extend(source.lost.iter().take(MOST_COLUMNS.saturating_sub(output.lost.len())).cloned());
-            if output.open.is_none() || source.is_reported() {
-                output.open.clone_from(&source.open);
+            if source.is_reported() {
+                output.open = None;
             }
+            output.add_open(source.open.clone());
         }
     }
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
-use seamcheck_model::{Database, Dialect, Language, Name, paths};
+use seamcheck_model::{Database, Dialect, Language, Name, SeamId, paths};
 
 use super::catalog::{Catalog, Definition, Entry, Era, Home, Meaning, Standing};
+use super::copies::Copies;
 use super::digested::Digested;
 use super::plan::{Plan, Series, Steps, may_mean, names_defined, names_needed};
 use super::run::Run;
@@ -37,11 +38,19 @@ enum Job<'p, 'd> {
 impl Catalog {
     /// `definers` must be in the order of their paths. `old` only saves work.
     pub fn build(definers: &[Definer], old: &Catalog) -> Catalog {
-        Catalog::of_plan(definers, &Plan::new(definers), old)
+        Catalog::with_aliases(definers, &BTreeMap::new(), old)
     }
 
-    pub(super) fn of_plan(definers: &[Definer], plan: &Plan, old: &Catalog) -> Catalog {
+    /// The same. `aliases` gives, for each loader's copy of a table, that table.
+    pub fn with_aliases(definers: &[Definer], aliases: &BTreeMap<SeamId, SeamId>, old: &Catalog) -> Catalog {
+        Catalog::of_plan(definers, &Plan::new(definers), &Copies::new(aliases), old)
+    }
+
+    pub(super) fn of_plan(definers: &[Definer], plan: &Plan, copies: &Copies, old: &Catalog) -> Catalog {
         let mut catalog = Catalog::default();
+        if !copies.is_empty() {
+            Arc::make_mut(&mut catalog.shared).copies = copies.clone();
+        }
         // A module such as `api/versions/orders.py` is a reader like any other, unless the plan finds otherwise.
         let ordinary = definers.iter().filter(|definer| layout::is_ordinary_code(&definer.origin.path));
         for definer in ordinary.filter(|definer| definer.scripts.is_empty()) {
@@ -55,7 +64,7 @@ impl Catalog {
         let dump_of = |definer: &Definer| plan.dumped.get(&definer.origin.file).map(|index| &plan.series[*index]);
         let loose = plan.loose.iter().map(|definer| Job::Loose(definer, dump_of(definer)));
         let jobs: Vec<Job> = loose.chain(plan.series.iter().map(Job::Series)).collect();
-        for level in in_order(&jobs) {
+        for level in in_order(&jobs, copies) {
             let alone = |group: &Vec<usize>| match group[..] {
                 [only] if let Job::Loose(definer, series) = jobs[only] => Some(catalog.run(definer, series, old)),
                 _ => None,
@@ -300,7 +309,7 @@ fn overlay(state: &mut State, dump: &[Arc<Table>], routines: Vec<Arc<crate::ir::
 }
 
 /// The jobs in groups that need each other. Each level's groups need only those of the levels before it.
-fn in_order(jobs: &[Job]) -> Vec<Vec<Vec<usize>>> {
+fn in_order(jobs: &[Job], copies: &Copies) -> Vec<Vec<Vec<usize>>> {
     fn definers<'d>(job: &Job<'_, 'd>) -> Vec<&'d Definer> {
         match job {
             Job::Loose(definer, _) => vec![definer],
@@ -329,7 +338,9 @@ fn in_order(jobs: &[Job]) -> Vec<Vec<Vec<usize>>> {
     let nodes: Vec<NodeIndex> = jobs.iter().map(|_| graph.add_node(())).collect();
     for (index, job) in jobs.iter().enumerate() {
         let mut needed = BTreeSet::new();
-        for name in definers(job).into_iter().flat_map(names_needed) {
+        let mut names: Vec<TableName> = definers(job).into_iter().flat_map(names_needed).collect();
+        names.extend(Vec::from_iter(names.iter().flat_map(|name| copies.originals(name))));
+        for name in names {
             let namesakes = providers.get(&leaf(&name.table.name)).into_iter().flatten();
             // Migrations may move a table to another schema.
             let meant = namesakes.filter(|(job, defined, origin)| {

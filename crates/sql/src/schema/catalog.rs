@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use seamcheck_model::relation::{PINNED, UNPLACED};
+use seamcheck_model::relation::{HANDED, PINNED, UNPLACED};
 use seamcheck_model::{
     Cause, Database, Dialect, Doubt, Field, FileId, Hole, Language, Name, Read, Renumbering, Seam, SeamId, Span,
     Writer, paths,
 };
 use serde::{Deserialize, Serialize};
 
+use super::copies::Copies;
 use super::definitions::Definitions;
 use super::digested::Digested;
 use super::run::{Restored, Run};
@@ -82,9 +83,16 @@ impl Definition {
         self.table().is_some_and(|table| table.temporary)
     }
 
-    /// Whether it is from dbt's list of the warehouse's columns.
+    /// Whether it is from dbt's list of the warehouse's columns, or from a project's own list of a source's.
     pub fn is_listing(&self) -> bool {
-        paths::file_name(&self.home.origin.path) == "catalog.json"
+        paths::file_name(&self.home.origin.path) == "catalog.json" || self.is_declared_source()
+    }
+
+    fn is_declared_source(&self) -> bool {
+        let Origin { path, project, .. } = &*self.home.origin;
+        project.is_some()
+            && (path.ends_with(".yml") || path.ends_with(".yaml"))
+            && self.table().is_some_and(|table| table.is_built && table.sources.is_empty())
     }
 
     pub fn key(&self) -> &Key {
@@ -123,6 +131,7 @@ pub(super) struct Shared {
     pub partition_fillers: BTreeSet<Option<Name>>,
     pub types: BTreeSet<Name>,
     pub search_path: BTreeSet<Name>,
+    pub copies: Copies,
 }
 
 #[derive(Debug, Default)]
@@ -211,7 +220,9 @@ impl Catalog {
         let mut seams: BTreeMap<SeamId, Seam> = BTreeMap::new();
         for definition in self.entries.values().flat_map(|entry| &entry.definitions) {
             let Some(table) = definition.table().filter(|_| !self.is_superseded(definition)) else { continue };
-            if !is_wanted(&table.seam) {
+            if table.key.name == HANDED {
+                continue;
+            } else if !is_wanted(&table.seam) {
                 seams.entry(table.seam.clone()).or_default();
                 continue;
             }
@@ -339,6 +350,10 @@ impl Catalog {
                     span,
                     &format!("is defined for {}, so this may be another table of that name", dialect.name()),
                 );
+            }
+            if nearest.iter().all(|one| one.is_declared_source() && one.home.origin.project != from.project) {
+                let span = table.columns.span;
+                Arc::make_mut(&mut table).open_up(span, "is known only by the columns that a dbt project lists");
             }
             return Found::Table(table);
         }

@@ -73,7 +73,7 @@ impl Catalog {
             }
             series.dumpable = series.migrations.iter().take_while(|(_, step)| !is_pending(step)).count();
         }
-        Catalog::of_plan(definers, &plan, old)
+        Catalog::of_plan(definers, &plan, &old.shared.copies, old)
     }
 
     pub fn migrated(&self) -> BTreeMap<SeamId, Migrated> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use seamcheck_model::relation::HANDED;
 use seamcheck_model::{Cause, Column, Doubt, Hole, Name, Span, Verdict};
 
 use super::session::{Mode, Session};
@@ -28,6 +29,10 @@ impl Session<'_> {
                 built,
                 create.query.as_ref().map_or(statement.span, |request| request.last_select.unwrap_or(statement.span)),
             );
+        }
+        if table.key.name == HANDED {
+            table.late = Some(Arc::new(create.clone()));
+            return self.state.insert(Arc::new(table));
         }
         if create.name.is_dynamic() || Hole::is_in(&table.key.schema) {
             if self.mode == Mode::Define && create.frame.is_some() && !create.name.table.is_dynamic() {

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use seamcheck_model::relation::HANDED;
 use seamcheck_model::{Assumption, Candidate, Cause, Columns, Dialect, Doubt, FileId, Hole, Name, Read, SeamId, Span};
 use serde::{Deserialize, Serialize};
 
@@ -228,7 +229,8 @@ impl<'c> Session<'c> {
         let mut resolver = Resolver::new(self, self.profile, &self.variables);
         let output = resolver.request(request, span);
         resolver.try_rivals(request, &self.rivals);
-        let Resolver { reads, mut mentions, assumptions, joins, .. } = resolver;
+        let Resolver { mut reads, mut mentions, assumptions, joins, .. } = resolver;
+        self.suggest_aliases(&mut reads);
         let of_namesakes = self.faults_of_namesakes(request, &reads, &mentions);
         match joins {
             Some(joins) => self.asked.borrow_mut().dependencies.joins.extend(joins),
@@ -467,7 +469,7 @@ impl<'c> Session<'c> {
         namesakes.clone().find(|table| temporary && table.temporary).or_else(on_path).or_else(only)
     }
 
-    fn depend_on(&self, name: &Name) {
+    pub fn depend_on(&self, name: &Name) {
         self.asked.borrow_mut().dependencies.names.insert(leaf(name));
     }
 
@@ -490,6 +492,7 @@ impl<'c> Session<'c> {
             twins.remove(&table.seam);
             self.asked.borrow_mut().dependencies.twins.extend(twins.into_iter().map(|twin| (table.seam.clone(), twin)));
         }
+        let found = self.original(name, &found).unwrap_or(found);
         self.asked.borrow_mut().tables.insert(question, found.clone());
         found
     }
@@ -511,6 +514,9 @@ fn alters_any_table(block: &Block) -> bool {
 
 impl Tables for Session<'_> {
     fn table(&self, name: &TableName) -> Found {
+        if name.table.name == HANDED {
+            return self.handed(name);
+        }
         match self.local(name) {
             Some(table) if self.mode == Mode::Migrate || table.temporary => Found::Table(table.clone()),
             Some(_)
@@ -527,9 +533,16 @@ impl Tables for Session<'_> {
                     Some(table) => Found::Table(table.clone()),
                     None => Found::Gone(gone.seam.clone(), self.state.fate(gone)),
                 },
-                None => self.if_complete(name, self.in_catalog(name)),
+                None => match self.in_catalog(name) {
+                    Found::Unknown(..) if let Some(table) = self.postgres_table(name) => Found::Table(table),
+                    found => self.if_complete(name, found),
+                },
             },
         }
+    }
+
+    fn only_table(&self, name: &TableName) -> Option<Arc<Columns>> {
+        self.columns_in_any_schema(name)
     }
 
     fn routine_result(&self, function: &TableName) -> Option<RoutineResult> {

@@ -332,7 +332,7 @@ impl Table {
             columns
                 .lost
                 .extend(other.columns.lost.iter().map(|lost| Lost { seam: Some(first.seam.clone()), ..lost.clone() }));
-            columns.open = columns.open.take().or(other.columns.open.clone());
+            columns.add_open(other.columns.open.clone());
         }
         for column in &mut merged.columns_mut().list {
             let found =

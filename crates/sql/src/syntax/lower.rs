@@ -322,7 +322,10 @@ impl Lowering<'_> {
             table: table.clone(),
         };
         self.relations.borrow_mut().push(table.clone());
+        let mut qualifier = self.path(&call.name);
+        qualifier.pop();
         Some(Item::ColumnsOf {
+            qualifier,
             table: Box::new(table),
             prefix: prefix.name.clone(),
             suffix: suffix.name.clone(),

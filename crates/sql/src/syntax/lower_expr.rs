@@ -292,6 +292,7 @@ impl Lowering<'_> {
                     _ => unsure,
                 }
             }
+            ast::Expr::Cast { expr, .. } if self.parser.casts_keep_names => own_or(expr, unsure),
             // Some engines name a cast after its column.
             ast::Expr::Cast { expr, .. } if self.parser.profile.is_warehouse() && is_cast_column(expr) => unsure,
             // SQLite keeps the column's name in a subquery, and not in the rows that it returns.

@@ -160,14 +160,15 @@ impl Lowering<'_> {
                 let is_plain = matches!(&aggregate_functions[..], [only] if only.alias.is_none());
                 let names = values.iter().filter(|_| is_plain).filter_map(|value| match (&value.alias, &value.expr) {
                     (Some(name), _) | (None, ast::Expr::Identifier(name)) => Some(self.ident(name)),
+                    (None, ast::Expr::Value(value)) => self.named_after(value),
                     _ => None,
                 });
                 let gives: Vec<Ident> = names.collect();
                 let gives_more = values.is_empty() || gives.len() < values.len();
-                (
-                    self.pivot(table, self.uses(aggregate_functions).and(self.uses(value_column)), gives, gives_more),
-                    alias,
-                )
+                let takes = self.uses(aggregate_functions).and(self.uses(value_column));
+                let uses_up = !values.is_empty()
+                    && takes.last_names().iter().all(|taken| values.iter().all(|value| !may_name(value, &taken.name)));
+                (SourceKind::Pivot { input: Box::new(self.source(table)), takes, gives, gives_more, uses_up }, alias)
             }
             TableFactor::Unpivot { table, value, name, columns, alias, null_inclusion: _ } => {
                 let gives = std::iter::once(self.ident(name)).chain(self.uses(value).last_names()).collect();
@@ -244,7 +245,22 @@ impl Lowering<'_> {
     }
 
     fn pivot(&self, input: &TableFactor, takes: Expr, gives: Vec<Ident>, gives_more: bool) -> SourceKind {
-        SourceKind::Pivot { input: Box::new(self.source(input)), takes, gives, gives_more }
+        SourceKind::Pivot { input: Box::new(self.source(input)), takes, gives, gives_more, uses_up: false }
+    }
+
+    /// The column that PIVOT makes for a string, in the engines that call it just that.
+    fn named_after(&self, value: &ast::ValueWithSpan) -> Option<Ident> {
+        let ast::Value::SingleQuotedString(text) = &value.value else { return None };
+        let is_word = text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let grammar = self.parser.profile.grammar;
+        if !is_word || !matches!(grammar, Grammar::Duckdb | Grammar::Bigquery | Grammar::Spark) {
+            return None;
+        }
+        let name = self.ident(&ast::Ident::with_span(value.span, text));
+        let length = text.len() as u32;
+        let start = name.span.start + u32::from(name.span.end - name.span.start == length + 2);
+        Some(Ident { span: Span { start, end: name.span.end.min(start + length), ..name.span }, ..name })
     }
 
     pub fn alias(&self, alias: &ast::TableAlias) -> Alias {
@@ -268,4 +284,20 @@ fn holds_scalars(array: &ast::Expr) -> bool {
         ast::Expr::Function(call) => is_among(&call.name.to_string(), MAKERS),
         _ => false,
     }
+}
+
+/// Whether the name that an engine makes from one of PIVOT's values may be `name`. Each such name has the value in it.
+fn may_name(value: &ast::ExprWithAlias, name: &str) -> bool {
+    let spelled = match (&value.alias, &value.expr) {
+        (Some(own), _) | (None, ast::Expr::Identifier(own)) => &own.value,
+        (None, ast::Expr::Value(own)) => match &own.value {
+            ast::Value::SingleQuotedString(text) => text,
+            // Its digits are not kept.
+            ast::Value::Number(..) => return name.contains(|c: char| c.is_ascii_digit()),
+            _ => return true,
+        },
+        _ => return true,
+    };
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    seamcheck_model::Hole::is_in(spelled) || letters(name).contains(&letters(spelled))
 }

@@ -15,6 +15,7 @@ mod lower;
 mod lower_dml;
 mod lower_expr;
 mod lower_from;
+mod mesh;
 mod objects;
 mod options;
 mod plpgsql;
@@ -98,8 +99,10 @@ pub fn parse(text: &Text, profile: &'static Profile) -> Script {
             statements: Vec::new(),
             problems: Vec::new(),
             packages: Vec::new(),
+            casts_keep_names: false,
         };
         script.marked = parser.script();
+        script.profile = parser.profile;
         // A copy has no spare room in any of its lists.
         (script.statements, script.problems) = (parser.statements.clone(), parser.problems);
     }
@@ -241,6 +244,8 @@ struct Parser<'a> {
     problems: Vec<Problem>,
     /// The names that each PL/SQL package declares in its specification.
     packages: Vec<(Name, Vec<Name>)>,
+    /// A tool gives `id::int` the alias `id` before the engine sees it.
+    casts_keep_names: bool,
 }
 
 impl Parser<'_> {
@@ -248,7 +253,10 @@ impl Parser<'_> {
     fn script(&mut self) -> bool {
         let lexed = lex::lex(self.text.as_str(), self.profile);
         let (mut begun, mut local_path, mut savepoints) = (None, false, Vec::new());
-        if self.profile.scripting {
+        if mesh::has_header(&lexed.tokens) {
+            self.mesh_file(&lexed.tokens);
+            return false;
+        } else if self.profile.scripting {
             self.scripted(&lexed.tokens);
             return lexed.marked;
         }

@@ -13,6 +13,8 @@ use crate::dialect::{Grammar, Profile};
 pub(super) fn for_sqlparser(tokens: &[Token], profile: &Profile) -> Vec<TokenWithSpan> {
     let tokens =
         if profile.is_warehouse() { simplify(&super::vendor::standardise(tokens, profile)) } else { simplify(tokens) };
+    let keeps_strings =
+        profile.is_warehouse() || profile.grammar == Grammar::Duckdb && tokens.iter().any(|token| token.is("pivot"));
     let location = |offset: usize| Location { line: 1, column: offset as u64 + 1 };
     let convert = |(index, token): (usize, &Token)| {
         let theirs = match token.kind {
@@ -27,9 +29,7 @@ pub(super) fn for_sqlparser(tokens: &[Token], profile: &Profile) -> Vec<TokenWit
             TokenKind::Template => Theirs::make_word(&token.name(), None),
             TokenKind::QuotedName => Theirs::make_word(&token.name(), Some('"')),
             // There a string may be an alias, or a value that PIVOT makes a name of.
-            TokenKind::String if profile.is_warehouse() && token.text.len() < 130 => {
-                Theirs::SingleQuotedString(token.name())
-            }
+            TokenKind::String if keeps_strings && token.text.len() < 130 => Theirs::SingleQuotedString(token.name()),
             TokenKind::String => Theirs::SingleQuotedString(String::new()),
             TokenKind::Number => Theirs::Number("1".to_owned(), false),
             // A string is allowed in more places than a placeholder is: `INTERVAL %s`, `DATE %s`.

@@ -4,6 +4,7 @@
 //! `queries/frames.toml` lists the members that are understood, each with its parameters. A call is held against that list
 //! in [`signatures`] before any model sees it. If it does not fit, its result may have any columns.
 
+mod dbt;
 mod expressions;
 mod frame;
 mod grouping;
@@ -43,10 +44,13 @@ use vocabulary::is_in;
 
 pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(frame_function);
+    hooks.method.push(dbt::relation_method);
     hooks.method.push(frame_method);
+    hooks.unknown_method.push(dbt::relation);
     hooks.unknown_method.push(untraced_sink);
     hooks.seam_methods.extend(["read_sql", "read_sql_query", "read_database", "sql"]);
     hooks.receiver.push(as_session);
+    hooks.attribute.push(dbt::relation_attribute);
     hooks.attribute.push(frame_attribute);
     hooks.item.push(item);
     hooks.set_attribute.push(set_on_frame);
@@ -67,6 +71,7 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
 
 fn item(eval: &mut Evaluator, container: &Value, subscript: Subscript, span: Span) -> Option<Value> {
     match subscript {
+        Subscript::Key(key) if dbt::is_marked(eval, container) => dbt::relation_item(eval, container, key, span),
         Subscript::Key(key) => frame_item(eval, container, key, span),
         Subscript::Slice => frame_slice(eval, container),
         Subscript::Axes(axes) => axes_item(eval, container, axes, span),

@@ -1,0 +1,39 @@
+//! A table under a schema that is chosen at run time, as where each tenant has one.
+
+use std::sync::Arc;
+
+use seamcheck_model::{Cause, Columns, Doubt};
+
+use super::session::{Mode, Session};
+use super::table::{Table, leaf};
+use crate::ir::TableName;
+
+impl Session<'_> {
+    /// The columns of the estate's only table of that last name. The schema may hold another, so they are open.
+    pub(super) fn columns_in_any_schema(&self, name: &TableName) -> Option<Arc<Columns>> {
+        // A migration sees the schema of its own time, which the catalog does not have.
+        if name.table.is_dynamic() || self.mode == Mode::Migrate {
+            return None;
+        }
+        self.depend_on(&name.table.name);
+        let mut tables: Vec<Arc<Table>> = Vec::new();
+        for definition in &self.catalog.entries.get(&leaf(&name.table.name))?.definitions {
+            let is_read = self.origin.reads.is_empty() || self.origin.reads.contains(&definition.home.database);
+            let Some(table) = definition.table().filter(|table| is_read && !table.temporary) else { continue };
+            if self.catalog.is_superseded(definition) || !table.profile.same(&table.key.name, &name.table.name) {
+                continue;
+            } else if tables.first().is_some_and(|first| first.seam != table.seam) {
+                return None;
+            }
+            tables.push(self.catalog.patched(table, Some(definition), self.origin));
+        }
+        let table = Table::merged(&tables)?;
+        for parent in &table.parents {
+            self.depend_on(&parent.name);
+        }
+        let mut columns = (*table.columns).clone();
+        let why = format!("{} has no such column, but the schema is chosen at run time", columns.title);
+        columns.open_up(Doubt::new(Cause::Dynamic, why).at(columns.span));
+        Some(Arc::new(columns))
+    }
+}
