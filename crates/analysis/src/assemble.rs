@@ -65,7 +65,11 @@ impl Analysis {
         let is_used = |call: &_| extracted.units().values().any(|unit| unit.facts.used_calls.contains(call));
         let unused = settings.libraries.users_calls().into_iter().filter(|call| !is_used(call));
         let malformed = extracted.dbt().layout.problems.iter().map(|problem| problem.span.file);
-        let own = extracted.origins().keys().copied().chain(malformed).filter(|file| !extracted.is_import(*file));
+        // A project file or a unit test's fixture is not analysed on its own, and may still name a column.
+        let read = reads.chunk_by(|a, b| a.span.file == b.span.file).map(|same| same[0].span.file);
+        let others: BTreeSet<FileId> =
+            read.filter(|file| extracted.dbt().layout.is_read_from(*file)).chain(malformed).collect();
+        let own = extracted.origins().keys().copied().chain(others).filter(|file| !extracted.is_import(*file));
         let (files, components) = components::assign(sources, own, settings, extracted.dbt());
         let mut dialects = extracted.origins().values().map(|origin| origin.dialect);
         let is_configured = |name: &_| settings.components.iter().any(|one| one.name == *name && one.owner.is_some());

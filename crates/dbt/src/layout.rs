@@ -250,6 +250,11 @@ impl Layout {
         }
     }
 
+    /// Whether a file is one that the projects have as a whole, such as a project file or a unit test's fixture.
+    pub fn is_read_from(&self, file: FileId) -> bool {
+        self.files.contains(&file)
+    }
+
     /// The project that has a file, and what it is to that project.
     pub fn role(&self, path: &str) -> Option<(usize, Role)> {
         let holders = self.projects.iter().enumerate().filter(|(_, project)| paths::is_within(path, &project.folder));

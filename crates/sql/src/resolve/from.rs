@@ -194,6 +194,14 @@ impl Resolver<'_> {
         } else {
             match self.tables.table(name) {
                 Found::Table(table) => stored.insert(table).columns.clone(),
+                // The search path has a hole.
+                Found::Unknown(seam, _)
+                    if seam.name().contains("{}")
+                        && let Some(columns) = self.tables.only_table(name) =>
+                {
+                    self.has_guess = true;
+                    columns
+                }
                 Found::Unknown(seam, doubt) => Arc::new(Columns::unknown(span, Some(seam), doubt)),
                 Found::Gone(seam, fate) => {
                     let fault = match seam.database() {

@@ -260,6 +260,7 @@ impl Catalog {
                     add_once(&mut Arc::make_mut(&mut self.shared).patches, entry)
                 }
                 Patch::Alter { table, .. } => add_once(&mut self.entry(leaf(&table.table.name)).patches, entry),
+                Patch::Namesake { name, .. } => add_once(&mut self.entry(name.clone()).patches, entry),
                 Patch::Unreadable { words, .. } => {
                     words.iter().for_each(|word| add_once(&mut self.entry(word.clone()).patches, entry.clone()));
                 }

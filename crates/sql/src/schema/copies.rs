@@ -119,7 +119,7 @@ impl Session<'_> {
     fn likely_original(&self, copy: &SeamId, fields: &BTreeSet<Name>) -> Option<&Arc<Table>> {
         let key = key_of(copy);
         let name = key.leaf();
-        if name.split('_').any(|word| matches!(word, "temp" | "tmp")) {
+        if key.schema.contains("{}") || name.split('_').any(|word| matches!(word, "temp" | "tmp")) {
             return None;
         }
         let gaps = name.match_indices('_').flat_map(|(at, _)| [&name[at + 1..], &name[..at]]);

@@ -37,6 +37,8 @@ impl Session<'_> {
         if create.name.is_dynamic() || Hole::is_in(&table.key.schema) {
             if self.mode == Mode::Define && create.frame.is_some() && !create.name.table.is_dynamic() {
                 self.stand_in(&create.name, &table);
+            } else if self.mode == Mode::Define && !create.name.table.is_dynamic() {
+                self.state.patches.push(Patch::Namesake { name: table.key.leaf(), catalog: table.catalog });
             }
             return;
         }

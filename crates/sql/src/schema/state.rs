@@ -25,8 +25,21 @@ pub(crate) struct Gone {
 /// A change to tables that are defined elsewhere, whose place in their history is not known.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Patch {
-    Alter { table: TableName, schemas: Vec<Name>, alterations: Vec<Alteration>, certainty: Certainty },
-    Unreadable { words: Vec<Name>, span: Span },
+    Alter {
+        table: TableName,
+        schemas: Vec<Name>,
+        alterations: Vec<Alteration>,
+        certainty: Certainty,
+    },
+    Unreadable {
+        words: Vec<Name>,
+        span: Span,
+    },
+    /// A table of this last name is created in a schema that is chosen at run time, in this database if one is named.
+    Namesake {
+        name: Name,
+        catalog: Option<Name>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -25,6 +25,17 @@ impl Evaluator<'_> {
                 );
                 dict
             }
+            // Only the strings are kept, for a template that is filled from it.
+            ("locals" | "vars", []) => {
+                let mut record = Record { open: Some(span), ..Record::new(span) };
+                for (name, cell) in self.scopes.locals() {
+                    let value = self.store.get(cell);
+                    if value.alternatives().all(|(_, one)| matches!(one, Value::Str(_))) {
+                        record.put(crate::eval::machine::value::Entry::new(name, span, value.clone()));
+                    }
+                }
+                self.new_record(record)
+            }
             ("list" | "tuple" | "set" | "frozenset", []) => self.new_list(List::default()),
             ("list" | "tuple" | "iter" | "aiter", [iterable]) => self.dispatch(iterable, |this, iterable| {
                 // A row that is made a list is still read by position.

@@ -111,6 +111,11 @@ impl Scopes {
     pub fn local(&self, name: &Name) -> Option<Cell> {
         self.here().variables.get(name).copied()
     }
+
+    /// All of those, by name.
+    pub(super) fn locals(&self) -> std::collections::BTreeMap<Name, Cell> {
+        self.here().variables.clone().into_iter().collect()
+    }
 }
 
 impl Evaluator<'_> {
