@@ -60,6 +60,10 @@ impl Session<'_> {
                 }
             }
         }
+        // A name that is always given its schema means the same on any search path.
+        let bare = script.statements.iter().flat_map(names_in).filter(|name| name.schema.is_none());
+        let bare: BTreeSet<Name> = bare.map(|name| leaf(&name.table.name)).collect();
+        elsewhere.retain(|name| bare.contains(name));
         for candidate in &mut self.checked.reads {
             let table = candidate.read.seam.as_ref().and_then(|seam| seam.name().rsplit('.').next());
             if table
