@@ -18,8 +18,9 @@ impl Workspace {
                 let name = inner.scalar.as_deref().unwrap_or("");
                 let levels = own.levels(&["sources"], &[&steps[..], &[outer, name]].concat());
                 let levels = levels.into_iter().chain([source, table].into_iter().filter_map(|one| one.get("config")));
-                let origin = levels.filter_map(|level| level.text("+schema_origin").or(level.text("schema_origin")));
-                if origin.last() != Some("local") {
+                let mut origin =
+                    levels.filter_map(|level| level.text("+schema_origin").or(level.text("schema_origin")));
+                if origin.next_back() != Some("local") {
                     continue;
                 }
                 let patch = Patch { entry: table.clone(), version: None };

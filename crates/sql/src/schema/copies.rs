@@ -115,14 +115,15 @@ impl Session<'_> {
         }
     }
 
-    /// A loader keeps a table's name, at most with words in front of it or behind it. The longest such name wins.
+    /// A loader keeps a table's name, at most with words in front of it or a mark behind it. The longest such name wins.
     fn likely_original(&self, copy: &SeamId, fields: &BTreeSet<Name>) -> Option<&Arc<Table>> {
         let key = key_of(copy);
         let name = key.leaf();
         if key.schema.contains("{}") || name.split('_').any(|word| matches!(word, "temp" | "tmp")) {
             return None;
         }
-        let gaps = name.match_indices('_').flat_map(|(at, _)| [&name[at + 1..], &name[..at]]);
+        let gaps = name.match_indices('_').map(|(at, _)| &name[at + 1..]);
+        let gaps = gaps.chain(["_raw", "_copy", "_replica"].into_iter().filter_map(|end| name.strip_suffix(end)));
         let mut parts: Vec<&str> = gaps.filter(|part| !part.starts_with('_') && !part.ends_with('_')).collect();
         // The same name with no schema is more likely the table itself, on a search path that is set elsewhere.
         if !schema_class(&key.schema).is_empty() {
@@ -136,7 +137,10 @@ impl Session<'_> {
                     table.columns.list.iter().any(|column| column.name.eq_ignore_ascii_case(field))
                         || !table.columns.fate(field).is_empty()
                 };
-                table.key != key && fields.iter().filter(has).count() * 5 >= fields.len() * 4
+                let is_telling = |field: &&Name| !matches!(field.as_str(), "id" | "name");
+                table.key != key
+                    && fields.iter().filter(is_telling).any(|field| has(&field))
+                    && fields.iter().filter(has).count() * 5 >= fields.len() * 4
             });
             if let Some(first) = tables.next() {
                 return tables.all(|other| other.seam == first.seam).then_some(first);

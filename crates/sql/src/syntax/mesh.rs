@@ -118,9 +118,8 @@ impl Parser<'_> {
         let model = all.first().filter(|first| first[0].is("model")).copied();
         if model.is_some() {
             // The query of an audit comes after its own header, and is not the model's.
-            let is_query = |at: &usize| all[*at][0].is_any("select with from values (") && !has_header(all[*at - 1]);
-            let query =
-                (1..all.len()).find(|at| *at == 1 && all[1][0].is_any("select with from values (") || is_query(at));
+            let starts_query = |at: usize| all[at][0].is_any("select with from values (");
+            let query = (1..all.len()).find(|at| starts_query(*at) && (*at == 1 || !has_header(all[at - 1])));
             let query = query.map(|at| (at, all.remove(at)));
             let at = query.map_or(all.len(), |(at, _)| at);
             for statement in all.drain(..at).filter(|one| !has_header(one)) {
@@ -229,7 +228,7 @@ impl Parser<'_> {
             sql.append(&at(token));
         }
         sql.push(" FROM ", nowhere);
-        for part in table.schema.iter() {
+        if let Some(part) = &table.schema {
             sql.push(&format!("`{}`.", part.name), part.span);
         }
         sql.push(&format!("`{}`", table.table.name), table.table.span);

@@ -74,7 +74,10 @@ pub(super) fn relation_method(eval: &mut Evaluator, call: MethodCall) -> Option<
         }
     };
     let frame = frame_of(eval, receiver, span)?;
-    let converted = new_node(eval, library, Step::Select(vec![Item::All]), &[frame], span);
+    let converted = match eval.recorder.facts().frames[frame.id.0 as usize].step {
+        Step::Table(query) => new_node(eval, library, Step::Table(query), &[], span),
+        _ => new_node(eval, library, Step::Select(vec![Item::All]), &[frame], span),
+    };
     Some(new_frame(eval, converted))
 }
 
