@@ -61,10 +61,16 @@ impl Session<'_> {
             }
         }
         // A name that is always given its schema means the same on any search path.
-        let bare = script.statements.iter().flat_map(names_in).filter(|name| name.schema.is_none());
-        let bare: BTreeSet<Name> = bare.map(|name| leaf(&name.table.name)).collect();
-        elsewhere.retain(|name| bare.contains(name));
+        let qualified = script.statements.iter().flat_map(names_in).filter(|name| name.schema.is_some());
+        let qualified: BTreeSet<Span> = qualified.map(|name| name.table.span).collect();
+        let mut is_qualified: BTreeMap<&SeamId, bool> = BTreeMap::new();
+        for (seam, span) in &self.checked.mentions {
+            *is_qualified.entry(seam).or_insert(true) &= qualified.contains(span);
+        }
         for candidate in &mut self.checked.reads {
+            if candidate.read.seam.as_ref().is_some_and(|seam| is_qualified.get(seam) == Some(&true)) {
+                continue;
+            }
             let table = candidate.read.seam.as_ref().and_then(|seam| seam.name().rsplit('.').next());
             if table
                 .map(|table| leaf(&table.into()))
