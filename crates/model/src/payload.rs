@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::facts::QueryId;
 use crate::frame::FrameId;
-use crate::{Doubt, Hole, Inputs, Listing, Name, SeamId, Span};
+use crate::{Cause, Doubt, Hole, Inputs, Listing, Name, SeamId, Span};
+
+const DEFAULTS: &str = "a schema's defaults may add keys that the writer leaves out";
 
 /// One step from a payload towards a field in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -103,6 +105,44 @@ pub struct Relay {
 impl Shape {
     pub fn record(span: Span, keys: Vec<Key>, open: Option<Doubt>) -> Shape {
         Shape::Record { span, keys, open, origin: None, removed: Vec::new() }
+    }
+
+    /// What an Avro writer makes of it, by a schema that is not known. Any key that it may have is then there.
+    pub fn with_defaults(&self, at: Span) -> Shape {
+        let mut shape = self.clone();
+        shape.each_record(&mut |keys, open, is_own| {
+            keys.retain(|key| !key.absent);
+            for key in keys {
+                key.always = true;
+            }
+            let why = if is_own { DEFAULTS } else { "a schema may add keys to what is passed on" };
+            open.get_or_insert_with(|| Doubt::new(Cause::Open, why).at(at));
+        });
+        shape
+    }
+
+    /// Undoes [`Shape::with_defaults`], which leaves the keys that the writer itself gives.
+    pub fn drop_defaults(&mut self) {
+        self.each_record(&mut |_, open, _| drop(open.take_if(|doubt| &*doubt.detail == DEFAULTS)));
+    }
+
+    /// `change` gets each record's keys, why it is open, and whether it has no origin.
+    fn each_record(&mut self, change: &mut impl FnMut(&mut Vec<Key>, &mut Option<Doubt>, bool)) {
+        match self {
+            Shape::Record { keys, open, origin, .. } => {
+                change(keys, open, origin.is_none());
+                for key in keys {
+                    key.value.each_record(change);
+                }
+            }
+            Shape::List(item) => item.each_record(change),
+            Shape::Either(shapes) => {
+                for shape in shapes {
+                    shape.each_record(change);
+                }
+            }
+            _ => {}
+        }
     }
 
     /// The same keys hold, and what it lacks is no sure fault: it may gain keys, or never get to the reader.

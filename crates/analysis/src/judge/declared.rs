@@ -16,7 +16,12 @@ pub(super) fn drifts(extracted: &Extracted, written: &Messages) -> Vec<Candidate
     for (seam, at, contract) in contracts::all(extracted) {
         for (call, shape) in written.get(seam).into_iter().flatten() {
             let mut sent = shape.clone();
-            seamcheck_contracts::as_taken(extracted.sources().path(at.file), &contract, &mut sent);
+            let path = extracted.sources().path(at.file);
+            // The contract is then the schema, and says itself which fields have defaults.
+            if path.ends_with(".avsc") {
+                sent.drop_defaults();
+            }
+            seamcheck_contracts::as_taken(path, &contract, &mut sent);
             for drift in contract.drifts(&sent, "", (*call, at)) {
                 let field = Some(drift.field.clone()).filter(|field| !field.is_empty());
                 let fault = contract_drift::fault(seam, &drift);

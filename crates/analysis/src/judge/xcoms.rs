@@ -1,11 +1,32 @@
-//! Judges whether the task and the XCom that a pull names are there.
+//! Judges whether the task and the XCom that a pull names are there. A pull with no key only names a task.
 
 use seamcheck_model::rules::missing_writer;
 use seamcheck_model::wiring::{DagTask, Pull, xcom};
-use seamcheck_model::{Candidate, Cause, Doubt, Hole, Read, Verdict};
+use seamcheck_model::{Candidate, Cause, Doubt, Fault, Hole, Kind, Read, SeamId, Verdict};
 
 use crate::extract::Extracted;
 use crate::link::naming;
+
+/// The id may be a group's too, and the DAG may be another than the one that names it.
+fn task_named(pull: &Pull, all: &[&DagTask]) -> Verdict {
+    let own = || all.iter().filter(|task| task.dag == pull.dag);
+    let group = format!("{}.", pull.task);
+    let may_be_it = |task: &&DagTask| {
+        let in_group = task.id.match_indices('.').any(|(end, _)| Hole::could_be(&task.id[..end], &pull.task));
+        Hole::could_be(&task.dag, &pull.dag) && (in_group || Hole::could_be(&task.id, &pull.task))
+    };
+    if let Some(task) = own().find(|task| task.id == pull.task || task.id.starts_with(&group)) {
+        Verdict::Holds(task.span)
+    } else if own().next().is_none() {
+        Verdict::Unknown(Doubt::new(Cause::External, "nothing here is known to define this DAG"))
+    } else if all.iter().any(may_be_it) {
+        Verdict::Unknown(Doubt::new(Cause::Open, "not all of the DAG's tasks can be told"))
+    } else {
+        let ids: Vec<&str> = own().map(|task| task.id.as_str()).filter(|id| !Hole::is_in(id)).collect();
+        let fault = missing_writer::task(&Hole::show(&pull.dag), &pull.task, &ids);
+        Fault { label: "named here".to_owned(), ..fault }.into()
+    }
+}
 
 pub(crate) fn judge(extracted: &Extracted) -> Vec<Candidate> {
     let wirings = || extracted.facts().map(|facts| &facts.wiring);
@@ -52,10 +73,25 @@ pub(crate) fn judge(extracted: &Extracted) -> Vec<Candidate> {
             }
         }
     };
+    let pulls = || wirings().flat_map(|wiring| &wiring.pulls);
     let candidate = |pull: &Pull| {
+        if pull.key.is_empty() {
+            let mut verdict = task_named(pull, &all_tasks);
+            let fits =
+                |other: &Pull| other.span == pull.span && matches!(task_named(other, &all_tasks), Verdict::Holds(_));
+            if !matches!(verdict, Verdict::Holds(_) | Verdict::Unknown(_)) && pulls().any(fits) {
+                let why = "several DAGs share this code, and only some have the task";
+                verdict = Verdict::Unknown(Doubt::new(Cause::Conditional, why));
+            }
+            let seam = SeamId::new(Kind::Xcom, &format!("{}.{}", pull.dag, pull.task), None);
+            return Candidate::new(
+                Read::new(pull.span, Some(seam), Some(pull.task.clone()), verdict),
+                Some(pull.route),
+            );
+        }
         let field = if Hole::is_in(&pull.key) { None } else { Some(pull.key.clone()) };
         let read = Read::new(pull.span, Some(xcom(&pull.dag, &pull.task, &pull.key)), field, verdict(pull));
         Candidate::new(read, Some(pull.route))
     };
-    wirings().flat_map(|wiring| &wiring.pulls).map(candidate).collect()
+    pulls().map(candidate).collect()
 }

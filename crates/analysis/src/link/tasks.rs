@@ -7,8 +7,18 @@ use seamcheck_model::{Cause, Doubt, Key, Kind, SeamId, Shape, Span};
 
 use crate::extract::Extracted;
 
+/// Each once. A function that only its senders show to be a task is recorded by each of them, and the surest counts.
 pub(crate) fn all(extracted: &Extracted) -> impl Iterator<Item = &Task> {
-    extracted.facts().flat_map(|facts| &facts.wiring.tasks)
+    let (mut all, mut places) = (Vec::<&Task>::new(), BTreeMap::new());
+    for task in extracted.facts().flat_map(|facts| &facts.wiring.tasks) {
+        let place = *places.entry((task.span, &task.name)).or_insert(all.len());
+        if place == all.len() {
+            all.push(task);
+        } else if all[place].is_wrapped && !task.is_wrapped {
+            all[place] = task;
+        }
+    }
+    all.into_iter()
 }
 
 /// Each call, with the tasks that go by its name. A task's default name is from its path, so it may have more in front.

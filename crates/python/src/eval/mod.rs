@@ -79,6 +79,11 @@ pub trait Program: Surroundings {
     /// The estate's only class with a method of this name, if just one has it.
     fn only_class_with(&self, method: &str) -> Option<(FileId, Name)>;
 
+    /// All the estate's classes with a method of this name. It may give none where there are several.
+    fn classes_with(&self, method: &str) -> Vec<(FileId, Name)> {
+        self.only_class_with(method).into_iter().collect()
+    }
+
     /// Whether some class of the estate derives from one of this name.
     fn has_subclass(&self, class: &str) -> bool;
 

@@ -102,6 +102,9 @@ impl Evaluator<'_> {
         let Site { call: Call { model, .. }, receiver, arguments, span, .. } = site;
         let sql = match &model.statement {
             Some(pieces) => self.statement_for(site, pieces),
+            None if model.runs.iter().flat_map(|sql| &sql.paths).any(|path| path.len() > 1) => {
+                self.given(site, model.runs.as_ref())
+            }
             None => self.optional_input(site, model.runs.as_ref()),
         };
         if model.may_run && !self.is_sql(&sql) {

@@ -1,9 +1,12 @@
 //! Finding the model for a call to code outside the estate: by its dotted name, by its receiver's type, or by a guess.
 
-use seamcheck_model::{Name, Span};
+use seamcheck_model::facts::Query;
+use seamcheck_model::{FileId, Name, Span};
 
 use crate::eval::Evaluator;
+use crate::eval::machine::alternatives::any_of;
 use crate::eval::machine::arguments::Arguments;
+use crate::eval::machine::budget::Bound;
 use crate::eval::machine::hooks::MethodCall;
 use crate::eval::machine::value::Value;
 use crate::library::Call;
@@ -116,7 +119,7 @@ impl<'a> Evaluator<'a> {
         if matches!(receiver, Value::Unknown(_))
             && !name.starts_with("execute")
             && (carries_sql || carries_data() && name.contains('_'))
-            && let Some(instance) = self.instance_with(name)
+            && let Some(instance) = self.instance_with(name).or_else(|| self.runners_of(name, &arguments, span))
         {
             return self.call_method(&instance, name, arguments, span, None);
         }
@@ -151,9 +154,46 @@ impl<'a> Evaluator<'a> {
     /// An instance of the estate's only class that has this method.
     fn instance_with(&mut self, method: &str) -> Option<Value> {
         let (file, class) = self.program.only_class_with(method)?;
+        self.instance_named(file, &class)
+    }
+
+    fn instance_named(&mut self, file: FileId, class: &Name) -> Option<Value> {
         let scope = self.module_scope(file);
-        let Value::Class(class) = self.lookup_in(scope, &class)? else { return None };
+        let Value::Class(class) = self.lookup_in(scope, class)? else { return None };
         Some(self.instance_of(&class))
+    }
+
+    /// An instance of any of the classes that have this method, if each of them runs the SQL among the arguments.
+    fn runners_of(&mut self, method: &Name, arguments: &Arguments, span: Span) -> Option<Value> {
+        let Some(Value::Str(sql)) =
+            arguments.all().flat_map(Value::alternatives).map(|(_, one)| one).find(|one| self.is_sql(one))
+        else {
+            return None;
+        };
+        let classes = self.program.classes_with(method);
+        // A method that is being tried may itself call one of this name.
+        if classes.is_empty() || Bound::SearchedKeys.is_passed(classes.len()) || self.recorder.tally().is_none() {
+            return None;
+        }
+        self.recorder.note_event();
+        self.if_recording(|_| ())?;
+        let mut instances = Vec::new();
+        for (file, class) in classes {
+            let instance = self.instance_named(file, &class)?;
+            let runs = |this: &mut Self| {
+                let rehearsal = this.recorder.start_rehearsal();
+                this.call_method(&instance, method, arguments.clone(), span, None);
+                let is_it = |query: &Query| query.text.spans().any(|piece| Some(piece) == sql.spans().next());
+                let has_run = this.recorder.facts().queries.iter().any(is_it);
+                this.recorder.end_rehearsal(rehearsal, |_| false);
+                has_run
+            };
+            if !self.undone(|this| this.as_entry(span, runs)) {
+                return None;
+            }
+            instances.push(instance);
+        }
+        Some(any_of(instances))
     }
 
     pub fn library_attribute(&mut self, owner: &Value, name: &Name, span: Span) -> Option<Value> {

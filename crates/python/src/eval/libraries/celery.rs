@@ -2,17 +2,18 @@
 
 use std::rc::Rc;
 
-use seamcheck_model::wiring::{ARGUMENTS, Parameter, Task, TaskCall};
-use seamcheck_model::{Key, Kind, Name, Shape, Span, Step, Text};
+use seamcheck_model::wiring::Task;
+use seamcheck_model::{Name, Span, Text};
 
-use super::decorators::{Decorator, find_decorator};
+use super::jobs::declared::Declared;
+use super::jobs::tasks::{self, note_call};
+use super::jobs::{bound_send, celery_name};
 use super::listed::Listed;
 use crate::eval::Evaluator;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::hooks::{Hooks, MethodCall, Operation, Subscript};
 use crate::eval::machine::value::{Closure, List, Object, Value};
-use crate::eval::seams::channels::Naming;
-use crate::ir::{Function, Operator, ParameterKind};
+use crate::ir::{Function, Operator};
 
 /// The slot in which a signature keeps the calls that it stands for.
 const CALLS: &str = "<calls>";
@@ -37,7 +38,9 @@ const TASK_OPTIONS: Listed = Listed(
      resultrepr_maxsize on_failure on_success on_retry after_return",
 );
 
-/// The same for sending one, or for an entry of the beat schedule.
+const LOG_LEVELS: Listed = Listed("logging.DEBUG logging.INFO logging.WARNING logging.ERROR logging.CRITICAL");
+
+/// The options for sending one, or for an entry of the beat schedule.
 const SEND_OPTIONS: Listed = Listed(
     "name args kwargs countdown eta expires task_id producer publisher connection link link_error shadow queue exchange \
      routing_key priority serializer compression headers retry retry_policy ignore_result time_limit soft_time_limit \
@@ -45,7 +48,7 @@ const SEND_OPTIONS: Listed = Listed(
      relative exc max_retries MessageGroupId MessageDeduplicationId",
 );
 
-/// The methods whose arguments are modelled. Any other method of a task may send it anything, as `starmap` does.
+/// The methods whose arguments are modelled. Any other method of a task may send it anything.
 const SENDING: Listed = Listed("delay apply_async apply send_task s si signature subtask retry");
 /// The methods of a task that send nothing new.
 const TASK_METHODS: Listed = Listed("AsyncResult run retry update_state send_event push_request pop_request");
@@ -79,7 +82,6 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     });
     hooks.operator.push(chain_operator);
     hooks.dict.push(note_schedule);
-    hooks.after_entry.push(run_as_task);
     hooks.seam_methods.extend(["send_task", "apply_async", "delay"]);
 }
 
@@ -147,8 +149,8 @@ fn is_plain_base(eval: &mut Evaluator, base: &Value, span: Span) -> bool {
 }
 
 /// How much is known of the class that a decorator makes a task of.
-#[derive(Clone, Copy)]
-enum Base {
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Base {
     /// It is Celery's own, or is seen to work as that does.
     Plain,
     /// The app is out of sight, and is taken for Celery's by its name.
@@ -156,17 +158,14 @@ enum Base {
     Other,
 }
 
-fn base_of(eval: &mut Evaluator, decorator: &Decorator, span: Span) -> Option<Base> {
-    if decorator.is("celery", "task") || decorator.is("celery", "shared_task") {
-        return Some(Base::Plain);
-    }
-    let (owner, hint) = decorator.owner.as_ref().filter(|_| decorator.name == "task")?;
+/// For the decorator `owner.task`. `hint` is what the source calls the owner.
+pub(super) fn base_of(eval: &mut Evaluator, owner: &Value, hint: Option<&Name>, span: Span) -> Option<Base> {
     let (mut is_traced, mut is_plain) = (false, true);
     for (_, app) in owner.alternatives() {
         let Some(object) = eval.object(app) else { continue };
         let bases = object.class.as_ref().map(|class| eval.ancestors(class).to_vec()).unwrap_or_default();
         is_traced |= object.library_type.as_deref() == Some(APP) || bases.iter().any(is_celerys);
-        is_plain &= eval.class_member(app, decorator.name, span).is_none()
+        is_plain &= eval.class_member(app, &"task".into(), span).is_none()
             && eval.member(app, &"Task".into(), span).is_none_or(|base| is_plain_base(eval, &base, span));
     }
     // An app is often made by a factory out of sight, and then its name has to do.
@@ -182,73 +181,33 @@ fn base_of(eval: &mut Evaluator, decorator: &Decorator, span: Span) -> Option<Ba
     })
 }
 
-fn task_of(eval: &mut Evaluator, closure: &Closure) -> Option<Task> {
-    let span = closure.function.span;
-    let (decorator, base) = find_decorator(eval, closure, |eval, own| base_of(eval, own, span))?;
-    let options = &decorator.arguments;
+/// The task, and how many of its function's parameters are not sent.
+pub(super) fn task(eval: &mut Evaluator, closure: &Closure, declared: &Declared, base: Base) -> (Task, usize) {
+    let mut options = declared.options.clone();
+    // An app's own class of tasks is often told how loudly to log.
+    options.keywords.retain(|(.., value)| !matches!(value, Value::External(name) if LOG_LEVELS.has(name)));
     let is_plain = match (options.keyword("base"), base) {
-        (Some(own), _) if !is_plain_base(eval, own, span) => false,
+        (Some(own), _) if !is_plain_base(eval, own, closure.function.span) => false,
         // Each option only becomes a member of the task's class, and all that Celery calls on the way are known.
         (Some(_), _) | (None, Base::Plain) => {
             !options.open && !options.keywords.iter().any(|(name, ..)| ON_THE_WAY.has(name) || IN_THE_CALL.has(name))
         }
-        (None, Base::Assumed) => TASK_OPTIONS.covers(options, 0),
+        (None, Base::Assumed) => TASK_OPTIONS.covers(&options, 0),
         (None, Base::Other) => false,
     };
-    let function = &closure.function;
-    let module =
-        eval.program.path(function.span.file).trim_end_matches(".py").trim_end_matches("/__init__").replace('/', ".");
-    let name = decorator.arguments.keyword("name").and_then(Value::known_str);
-    let bind = decorator.arguments.keyword("bind").map_or(Some(false), |bind| eval.truth(bind));
-    let parameters =
-        function.parameters.iter().filter(|parameter| parameter.is_named()).skip(usize::from(bind == Some(true)));
-    let has = |kind: ParameterKind| function.parameters.iter().any(|parameter| parameter.kind == kind);
-    Some(Task {
-        name: name.map_or_else(|| format!("{}.{}", module.trim_start_matches("src."), function.name).into(), Name::new),
-        span: function.span,
-        parameters: parameters
-            .map(|parameter| Parameter {
-                name: parameter.name.clone(),
-                span: parameter.span,
-                by_position: parameter.kind == ParameterKind::Plain,
-                required: parameter.default.is_none(),
-            })
-            .collect(),
-        takes_rest: has(ParameterKind::Rest),
-        takes_keywords: has(ParameterKind::Keywords),
-        is_wrapped: !is_plain || function.decorators.len() > 1 || bind.is_none(),
-    })
+    let supplied = declared.supplied.unwrap_or(0);
+    let task = tasks::describe(eval, closure, options.keyword("name").and_then(Value::known_str), supplied);
+    (Task { is_wrapped: !is_plain || declared.is_wrapped || declared.supplied.is_none(), ..task }, supplied)
 }
 
-/// Evaluates a task once more, with a message for each argument. Only its reads of those are kept: an argument
-/// that is a message is a worse guide to the SQL that the task runs than one of which nothing is known.
-fn run_as_task(eval: &mut Evaluator, closure: &Rc<Closure>) {
-    if closure.function.decorators.is_empty() {
-        return;
+/// `starmap`, `chunks` and `map` call a task once for each item.
+fn send_each(eval: &mut Evaluator, name: &Value, method: &str, arguments: &Arguments, span: Span) -> Value {
+    for item in tasks::items(eval, &arguments.given(0, "it"), span) {
+        let sent =
+            if method == "map" { Arguments::of([item]) } else { tasks::unpacked(eval, &item, &Value::Unset, span) };
+        note_call(eval, name, &sent, false, span);
     }
-    let span = closure.function.span;
-    let run = |eval: &mut Evaluator| {
-        let Some(task) = task_of(eval, closure) else { return };
-        let rehearsal = eval.recorder.start_rehearsal();
-        let message = eval.message_from(Kind::Task, &format!("{}{ARGUMENTS}", task.name), span);
-        let seam = eval.part_of(&message).and_then(|(source, _)| eval.inbox[source].seams.first().cloned());
-        let mut arguments = Arguments::unknown();
-        if task.takes_keywords {
-            arguments.mapping = Some(message.clone());
-            // With `bind`, the first parameter is the task itself.
-            if closure.function.parameters.iter().filter(|one| one.is_named()).count() > task.parameters.len() {
-                arguments.positional.push(eval.unknown());
-            }
-        }
-        for parameter in &task.parameters {
-            let value = eval.message_part(&message, Step::Key(parameter.name.clone()), span);
-            arguments.keywords.push((parameter.name.clone(), span, value));
-        }
-        eval.run_body(closure, arguments);
-        eval.recorder.end_rehearsal(rehearsal, |read| read.seams.first() == seam.as_ref());
-        eval.recorder.wire(|wiring| wiring.tasks.push(task));
-    };
-    eval.undone(|eval| eval.as_entry(span, run));
+    eval.unknown()
 }
 
 /// `None` unless this is one of the calls that send a task.
@@ -258,12 +217,16 @@ fn send_task(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     if signature_calls(eval, receiver).is_some() {
         return signature_method(eval, receiver, method, arguments, span);
     }
-    let name_of = |eval: &mut Evaluator, task: &Closure| Some(Value::text(Text::new(&task_of(eval, task)?.name, span)));
+    let name_of = |eval: &mut Evaluator, task: &Closure| Some(Value::text(Text::new(&celery_name(eval, task)?, span)));
     let (names, skipped) = match (method, receiver) {
         ("retry", _) if arguments.keyword("args").or(arguments.keyword("kwargs")).is_some() => {
             let own =
                 if let Value::Function(task) = receiver { task } else { eval.entry_state::<Entered>()?.0.as_ref()? };
             (name_of(eval, &own.clone())?, 0)
+        }
+        ("starmap" | "chunks" | "map", Value::Function(closure)) => {
+            let name = name_of(eval, closure)?;
+            return Some(send_each(eval, &name, method, arguments, span));
         }
         (_, Value::Function(closure)) if !TASK_METHODS.has(method) => (name_of(eval, closure)?, 0),
         ("chain", _) => return chain_tasks(eval, &arguments.positional),
@@ -280,7 +243,7 @@ fn send_task(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
         "si" => true,
         "signature" | "subtask" => arguments.keyword("immutable").is_some_and(|flag| eval.truth(flag) == Some(true)),
         _ => {
-            note_task_call(eval, &names, &sent, false, span);
+            note_call(eval, &names, &sent, false, span);
             return if SENDING.has(method) { Some(eval.unknown()) } else { None };
         }
     };
@@ -289,7 +252,7 @@ fn send_task(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     sent.open |= !is_immutable;
     let count = |eval: &Evaluator| eval.recorder.facts().wiring.task_calls.len() as i64;
     let first = count(eval);
-    note_task_call(eval, &names, &sent, !is_immutable, span);
+    note_call(eval, &names, &sent, !is_immutable, span);
     let calls = if is_whole { (first..count(eval)).map(Value::Int).collect() } else { Vec::new() };
     Some(new_signature(eval, calls))
 }
@@ -333,7 +296,16 @@ fn forget_signature(eval: &mut Evaluator, signature: &Value) {
 }
 
 /// `signature.kwargs` is the very dict that will be sent.
-fn signature_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, _: Span, _: Option<&Name>) -> Option<Value> {
+fn signature_attribute(
+    eval: &mut Evaluator,
+    owner: &Value,
+    name: &Name,
+    span: Span,
+    _: Option<&Name>,
+) -> Option<Value> {
+    if matches!(name.as_str(), "delay" | "apply_async") && signature_calls(eval, owner).is_some() {
+        return Some(bound_send(owner, name, span));
+    }
     if matches!(owner, Value::Ref(_)) && !matches!(name.as_str(), "id" | "name" | "task" | "options") {
         forget_signature(eval, owner);
     }
@@ -352,41 +324,9 @@ fn task_arguments(eval: &mut Evaluator, method: &str, arguments: &Arguments, ski
     } else if !SENDING.has(method) {
         return Arguments::unknown();
     }
-    let given = |index: usize, name: &str| {
-        arguments.positional.get(skipped + index).or(arguments.keyword(name)).filter(|value| !value.is_absent())
-    };
-    let List { items, rest } = given(0, "args").map(|args| eval.iterate(args, span)).unwrap_or_default();
-    let record = given(1, "kwargs").map(|keywords| eval.record(keywords));
-
-    Arguments {
-        positional: items,
-        keywords: record.iter().flatten().flat_map(|record| record.keywords()).collect(),
-        // A retry keeps whichever of the two it is not given.
-        open: !SEND_OPTIONS.covers(arguments, skipped + 3)
-            || method == "retry"
-            || rest.is_some()
-            || record.iter().any(|record| record.as_ref().is_none_or(|record| !record.is_exact())),
-        ..Arguments::default()
-    }
-}
-
-fn sent_shapes(eval: &mut Evaluator, sent: &Arguments, span: Span) -> (Vec<Shape>, Vec<Key>) {
-    let positional = sent.positional.iter().map(|value| eval.shape(value, span, 1)).collect();
-    let keywords =
-        sent.keywords.iter().map(|(name, at, value)| Key::new(name.clone(), *at, eval.shape(value, span, 1))).collect();
-    if let Some(message) = &sent.mapping {
-        eval.note_spread(message, span);
-    }
-    (positional, keywords)
-}
-
-fn note_task_call(eval: &mut Evaluator, names: &Value, sent: &Arguments, is_shifted: bool, span: Span) {
-    let (route, (positional, keywords)) = (eval.call_path(span), sent_shapes(eval, sent, span));
-    for seam in eval.channels(&Naming::of(Kind::Task), names, span, "sends") {
-        let (name, positional, keywords) = (seam.name().into(), positional.clone(), keywords.clone());
-        let call = TaskCall { route, span, name, positional, keywords, open: sent.open, is_shifted };
-        eval.recorder.wire(|wiring| wiring.task_calls.push(call));
-    }
+    let sent = tasks::unpacked_at(eval, arguments, skipped, span);
+    // A retry keeps whichever of the two it is not given.
+    Arguments { open: sent.open || !SEND_OPTIONS.covers(arguments, skipped + 3) || method == "retry", ..sent }
 }
 
 /// `calls` are the indices of the task calls that get whatever this is sent.
@@ -412,7 +352,7 @@ fn signature_calls(eval: &Evaluator, value: &Value) -> Option<Vec<usize>> {
 /// Gives a signature the rest of its arguments.
 fn complete(eval: &mut Evaluator, signature: &Value, more: &Arguments, span: Span) {
     let more = if eval.slot(signature, IMMUTABLE).is_some() { &Arguments::default() } else { more };
-    let (positional, keywords) = sent_shapes(eval, more, span);
+    let (positional, keywords) = tasks::shapes(eval, more, span);
     for index in signature_calls(eval, signature).unwrap_or_default() {
         eval.recorder.wire(|wiring| {
             if let Some(call) = wiring.task_calls.get_mut(index)
@@ -447,7 +387,7 @@ fn note_schedule(eval: &mut Evaluator, dict: &Value, span: Span) {
     let Some(task) = entry.entry("task").filter(|task| task.value.known_str().is_some()) else { return };
     let options = Arguments { keywords: entry.keywords(), open: !entry.is_exact(), ..Arguments::default() };
     let sent = task_arguments(eval, "apply_async", &options, 0, span);
-    note_task_call(eval, &task.value, &sent, false, task.written);
+    note_call(eval, &task.value, &sent, false, task.written);
 }
 
 fn is_task_name(name: &str) -> bool {

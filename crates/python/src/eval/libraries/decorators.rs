@@ -69,7 +69,7 @@ impl<'d> Decorator<'d> {
     }
 }
 
-fn in_outer_scope<T>(eval: &mut Evaluator, closure: &Closure, run: impl FnOnce(&mut Evaluator) -> T) -> T {
+pub(super) fn in_outer_scope<T>(eval: &mut Evaluator, closure: &Closure, run: impl FnOnce(&mut Evaluator) -> T) -> T {
     eval.within(closure.outer_scope(), |eval| eval.quietly(run))
 }
 

@@ -15,6 +15,8 @@ pub(super) struct Callee {
     pub only_raises: bool,
     /// Given nothing of interest, it has been seen to do and to return nothing of interest.
     pub is_effect_free: bool,
+    /// A walk of it has taken a message from a topic or a queue.
+    pub has_received: bool,
     has_come_to_seam: bool,
     /// Its walks that came to no seam.
     idle_walks: usize,

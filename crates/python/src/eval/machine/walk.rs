@@ -126,6 +126,10 @@ impl Evaluator<'_> {
     /// Every call that is not walked comes here, and this alone says what has to be forgotten because of it.
     fn skip(&mut self, why: Skip, closure: &Closure, arguments: &Arguments, site: Span) -> Value {
         let name = &closure.function.name;
+        if matches!(why, Skip::Rough | Skip::Budget) {
+            let has_received = self.callee(&closure.function).has_received;
+            self.note_unwalked(closure, arguments, has_received, site);
+        }
         let result = match why {
             Skip::EffectFree => return self.unknown(),
             Skip::Rough => {
@@ -216,11 +220,12 @@ impl Evaluator<'_> {
             initialises: function.name == "__init__",
             ..self.new_activation(function.span, site)
         };
-        let (events, steps) = (self.recorder.events(), self.budget.steps());
+        let (events, steps, deliveries) = (self.recorder.events(), self.budget.steps(), self.inbox.deliveries());
         let (result, has_changes) = self.walk(closure, arguments, activation);
         let (has_events, is_rough) = (self.recorder.events() != events, self.recorder.is_rough());
         let steps = self.budget.steps().saturating_sub(steps);
         let callee = self.callees.of(function.span);
+        callee.has_received |= self.inbox.deliveries() != deliveries;
         callee.note_walk(Walked { steps, has_events, was_drafted: may_recall });
         callee.is_effect_free |= is_given_nothing && !is_rough && !has_events && !has_changes && is_opaque(&result);
         if let Some(draft) = draft.filter(|_| callee.is_worth_a_summary()) {

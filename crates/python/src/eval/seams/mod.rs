@@ -19,3 +19,4 @@ pub(super) mod received;
 pub(super) mod recorder;
 mod settings;
 mod shapes;
+mod unwalked;

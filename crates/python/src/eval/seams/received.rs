@@ -5,7 +5,7 @@ use std::ops::Index;
 use rustc_hash::FxHashMap;
 use seamcheck_model::facts::{CallPath, QueryId};
 use seamcheck_model::frame::{FrameId, Library};
-use seamcheck_model::{Guard, Name, SeamId, Span, Step, Text};
+use seamcheck_model::{Guard, Kind, Name, SeamId, Span, Step, Text};
 
 use crate::eval::Evaluator;
 use crate::eval::machine::decisions::{When, compatible, some_kind};
@@ -60,6 +60,7 @@ impl Received {
 #[derive(Default)]
 pub struct Inbox {
     all: Vec<Received>,
+    deliveries: usize,
     /// The part of a message under each key that has been read.
     parts: FxHashMap<(Cell, Name), Cell>,
     /// For each hole that a message has filled in a string, what went into it.
@@ -77,7 +78,14 @@ impl Index<ReceivedId> for Inbox {
 }
 
 impl Inbox {
+    /// A count that rises with each message from a topic or a queue.
+    pub fn deliveries(&self) -> usize {
+        self.deliveries
+    }
+
     pub fn add(&mut self, received: Received) -> ReceivedId {
+        let is_brokered = received.seams.iter().any(|seam| matches!(seam.kind(), Kind::Topic | Kind::Queue));
+        self.deliveries += usize::from(is_brokered && received.original.is_none());
         self.all.push(received);
         ReceivedId(self.all.len() - 1)
     }

@@ -4,8 +4,10 @@
 //! id has a hole stands for those that code out of sight may add ([`doubt_tasks`]), and a task that is not followed may
 //! push any XCom ([`doubt_pushes`]). [`options`] and [`unseen`] list what needs neither.
 
+mod ids;
 mod operators;
 mod options;
+mod sql;
 mod taskflow;
 mod templates;
 mod unseen;
@@ -35,6 +37,8 @@ struct Workflow {
     is_sdk: bool,
     /// The DAG has an option that is not understood, so its templates may put up with a missing key.
     is_lenient: bool,
+    /// What is made here is expanded, and runs once for each of some items.
+    is_mapped: bool,
 }
 
 impl LibraryValue for Workflow {
@@ -62,6 +66,9 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.unknown_method.push(xcoms::xcom_method);
     hooks.unknown_method.push(taskflow::task_method);
     hooks.unknown_method.push(operators::operator_method);
+    hooks.unknown_method.push(ids::method);
+    hooks.attribute.push(ids::attribute);
+    hooks.item.push(ids::item);
     hooks.attribute.push(xcoms::instance_method);
     hooks.item.push(xcoms::pull_by_subscript);
     hooks.set_attribute.push(operators::set_option);
@@ -80,6 +87,7 @@ fn workflow<'e>(eval: &'e Evaluator) -> &'e Workflow {
         defaults: Pushing { drops_result: false, splits: false, is_open: false },
         is_sdk: false,
         is_lenient: false,
+        is_mapped: false,
     };
     eval.entry_state().unwrap_or(&OUTSIDE)
 }
@@ -133,7 +141,11 @@ fn call_in_dag(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, 
         eval.decorated(closure);
         return Some(result);
     }
-    match airflow_name(callee) {
+    let name = airflow_name(callee);
+    if let Some(name) = name {
+        sql::in_options(eval, name, arguments, span);
+    }
+    match name {
         Some(name) if last_part(name) == "DAG" => {
             let id = word_of(eval, Some(&arguments.given(0, "dag_id")), span)?;
             Some(new_dag(eval, id, is_sdk(name), arguments).into())
@@ -144,7 +156,7 @@ fn call_in_dag(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, 
             let is_numbered = flag.is_some_and(|flag| eval.truth(flag) != Some(false));
             Some(new_group(eval, &id, is_numbered, arguments, span).into())
         }
-        Some(name) if name.contains(".XCom.") => xcoms::use_table(eval, name, span),
+        Some(name) if name.contains(".XCom.") => xcoms::use_table(eval, name, arguments, span),
         _ if workflow(eval).task.is_some() => None,
         _ => operators::make_operator(eval, callee, arguments, span).or_else(|| {
             unseen::doubt_call(eval, callee, arguments, span);
@@ -262,7 +274,13 @@ fn new_group(eval: &mut Evaluator, id: &str, is_numbered: bool, arguments: &Argu
     let prefix = match arguments.keyword("prefix_group_id").map_or(Some(true), |flag| eval.truth(flag)) {
         Some(true) => format!("{id}."),
         // Not even the groups around it put theirs in front.
-        Some(false) => String::new(),
+        Some(false) => {
+            // A branch may still name the group.
+            if let Some(dag) = &place.dag {
+                note_task(eval, dag, id.as_str().into(), false, span);
+            }
+            String::new()
+        }
         None => any_name().into(),
     };
     let mut defaults = place.defaults.with_defaults(eval, arguments);

@@ -10,8 +10,8 @@ use super::templates::pulls_in_templates;
 use super::unseen::makes_no_task;
 use super::xcoms::{as_output, hand_instance, new_context, push_each_key, push_loose, push_xcom};
 use super::{
-    Workflow, airflow_name, any_name, doubt_pushes, doubt_tasks, inside, last_part, note_stray, note_task, place_of,
-    word_of,
+    Workflow, airflow_name, any_name, doubt_pushes, doubt_tasks, ids, inside, last_part, note_stray, note_task,
+    place_of, word_of,
 };
 use crate::eval::Evaluator;
 use crate::eval::libraries::decorators::Wrapping;
@@ -93,9 +93,13 @@ fn instantiate(
     (instance, if calls.len() == 1 { calls.pop() } else { None })
 }
 
+fn class_name(callee: &str) -> &str {
+    last_part(callee.trim_end_matches(".partial"))
+}
+
 fn is_named_as_operator(callee: &Value) -> bool {
     let Value::External(name) = callee else { return false };
-    let class = last_part(name.trim_end_matches(".partial"));
+    let class = class_name(name);
     ["Operator", "Sensor"].iter().any(|word| class.contains(word)) && !class.ends_with("Link")
 }
 
@@ -136,7 +140,11 @@ pub(super) fn make_operator(eval: &mut Evaluator, callee: &Value, arguments: &Ar
     let own_id = word_of(eval, options.keyword("task_id"), span).unwrap_or_else(any_name);
     let at = options.keyword("task_id").and_then(Value::first_span).unwrap_or(span);
     let id: Name = format!("{}{own_id}", place.prefix).into();
-    let base = if let [only] = &bases[..] { airflow_name(only).map(last_part) } else { None };
+    let base = if let [only] = &bases[..] { airflow_name(only).map(class_name) } else { None };
+    if base.is_some() {
+        ids::in_options(eval, &dag, options, span);
+    }
+    let is_partial = matches!(callee, Value::External(name) if name.ends_with(".partial"));
     if handed.is_none() || !is_operator && base.is_none() {
         doubt_tasks(eval, &place, span);
     } else if base.is_none() || options.open {
@@ -145,7 +153,7 @@ pub(super) fn make_operator(eval: &mut Evaluator, callee: &Value, arguments: &Ar
     }
     let mut pushing = place.defaults.with_defaults(eval, options).with(eval, options);
     pushing.is_open |= handed.is_none();
-    let running = Workflow { task: Some(id.clone()), ..place };
+    let running = Workflow { task: Some(id.clone()), is_mapped: place.is_mapped || is_partial, ..place };
     let task = instance.unwrap_or_else(|| eval.new_object(Object::default()));
     let (runs, function) = inside(eval, running.clone(), |eval| {
         let own = arguments.keywords.iter().filter(|(name, ..)| options.keyword(name).is_none());
@@ -163,7 +171,10 @@ pub(super) fn make_operator(eval: &mut Evaluator, callee: &Value, arguments: &Ar
         note_task(eval, &dag, id.clone(), runs.is_followed() && function.is_some() && !pushing.is_open, at);
         if let Some((function, given)) = &function {
             let wrapping = Wrapping::of(eval, function, &function.function.decorators);
-            run_task(eval, function, given.clone(), (runs, pushing, wrapping), at);
+            let result = run_task(eval, function, given.clone(), (runs, pushing, wrapping), at);
+            if base.is_some_and(|base| base.starts_with("Branch")) && runs == Runs::ToBranch && wrapping.keeps_result {
+                ids::name_tasks(eval, &dag, &result);
+            }
         }
         (runs, function)
     });
@@ -281,6 +292,12 @@ pub(super) fn operator_method(eval: &mut Evaluator, call: MethodCall) -> Option<
         return Some(if call.name.starts_with("as_") { call.receiver.clone() } else { eval.unknown() });
     }
     doubt_operator(eval, call.receiver, call.span);
+    if call.name == "expand"
+        && let Some(statements) = call.arguments.keyword("sql")
+    {
+        super::sql::run(eval, statements, call.span);
+        return Some(eval.unknown());
+    }
     None
 }
 

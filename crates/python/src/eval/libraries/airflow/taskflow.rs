@@ -139,6 +139,11 @@ pub(super) fn call_in_workflow(
         let arguments = filled_in(eval, closure, arguments.clone(), span);
         run_task(eval, closure, arguments, (runs, pushing, wrapping), named)
     });
+    if decorator.name == "sql" {
+        super::sql::run(eval, &result, closure.function.span);
+    } else if decorator.name.starts_with("branch") && wrapping.keeps_result {
+        super::ids::name_tasks(eval, &dag, &result);
+    }
     // Text may be SQL on its way to an operator, and is of more use as it is.
     let item = if eval.contents(&result).is_some() { eval.some_item(&result, span) } else { result.clone() };
     let has_keys = item.alternatives().any(|(_, item)| eval.record(item).is_some() && !eval.is_row(item));
@@ -201,7 +206,7 @@ fn is_task(eval: &mut Evaluator, value: &Value) -> bool {
 pub(super) fn task_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     let MethodCall { receiver, name: method, arguments, span, .. } = call;
     if !matches!(receiver, Value::Function(_) | Value::Partial(_))
-        || !matches!(method.as_str(), "override" | "partial" | "expand")
+        || !matches!(method.as_str(), "override" | "partial" | "expand" | "expand_kwargs")
     {
         return None;
     }
@@ -220,12 +225,17 @@ pub(super) fn task_method(eval: &mut Evaluator, call: MethodCall) -> Option<Valu
                 *name = format!("{OVERRIDE}{name}").into();
             }
         }
-        "expand" => {
+        "expand" | "expand_kwargs" => {
             for (.., values) in &mut keywords {
                 *values = eval.some_item(values, span);
             }
-            let arguments = Arguments { keywords, open: arguments.open, ..Arguments::default() };
-            let result = eval.call(receiver, arguments, span);
+            let open = arguments.open || method == "expand_kwargs";
+            if let Some(each) = arguments.positional.first() {
+                eval.note_spread(each, span);
+            }
+            let arguments = Arguments { keywords, open, ..Arguments::default() };
+            let mapped = Workflow { is_mapped: true, ..workflow(eval).clone() };
+            let result = inside(eval, mapped, |eval| eval.call(receiver, arguments, span));
             return Some(eval.list_of(result));
         }
         _ => {}

@@ -68,7 +68,7 @@ pub(super) fn doubt_method(eval: &mut Evaluator, call: MethodCall) -> Option<Val
     if matches!(call.receiver, Value::Unknown(_) | Value::Guard(_) | Value::Function(_) | Value::Partial(_)) {
         for place in within_reach(eval, call.arguments) {
             let is_modelled = matches!(call.receiver, Value::Function(_) | Value::Partial(_))
-                && matches!(call.name.as_str(), "override" | "partial" | "expand");
+                && matches!(call.name.as_str(), "override" | "partial" | "expand" | "expand_kwargs");
             if !is_modelled && !METHODS.has(call.name) {
                 doubt_tasks(eval, &place, call.span);
             }

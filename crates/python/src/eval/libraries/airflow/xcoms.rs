@@ -1,8 +1,9 @@
 //! The XComs that tasks push and pull.
 
 use seamcheck_model::wiring::{Pull, RETURN_VALUE, xcom};
-use seamcheck_model::{Cause, Hole, Kind, Name, Span};
+use seamcheck_model::{Cause, Hole, Kind, Name, Shape, Span};
 
+use super::ids::name_tasks;
 use super::operators::TASK;
 use super::{Workflow, any_name, doubt_pushes, last_part, word_of, workflow};
 use crate::eval::Evaluator;
@@ -15,9 +16,11 @@ use crate::eval::machine::value::{Entry, Object, Record, Value};
 /// The task of a pull that may be from any.
 const ANY_TASK: &str = "*";
 
-/// The type of the running task's instance, and the keys under which a context has it.
-const INSTANCE: &str = "airflow.TaskInstance";
-const INSTANCE_KEYS: [&str; 2] = ["ti", "task_instance"];
+/// The types of the running task's instance, its DAG and its run, and the keys under which a context has them.
+pub(super) const INSTANCE: &str = "airflow.TaskInstance";
+pub(super) const DAG: &str = "airflow.Dag";
+pub(super) const RUN: &str = "airflow.DagRun";
+const CONTEXT: [(&str, &str); 4] = [("ti", INSTANCE), ("task_instance", INSTANCE), ("dag", DAG), ("dag_run", RUN)];
 
 const PULL_OPTIONS: Listed = Listed("task_ids key include_prior_dates default map_indexes run_id session context");
 const PUSH_OPTIONS: Listed = Listed("key value execution_date session context");
@@ -26,8 +29,8 @@ const PUSH_OPTIONS: Listed = Listed("key value execution_date session context");
 #[derive(Default)]
 struct Outputs(Vec<(Value, Name, Name)>);
 
-fn new_instance(eval: &mut Evaluator) -> Value {
-    eval.new_object(Object { library_type: Some(INSTANCE.into()), ..Object::default() })
+pub(super) fn new_typed(eval: &mut Evaluator, name: &str) -> Value {
+    eval.new_object(Object { library_type: Some(name.into()), ..Object::default() })
 }
 
 fn is_instance(eval: &Evaluator, value: &Value) -> bool {
@@ -36,17 +39,15 @@ fn is_instance(eval: &Evaluator, value: &Value) -> bool {
 
 /// Gives a task's function the task instance, so that it can be seen where that goes.
 pub(super) fn hand_instance(eval: &mut Evaluator, arguments: &mut Arguments, span: Span) {
-    let instance = new_instance(eval);
-    for key in INSTANCE_KEYS {
+    for (key, kind) in CONTEXT {
         if arguments.keyword(key).is_none() {
-            arguments.keywords.push((key.into(), span, instance.clone()));
+            arguments.keywords.push((key.into(), span, new_typed(eval, kind)));
         }
     }
 }
 
 pub(super) fn new_context(eval: &mut Evaluator, span: Span) -> Value {
-    let instance = new_instance(eval);
-    let entries = INSTANCE_KEYS.map(|key| Entry::new(key.into(), span, instance.clone())).into();
+    let entries = CONTEXT.map(|(key, kind)| Entry::new(key.into(), span, new_typed(eval, kind))).into();
     eval.new_record(Record { entries, open: Some(span), ..Record::new(span) })
 }
 
@@ -76,9 +77,13 @@ pub(super) fn hand_over_instance(eval: &mut Evaluator, value: &Value, span: Span
 }
 
 /// A method of the class `XCom`. One that does not only read may write any key for any task.
-pub(super) fn use_table(eval: &mut Evaluator, method: &str, span: Span) -> Option<Value> {
+pub(super) fn use_table(eval: &mut Evaluator, method: &str, arguments: &Arguments, span: Span) -> Option<Value> {
     if !last_part(method).starts_with("get") {
         push_loose(eval, any_name(), span);
+    } else if let Some(dag) = arguments.keyword("dag_id").and_then(Value::known_str)
+        && let Some(tasks) = arguments.keyword("task_id").or(arguments.keyword("task_ids"))
+    {
+        name_tasks(eval, &dag.into(), tasks);
     }
     None
 }
@@ -102,16 +107,22 @@ pub(super) fn push_loose(eval: &mut Evaluator, key: Name, span: Span) {
 
 pub(super) fn push_xcom(eval: &mut Evaluator, key: Name, value: &Value, named: Span, span: Span) {
     eval.if_recording(|eval| match workflow(eval) {
-        Workflow { dag: Some(dag), task: Some(task), .. } => {
-            let seam = xcom(dag, task, &key);
+        Workflow { dag: Some(dag), task: Some(task), is_mapped, .. } => {
+            let (seam, is_mapped) = (xcom(dag, task, &key), *is_mapped);
             eval.recorder.wire(|wiring| wiring.pushes.push((seam.clone(), named)));
-            eval.send_to(&seam, value, span);
+            if is_mapped && !value.is_absent() {
+                // A pull gives a list, unless it asks for one index or the task ran once.
+                let one = eval.shape(value, span, 1);
+                eval.note_send(seam, Shape::Either(vec![Shape::List(Box::new(one.clone())), one]), false, span);
+            } else {
+                eval.send_to(&seam, value, span);
+            }
         }
         _ => push_loose(eval, key, span),
     });
 }
 
-fn note_pull(eval: &mut Evaluator, dag: Name, task: &str, key: &str, span: Span) {
+pub(super) fn note_pull(eval: &mut Evaluator, dag: Name, task: &str, key: &str, span: Span) {
     let route = eval.call_path(span);
     eval.recorder.wire(|wiring| wiring.pulls.push(Pull { route, span, dag, task: task.into(), key: key.into() }));
 }
@@ -183,6 +194,9 @@ pub(super) fn xcom_method(eval: &mut Evaluator, call: MethodCall) -> Option<Valu
 
 fn pull(eval: &mut Evaluator, arguments: &Arguments, span: Span) -> Option<Value> {
     let (tasks, key) = (arguments.given(0, "task_ids"), arguments.given(2, "key"));
+    if let Some(other) = arguments.given(1, "dag_id").known_str() {
+        name_tasks(eval, &other.into(), &tasks);
+    }
     // With `key=None`, any key will do.
     if !PULL_OPTIONS.covers(arguments, 4) || !arguments.given(1, "dag_id").is_absent() || matches!(key, Value::None) {
         note_pull(eval, workflow(eval).dag.clone()?, &any_name(), &any_name(), span);

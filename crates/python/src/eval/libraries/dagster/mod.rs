@@ -1,4 +1,6 @@
-//! Dagster's assets: each gets the assets that its parameters name, and is what it returns.
+//! Dagster's assets: each gets the assets that its parameters name, and is what it returns. Its ops are in [`ops`].
+
+mod ops;
 
 use std::rc::Rc;
 
@@ -33,6 +35,7 @@ struct Asset {
 }
 
 pub(super) fn add_hooks(hooks: &mut Hooks) {
+    ops::add_hooks(hooks);
     hooks.entry.push(serve_asset);
     hooks.returned.push(materialise);
     hooks.yielded.push(materialise_output);

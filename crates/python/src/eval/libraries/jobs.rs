@@ -1,5 +1,0 @@
-//! Queues of jobs.
-
-use crate::eval::machine::hooks::Hooks;
-
-pub(super) fn add_hooks(_: &mut Hooks) {}
