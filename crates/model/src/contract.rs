@@ -1,5 +1,6 @@
 //! A contract that a file declares, whatever its format: what its readers get, and what its writers owe.
 
+use crate::facts::ENCODED_KEY;
 use crate::{Cause, Doubt, Key, Name, Primitive, Shape, Span};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -114,6 +115,9 @@ impl Type {
                 drifts
             }
             (Type::Scalar(Primitive::Any, _), Shape::Scalar(..)) | (_, Shape::Scalar(_, Primitive::Any)) => Vec::new(),
+            (Type::Scalar(..), Shape::Record { keys, .. }) if keys.iter().any(|key| key.name == ENCODED_KEY) => {
+                Vec::new()
+            }
             (Type::Scalar(wanted, _), Shape::Scalar(_, given)) if wanted == given => Vec::new(),
             _ => {
                 let noun = |shape: &Shape| match shape {

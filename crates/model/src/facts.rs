@@ -38,10 +38,12 @@ pub const STATUS_KEY: &str = "<status>";
 pub const OK_KEY: &str = "<ok>";
 /// The same for the routing key with which it was published.
 pub const ROUTING_KEY: &str = "<routing key>";
+/// A record with this key is encoded, as a token is, so it travels as a string in the record around it.
+pub const ENCODED_KEY: &str = "<encoded>";
 
 /// Whether a key is about a message, and not in it.
 pub fn is_meta_key(key: &str) -> bool {
-    matches!(key, TOPIC_KEY | STATUS_KEY | OK_KEY | ROUTING_KEY)
+    matches!(key, TOPIC_KEY | STATUS_KEY | OK_KEY | ROUTING_KEY | ENCODED_KEY)
 }
 
 /// An index into [`Facts::queries`].

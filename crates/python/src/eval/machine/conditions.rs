@@ -227,6 +227,18 @@ impl Evaluator<'_> {
             }
             (Comparison::Equal, ..) => Some(left.as_key()? == right.as_key()?),
             (Comparison::In, _, Value::Str(_)) => Some(right.known_str()?.contains(left.known_str()?)),
+            // That other keys are there only sometimes has no bearing on this one.
+            (Comparison::In, _, Value::Ref(cell))
+                if let Some(record) = self.record(right).filter(|own| own.open.is_none() && own.base.is_none())
+                    && !record.is_exact()
+                    && !self.store.is_global(*cell) =>
+            {
+                match record.entry(&left.as_key()?).map(|entry| entry.presence) {
+                    Some(Presence::Always) => Some(true),
+                    None => Some(false),
+                    Some(_) => None,
+                }
+            }
             (Comparison::In, ..) => {
                 Some(self.members(right).filter(|members| !members.is_empty())?.contains(&left.as_key()?))
             }

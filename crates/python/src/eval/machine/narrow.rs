@@ -4,7 +4,7 @@ use seamcheck_model::Name;
 
 use super::alternatives::either;
 use super::decisions::{When, both};
-use super::value::{Presence, Value};
+use super::value::{Entry, Presence, Value};
 use crate::eval::Evaluator;
 use crate::ir::{Argument, Comparison, Expr, ExprKind};
 
@@ -37,6 +37,11 @@ impl<'a> Evaluator<'a> {
                     [Argument::Positional(list)] => return self.narrow(list, truth),
                     _ => return,
                 }
+            }
+            ExprKind::Compare(key, Comparison::In, dict)
+                if truth && let (ExprKind::Str(key), ExprKind::Name(dict)) = (&key.kind, &dict.kind) =>
+            {
+                return self.settle_key(dict, key.as_str());
             }
             // `len(filters) > 0`
             ExprKind::Compare(left, comparison, right)
@@ -84,6 +89,18 @@ impl<'a> Evaluator<'a> {
             self.context.path = both(&self.context.path, &shared);
         }
         self.store.set(cell, either(kept));
+    }
+
+    /// A key that one of the program's own dicts has only sometimes is there.
+    fn settle_key(&mut self, dict: &Name, key: &str) {
+        let Some(dict) = self.scopes.local(dict).map(|cell| self.store.get(cell).clone()) else { return };
+        let record = self.record(&dict).filter(|record| record.base.is_none());
+        if let Some(entry) = record.as_ref().and_then(|record| record.entry(key))
+            && entry.presence == Presence::Sometimes
+        {
+            let settled = Entry { presence: Presence::Always, ways: Vec::new(), ..entry.clone() };
+            self.change_record(&dict, |record| record.put(settled));
+        }
     }
 
     /// What one of the program's own dicts is sure to have under a key. It is `None` for a key that it is sure to lack.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use seamcheck_model::facts::ENCODED_KEY;
 use seamcheck_model::{Base, Cause, Doubt, Key, Listing, Primitive, Relay, Shape, Span};
 
 use super::messages::CONTENT;
@@ -38,6 +39,18 @@ fn leave_no_gap(ways: &[When], depth: usize) -> Option<bool> {
     answer
 }
 
+/// Marks an encoded payload that is inside another.
+fn as_string(mut shape: Shape) -> Shape {
+    match &mut shape {
+        Shape::Either(shapes) => *shapes = std::mem::take(shapes).into_iter().map(as_string).collect(),
+        Shape::Record { keys, span, .. } if keys.iter().all(|key| key.name != ENCODED_KEY) => {
+            keys.push(Key::new(ENCODED_KEY, *span, Shape::Null));
+        }
+        _ => {}
+    }
+    shape
+}
+
 /// Whether a key is in a payload.
 #[derive(Clone, Copy, PartialEq)]
 enum There {
@@ -65,6 +78,7 @@ impl Evaluator<'_> {
         }
         let scalar = |primitive| Shape::Scalar(value.as_key(), primitive);
         match value {
+            Value::Encoded(shape) if depth > 0 => as_string((**shape).clone()),
             Value::Encoded(shape) => (**shape).clone(),
             Value::Ref(_)
                 if self.is_buffer(value)

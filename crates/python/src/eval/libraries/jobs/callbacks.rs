@@ -44,7 +44,12 @@ pub(super) fn task_attribute(
     (SENDING.has(name) && declared::find(eval, closure).is_some()).then(|| bound_send(owner, name, span))
 }
 
-pub(super) fn call_send(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, _: Span) -> Option<Value> {
+pub(super) fn call_send(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, at: Span) -> Option<Value> {
+    if matches!(callee, Value::External(name) if name == "threading.Thread") {
+        let send = arguments.keyword("target").filter(|target| is_send(target))?;
+        let given = tasks::unpacked_at(eval, arguments, 3, at);
+        return Some(eval.call(send, given, at));
+    }
     let BoundSend { receiver, method, span } = callee.of()?;
     Some(eval.call_method(receiver, method, arguments.clone(), *span, None))
 }
@@ -75,9 +80,7 @@ pub(super) fn run_later(eval: &mut Evaluator, call: MethodCall) -> Option<Value>
 pub(super) fn send_unseen(eval: &mut Evaluator, arguments: &Arguments) -> Option<Value> {
     for send in arguments.all().filter(|argument| is_send(argument)) {
         let span = eval.activation().site;
-        let is_thread = arguments.keyword("target").is_some_and(|target| target.same(send));
-        let given = if is_thread { tasks::unpacked_at(eval, arguments, 3, span) } else { Arguments::unknown() };
-        eval.call(send, given, span);
+        eval.call(send, Arguments::unknown(), span);
     }
     None
 }

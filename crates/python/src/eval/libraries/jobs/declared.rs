@@ -14,7 +14,7 @@ use crate::eval::libraries::listed::Listed;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::hooks::{LibraryValue, MethodCall};
 use crate::eval::machine::value::{Closure, Value};
-use crate::ir::{Expr, ParameterKind};
+use crate::ir::{Expr, ParameterKind, Stmt};
 
 /// The decorators that may stand beside a queue's, and that hand on the arguments as they are.
 const BESIDE: Listed = Listed("wraps lock_task");
@@ -193,11 +193,30 @@ fn trial(eval: &mut Evaluator, written: &Expr) -> Option<Declared> {
     Some(declared)
 }
 
+/// To delete a key that is not known to be there leaves no trace on a dict.
+fn deletes(block: &[Stmt]) -> bool {
+    block.iter().any(|statement| match statement {
+        Stmt::Delete(_) => true,
+        Stmt::If { then: body, otherwise, .. } | Stmt::Loop { body, otherwise, .. } => {
+            deletes(body) || deletes(otherwise)
+        }
+        Stmt::With { body, .. } => deletes(body),
+        Stmt::Try { body, handlers, otherwise, finally } => [body, otherwise, finally]
+            .into_iter()
+            .chain(handlers.iter().map(|own| &own.body))
+            .any(|block| deletes(block)),
+        _ => false,
+    })
+}
+
 /// How many arguments a wrapper puts in front of those that were sent. `None` unless it hands those on unchanged.
 fn handed_on(eval: &mut Evaluator, wrapper: &Rc<Closure>, supplied: usize, stand_in: &StandIn) -> Option<usize> {
     let (parameters, span) = (&wrapper.function.parameters, wrapper.function.span);
     let [rest, keywords] = parameters.get(supplied..)? else { return None };
-    if rest.kind != ParameterKind::Rest || keywords.kind != ParameterKind::Keywords {
+    if rest.kind != ParameterKind::Rest || keywords.kind != ParameterKind::Keywords || deletes(&wrapper.function.body) {
+        return None;
+    }
+    if wrapper.function.methods_called.iter().any(|method| matches!(method.as_str(), "pop" | "popitem" | "clear")) {
         return None;
     }
     stand_in.keywords.replace(Some(keywords.name.clone()));
