@@ -92,6 +92,7 @@ pub(crate) fn judge(extracted: &Extracted, seams: &mut BTreeMap<SeamId, Seam>) -
             open: None,
         });
     }
+    super::xcoms::define_named_tasks(extracted, seams);
     let mut candidates = Vec::new();
     let calls: Vec<_> = tasks::calls(extracted).collect();
     // One call on one route to several tasks: which arguments go with which task is not known.

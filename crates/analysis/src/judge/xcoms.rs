@@ -1,11 +1,30 @@
 //! Judges whether the task and the XCom that a pull names are there. A pull with no key only names a task.
 
+use std::collections::BTreeMap;
+
 use seamcheck_model::rules::missing_writer;
 use seamcheck_model::wiring::{DagTask, Pull, xcom};
-use seamcheck_model::{Candidate, Cause, Doubt, Fault, Hole, Kind, Read, SeamId, Verdict};
+use seamcheck_model::{Candidate, Cause, Doubt, Fault, Field, Hole, Kind, Read, Seam, SeamId, Verdict, Writer};
 
 use crate::extract::Extracted;
 use crate::link::naming;
+
+fn task_seam(pull: &Pull) -> SeamId {
+    SeamId::new(Kind::Xcom, &format!("{}.{}", pull.dag, pull.task), None)
+}
+
+/// A task that is named is a seam, whose writer is the place that gives it its id.
+pub(super) fn define_named_tasks(extracted: &Extracted, seams: &mut BTreeMap<SeamId, Seam>) {
+    let wirings = || extracted.facts().map(|facts| &facts.wiring);
+    let all: Vec<&DagTask> = wirings().flat_map(|wiring| &wiring.dag_tasks).collect();
+    for pull in wirings().flat_map(|wiring| &wiring.pulls).filter(|pull| pull.key.is_empty()) {
+        if let Verdict::Holds(span) = task_named(pull, &all) {
+            let field = Field { name: pull.task.clone(), span, listing: None, inputs: None };
+            seams.entry(task_seam(pull)).or_default().writers =
+                vec![Writer { span, built: span, fields: vec![field], open: None }];
+        }
+    }
+}
 
 /// The id may be a group's too, and the DAG may be another than the one that names it.
 fn task_named(pull: &Pull, all: &[&DagTask]) -> Verdict {
@@ -83,7 +102,7 @@ pub(crate) fn judge(extracted: &Extracted) -> Vec<Candidate> {
                 let why = "several DAGs share this code, and only some have the task";
                 verdict = Verdict::Unknown(Doubt::new(Cause::Conditional, why));
             }
-            let seam = SeamId::new(Kind::Xcom, &format!("{}.{}", pull.dag, pull.task), None);
+            let seam = task_seam(pull);
             return Candidate::new(
                 Read::new(pull.span, Some(seam), Some(pull.task.clone()), verdict),
                 Some(pull.route),

@@ -34,8 +34,18 @@ pub(super) fn plan<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Option<Plan<'e
         (Kind::Xcom, Verdict::Holds(named)) => {
             let key = first.field.clone().filter(|key| key != RETURN_VALUE)?;
             let (new, suffix) = baseline.fresh(seam, &key);
-            let edit = edits::lengthen(sources, *named, &key, &suffix);
-            (Some(key.clone()), new.clone(), format!("push `{key}` as `{new}`"), edit, *named)
+            // The seam of a task's id has the id as its one field, in the place where it is given.
+            let is_id = baseline.estate.seams[seam]
+                .writers
+                .iter()
+                .any(|writer| matches!(&writer.fields[..], [only] if only.name == key && only.span == writer.span));
+            if is_id {
+                let edit = edits::lengthen(sources, *named, key.rsplit('.').next()?, &suffix)?;
+                (Some(key.clone()), new.clone(), format!("give the task `{key}` the id `{new}`"), Some(edit), *named)
+            } else {
+                let edit = edits::lengthen(sources, *named, &key, &suffix);
+                (Some(key.clone()), new.clone(), format!("push `{key}` as `{new}`"), edit, *named)
+            }
         }
         _ => return None,
     };

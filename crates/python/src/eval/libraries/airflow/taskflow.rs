@@ -132,6 +132,7 @@ pub(super) fn call_in_workflow(
     }
     let pushing = pushing.with(eval, &options);
     note_task(eval, &dag, id.clone(), runs.is_followed() && !pushing.is_open, named);
+    let is_mapped = place.is_mapped;
     let result = inside(eval, Workflow { task: Some(id.clone()), ..place }, |eval| {
         for value in arguments.all() {
             pulls_in_templates(eval, value, 0);
@@ -149,7 +150,10 @@ pub(super) fn call_in_workflow(
     let has_keys = item.alternatives().any(|(_, item)| eval.record(item).is_some() && !eval.is_row(item));
     let output = match result {
         _ if runs == Runs::Otherwise => eval.unknown(),
-        _ if has_keys => eval.message_from(Kind::Xcom, xcom(&dag, &id, RETURN_VALUE).name(), span),
+        _ if has_keys => {
+            let all = eval.message_from(Kind::Xcom, xcom(&dag, &id, RETURN_VALUE).name(), span);
+            if is_mapped { eval.some_item(&all, span) } else { all }
+        }
         Value::None | Value::Unknown(_) | Value::Guard(_) => eval.unknown(),
         result if wrapping.keeps_result => result,
         _ => eval.unknown(),

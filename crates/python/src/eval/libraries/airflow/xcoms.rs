@@ -111,9 +111,8 @@ pub(super) fn push_xcom(eval: &mut Evaluator, key: Name, value: &Value, named: S
             let (seam, is_mapped) = (xcom(dag, task, &key), *is_mapped);
             eval.recorder.wire(|wiring| wiring.pushes.push((seam.clone(), named)));
             if is_mapped && !value.is_absent() {
-                // A pull gives a list, unless it asks for one index or the task ran once.
                 let one = eval.shape(value, span, 1);
-                eval.note_send(seam, Shape::Either(vec![Shape::List(Box::new(one.clone())), one]), false, span);
+                eval.note_send(seam, Shape::List(Box::new(one)), false, span);
             } else {
                 eval.send_to(&seam, value, span);
             }
@@ -212,7 +211,14 @@ fn pull(eval: &mut Evaluator, arguments: &Arguments, span: Span) -> Option<Value
             pulled.push(pull_xcom(eval, Some(&task), &key, span));
         }
     }
-    let pulled = any_of(pulled);
+    let mut pulled = any_of(pulled);
+    // The results of a mapped task are a list, which is indexed here.
+    let is_indexed = arguments
+        .keyword("map_indexes")
+        .is_some_and(|index| !index.is_absent() && !matches!(index, Value::Int(-1)) && eval.contents(index).is_none());
+    if is_indexed {
+        pulled = eval.some_item(&pulled, span);
+    }
     Some(if eval.contents(&tasks).is_some() { eval.list_of(pulled) } else { pulled })
 }
 

@@ -186,7 +186,10 @@ fn call_op(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, span
     // A run's configuration may give an input that nothing is wired to, but not to a call that fails anyway.
     let is_refused = !task.takes_keywords
         && arguments.keywords.iter().any(|(name, ..)| task.parameters.iter().all(|own| own.name != *name));
-    tasks::send(eval, &task.name, &Arguments { open: arguments.open || !is_refused, ..arguments.clone() }, span);
+    let is_unwired =
+        |(index, input): (usize, &Parameter)| input.required && arguments.given(index, &input.name).same(&Value::Unset);
+    let open = arguments.open || !is_refused && task.parameters.iter().enumerate().any(is_unwired);
+    tasks::send(eval, &task.name, &Arguments { open, ..arguments.clone() }, span);
 
     let mut handed = Arguments::unknown();
     for (index, input) in task.parameters.iter().enumerate().filter(|_| !task.is_wrapped) {
