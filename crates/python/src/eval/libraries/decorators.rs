@@ -62,6 +62,10 @@ impl<'d> Decorator<'d> {
         own.split('.').next() == Some(package) && own.rsplit('.').next() == Some(name)
     }
 
+    pub fn span(&self) -> Span {
+        self.written.span
+    }
+
     /// The other decorators of its function.
     pub fn others<'c>(&self, closure: &'c Closure) -> impl Iterator<Item = &'c Expr> + use<'c> {
         let own = self.written.span;

@@ -48,7 +48,7 @@ fn register(eval: &mut Evaluator, functions: &Value, span: Span) {
             let Some(name) = given.as_ref().map_or(Some(usual), Value::known_str) else { continue };
             // The first parameter is the worker's context.
             let mut task = tasks::describe(eval, &closure, Some(name), 1);
-            task.is_wrapped = declared::has_others(&closure, 0) || eval.slot(listed, UNLISTED).is_some();
+            task.is_wrapped = declared::has_others(eval, &closure, None) || eval.slot(listed, UNLISTED).is_some();
             tasks::serve_once(eval, &closure, task, &[Value::Unset]);
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::{Name, Span};
 
 use super::has_type;
@@ -17,7 +17,7 @@ use crate::eval::machine::value::{Closure, Value};
 use crate::ir::{Expr, ParameterKind, Stmt};
 
 /// The decorators that may stand beside a queue's, and that hand on the arguments as they are.
-const BESIDE: Listed = Listed("wraps lock_task");
+const BESIDE: Listed = Listed("wraps lock_task staticmethod classmethod atomic");
 
 /// The keyword with which a wrapper is tried.
 const MARK: &str = "<mark>";
@@ -67,6 +67,10 @@ struct InTrial(bool);
 #[derive(Default)]
 struct Idle(FxHashSet<Span>);
 
+/// For each decorator that stands beside a queue's, whether it hands on the arguments.
+#[derive(Default)]
+struct Tried(FxHashMap<Span, bool>);
+
 fn queue_named(name: &str) -> Option<Queue> {
     match (name.split_once('.')?.0, name.rsplit_once('.')?.1) {
         ("celery", "task" | "shared_task") => Some(Queue::Celery(Base::Plain)),
@@ -112,15 +116,51 @@ fn supplied_by(eval: &Evaluator, queue: Queue, options: &Arguments) -> Option<us
     }
 }
 
-pub fn has_others(closure: &Closure, own: usize) -> bool {
-    let is_other = |decorator: &&Expr| !decorator.last_name().is_some_and(|name| BESIDE.has(name));
-    closure.function.decorators.iter().filter(is_other).count() > own
+/// Whether a decorator other than the queue's own may change the arguments. One above the queue's is not tried, since
+/// it is handed the task and not the function.
+pub fn has_others(eval: &mut Evaluator, closure: &Closure, own: Option<Span>) -> bool {
+    closure.function.decorators.iter().filter(|other| Some(other.span) != own).any(|other| {
+        let is_beneath = own.is_none_or(|own| own.start < other.span.start);
+        let is_listed = other.last_name().is_some_and(|name| BESIDE.has(name));
+        !(is_listed || is_beneath && !is_in_trial(eval) && keeps_arguments(eval, closure, other))
+    })
+}
+
+fn keeps_arguments(eval: &mut Evaluator, closure: &Closure, written: &Expr) -> bool {
+    if let Some(known) = eval.state::<Tried>().and_then(|tried| tried.0.get(&written.span)) {
+        return *known;
+    }
+    let keeps = in_trial(eval, closure, written, |eval, stand_in, made| match (&made, stand_in.of()) {
+        (Value::Function(wrapper), Some(stand_in)) => {
+            !has_others(eval, wrapper, None) && handed_on(eval, wrapper, 0, stand_in) == Some(0)
+        }
+        _ => made.same(stand_in),
+    });
+    eval.state_mut::<Tried>().0.insert(written.span, keeps);
+    keeps
+}
+
+/// Puts a decorator on a stand-in. `judge` gets that, and what the decorator makes of it.
+fn in_trial<T>(
+    eval: &mut Evaluator,
+    closure: &Closure,
+    written: &Expr,
+    judge: impl FnOnce(&mut Evaluator, &Value, Value) -> T,
+) -> T {
+    let run = |eval: &mut Evaluator| {
+        eval.entry_state_mut::<InTrial>().0 = true;
+        let (stand_in, decorator) = (Value::from(StandIn::default()), eval.expr(written));
+        let made = eval.call(&decorator, Arguments::of([stand_in.clone()]), written.span);
+        judge(eval, &stand_in, made)
+    };
+    eval.undone(|eval| eval.as_entry(written.span, |eval| in_outer_scope(eval, closure, run)))
 }
 
 fn find_plain(eval: &mut Evaluator, closure: &Closure) -> Option<Declared> {
     let (decorator, queue) = find_decorator(eval, closure, |eval, own| queue_of(eval, own, closure.function.span))?;
     let supplied = supplied_by(eval, queue, &decorator.arguments);
-    Some(Declared { queue, options: decorator.arguments, supplied, is_wrapped: has_others(closure, 1) })
+    let is_wrapped = has_others(eval, closure, Some(decorator.span()));
+    Some(Declared { queue, options: decorator.arguments, supplied, is_wrapped })
 }
 
 pub fn find(eval: &mut Evaluator, closure: &Closure) -> Option<Declared> {
@@ -129,9 +169,11 @@ pub fn find(eval: &mut Evaluator, closure: &Closure) -> Option<Declared> {
         if closure.function.decorators.is_empty() || is_in_trial(eval) {
             return None;
         }
-        let mut declared = closure.function.decorators.iter().find_map(|written| try_own(eval, closure, written))?;
-        declared.is_wrapped |= has_others(closure, 1);
-        Some(declared)
+        closure.function.decorators.iter().find_map(|written| {
+            let mut declared = try_own(eval, closure, written)?;
+            declared.is_wrapped |= has_others(eval, closure, Some(written.span));
+            Some(declared)
+        })
     })
 }
 
@@ -157,11 +199,7 @@ fn try_own(eval: &mut Evaluator, closure: &Closure, written: &Expr) -> Option<De
     if defined.map_or(!is_alias, |at| eval.state::<Idle>().is_some_and(|idle| idle.0.contains(&at))) {
         return None;
     }
-    let run = |eval: &mut Evaluator| {
-        eval.entry_state_mut::<InTrial>().0 = true;
-        in_outer_scope(eval, closure, |eval| trial(eval, written))
-    };
-    let declared = eval.undone(|eval| eval.as_entry(written.span, run));
+    let declared = in_trial(eval, closure, written, registration);
     // With arguments, a decorator may register one function and not the next, but hardly any does.
     if let (None, Some(at)) = (&declared, defined) {
         eval.state_mut::<Idle>().0.insert(at);
@@ -169,22 +207,21 @@ fn try_own(eval: &mut Evaluator, closure: &Closure, written: &Expr) -> Option<De
     declared
 }
 
-fn trial(eval: &mut Evaluator, written: &Expr) -> Option<Declared> {
-    let (stand_in, span) = (Value::from(StandIn::default()), written.span);
-    let decorator = eval.expr(written);
-    let made = eval.call(&decorator, Arguments::of([stand_in.clone()]), span);
-    let mut outcomes = made.alternatives().map(|(_, one)| one.clone()).filter(|one| !one.is_absent());
-    let (mut declared, function) = match outcomes.next()? {
-        Value::Function(wrapper) => (find_plain(eval, &wrapper)?, Value::Function(wrapper)),
-        other => {
-            let Registered { queue, options, function } = other.of()?;
+/// A decorator that can be used with or without arguments has a branch for each, and only one registers anything.
+fn registration(eval: &mut Evaluator, stand_in: &Value, made: Value) -> Option<Declared> {
+    let mut registered = |outcome: &Value| match outcome {
+        Value::Function(wrapper) => Some((find_plain(eval, wrapper)?, outcome.clone())),
+        _ => {
+            let Registered { queue, options, function } = outcome.of()?;
             let (supplied, options) = (supplied_by(eval, *queue, options), options.clone());
-            let is_wrapped = matches!(function, Some(Value::Function(wrapper)) if has_others(wrapper, 0));
-            (Declared { queue: *queue, options, supplied, is_wrapped }, function.clone()?)
+            let is_wrapped = matches!(function, Some(Value::Function(wrapper)) if has_others(eval, wrapper, None));
+            Some((Declared { queue: *queue, options, supplied, is_wrapped }, function.clone()?))
         }
     };
-    declared.is_wrapped |= outcomes.next().is_some();
-    if !function.same(&stand_in) {
+    let mut outcomes: Vec<_> = made.alternatives().filter_map(|(_, outcome)| registered(outcome)).collect();
+    let (mut declared, function) = outcomes.pop()?;
+    declared.is_wrapped |= !outcomes.is_empty();
+    if !function.same(stand_in) {
         declared.supplied = match (&function, declared.supplied) {
             (Value::Function(wrapper), Some(supplied)) => handed_on(eval, wrapper, supplied, stand_in.of()?),
             _ => None,

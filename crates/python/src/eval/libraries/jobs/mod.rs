@@ -59,7 +59,8 @@ fn task_of(eval: &mut Evaluator, closure: &Closure) -> Option<(Queue, Task, usiz
 }
 
 fn serve(eval: &mut Evaluator, closure: &Rc<Closure>) {
-    if closure.function.decorators.is_empty() {
+    // A decorator's wrapper is a task only as the function that it wraps.
+    if closure.function.decorators.is_empty() || closure.function.is_decorated(&["wraps"]) {
         return;
     }
     let found = eval.undone(|eval| eval.as_entry(closure.function.span, |eval| task_of(eval, closure)));

@@ -118,8 +118,7 @@ fn task_for(eval: &mut Evaluator, closure: &Rc<Closure>, supplied: &[Value], sen
     {
         task.name = format!("{module}.{}.{method}", class.class.name).into();
     }
-    let binders = usize::from(closure.function.is_decorated(&["staticmethod", "classmethod"]));
-    task.is_wrapped = sender == Sender::Assumed || declared::has_others(closure, binders);
+    task.is_wrapped = sender == Sender::Assumed || declared::has_others(eval, closure, None);
     tasks::serve_once(eval, closure, task.clone(), supplied);
     task
 }
