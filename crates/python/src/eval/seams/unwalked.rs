@@ -35,9 +35,16 @@ impl Evaluator<'_> {
         if self.recorder.is_quiet() || arguments.all().next().is_none() {
             return;
         }
+        let holds_handler = |value: &Value| {
+            is_function(value)
+                || self.object(value).is_some_and(|own| own.attributes.iter().any(|(_, inner)| is_function(inner)))
+        };
+        let has_handler = arguments.all().any(holds_handler);
+        // Handed neither a handler nor a name, it takes the same messages as it did before, to the same end.
+        let may_differ = has_handler || arguments.all().any(|value| value.known_str().is_some());
         // Looking into callees may load modules, which is worth it only where a handler is handed over.
-        let depth = if arguments.all().any(is_function) { Bound::Nesting.most() } else { 0 };
-        if has_received || self.may_consume(closure, depth) {
+        let depth = if has_handler { Bound::Nesting.most() } else { 0 };
+        if has_received && may_differ || self.may_consume(closure, depth) {
             let name = &closure.function.name;
             let route = self.call_path(site);
             let why = format!("`{name}` may read from a topic or a queue, and a bound keeps it from being followed");
