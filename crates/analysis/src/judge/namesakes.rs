@@ -29,6 +29,15 @@ const COMMON_FILES: [&str; 20] = [
     "tmp",
 ];
 
+/// The segments of a path, beside `api` and a version, from which on two services are unlikely to share it by chance.
+const TELLING_SEGMENTS: usize = 3;
+
+fn is_telling(route: &str) -> bool {
+    let is_version = |segment: &str| segment.trim_start_matches('v').starts_with(|letter: char| letter.is_ascii_digit());
+    let own = route.split('/').skip(1).filter(|segment| !matches!(*segment, "{}" | "api" | "rest") && !is_version(segment));
+    own.count() >= TELLING_SEGMENTS
+}
+
 /// Adds to a fault what it takes for granted about the writers that it was held against.
 pub(super) fn assume_same_seam(candidate: &mut Candidate, messages: &Messages) {
     let read = &candidate.read;
@@ -43,7 +52,8 @@ pub(super) fn assume_same_seam(candidate: &mut Candidate, messages: &Messages) {
     let assumption = match seam.kind() {
         Kind::File if name.starts_with("{}/") => Assumption::SameFolder,
         Kind::File if is_scratch() && own.iter().any(|(call, _)| call.file != read.span.file) => Assumption::SameFile,
-        Kind::Http if name.contains(ANY_HOST) => Assumption::SameHost,
+        // A route that passes a request on to another service often has that service's path.
+        Kind::Http if name.contains(ANY_HOST) && (!is_telling(name) || own.iter().any(|(call, _)| call.file == read.span.file)) => Assumption::SameHost,
         Kind::Asset if is_scattered() => Assumption::SameAsset,
         Kind::Xcom if name.split('.').next().is_some_and(|dag| dag.contains("{}")) && is_scattered() => {
             Assumption::SameDag

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use seamcheck_model::wiring::{EVERY_ROUTE, Mount, REQUEST};
+use seamcheck_model::wiring::{ADDED_VIEW, EVERY_ROUTE, Mount, REQUEST};
 use seamcheck_model::{Assumption, Kind, Name, SeamId};
 
 use crate::extract::Extracted;
@@ -12,12 +12,16 @@ use crate::extract::Extracted;
 pub(crate) const ANY_HOST: &str = " {}/";
 /// Routers inside routers deeper than this are a cycle.
 const MOST_MOUNTS: usize = 8;
+/// The paths that one route is served at.
+const MOST_PATHS: usize = 16;
 
 pub(crate) struct Names<'a> {
     aliases: &'a BTreeMap<SeamId, SeamId>,
-    /// For each router, the first place at which it is mounted.
-    mounts: BTreeMap<&'a str, &'a Mount>,
+    /// For each router, the places at which it is mounted.
+    mounts: BTreeMap<&'a str, Vec<&'a Mount>>,
     pub routes: BTreeSet<SeamId>,
+    /// A route that is served at several paths goes by the first. These are the others.
+    other_paths: BTreeMap<SeamId, SeamId>,
     /// What a fault takes for granted, for each route that is not all there is between its function and its clients.
     doubts: BTreeMap<SeamId, Assumption>,
     /// The answers so far for HTTP seams.
@@ -34,22 +38,50 @@ impl<'a> Names<'a> {
             aliases: &extracted.settings().aliases,
             mounts: BTreeMap::new(),
             routes: BTreeSet::new(),
+            other_paths: BTreeMap::new(),
             doubts: BTreeMap::new(),
             served: RefCell::default(),
         };
         for mount in extracted.facts().flat_map(|facts| &facts.wiring.mounts) {
-            names.mounts.entry(&mount.router).or_insert(mount);
+            let known = names.mounts.entry(&mount.router).or_default();
+            if !known.contains(&mount) {
+                known.push(mount);
+            }
         }
         let (marks, routes): (Vec<&SeamId>, Vec<&SeamId>) =
             extracted.facts().flat_map(|facts| &facts.wiring.routes).partition(|route| route.name() == EVERY_ROUTE);
         let doubted: BTreeSet<&str> = marks.iter().filter_map(|mark| mark.database()).collect();
+        let mut seen = BTreeSet::new();
+        let is_added = |route: &SeamId| route.database().is_some_and(|router| router.starts_with(ADDED_VIEW));
+        let routes: Vec<&SeamId> = routes.into_iter().filter(|route| !is_added(route) || seen.insert(*route)).collect();
+        let sends = extracted.facts().flat_map(|facts| &facts.sends).map(|send| &send.seam);
+        let written: BTreeSet<&SeamId> = sends.filter(|seam| seam.kind() == Kind::Http).collect();
+        // For each path, the routes that are served at it: their first path, whether they are doubted, whether they are pages.
+        let mut served: BTreeMap<SeamId, Vec<(SeamId, bool, bool)>> = BTreeMap::new();
         for route in routes {
-            let outer = names.mounts_of(route).filter_map(|mount| mount.parent.as_deref());
-            let is_doubted = route.database().into_iter().chain(outer).any(|router| doubted.contains(router));
-            if !names.routes.insert(names.mounted(route)) {
-                names.doubts.insert(names.seam(route), Assumption::SameService);
-            } else if is_doubted {
-                names.doubts.insert(names.seam(route), Assumption::BodyIsUnchanged);
+            let (paths, routers) = names.places(route);
+            let is_doubted = routers.iter().any(|router| doubted.contains(router));
+            let is_page = route.database().is_some() && !written.contains(route) && !(is_added(route) && is_doubted);
+            names.routes.insert(paths[0].clone());
+            for path in &paths {
+                served.entry(path.clone()).or_default().push((paths[0].clone(), is_doubted, is_page));
+            }
+        }
+        for (path, routes) in served {
+            if !names.routes.contains(&path) {
+                names.other_paths.insert(path.clone(), routes[0].0.clone());
+            }
+            let seam = names.aliased(names.other_paths.get(&path).unwrap_or(&path));
+            // A client of JSON does not mean a route that only serves a page, but any route may read a request.
+            for side in ["", REQUEST] {
+                let meant: Vec<_> = routes.iter().filter(|(.., is_page)| !is_page || side == REQUEST).collect();
+                let assumption = match meant[..] {
+                    [_, _, ..] => Assumption::SameService,
+                    [(first, ..)] if *first != path && names.routes.contains(&path) => Assumption::SameService,
+                    [(_, true, _)] => Assumption::BodyIsUnchanged,
+                    _ => continue,
+                };
+                names.doubts.insert(http(&format!("{}{side}", seam.name())), assumption);
             }
         }
         names
@@ -57,17 +89,45 @@ impl<'a> Names<'a> {
 
     /// For the seam of a request or of a response.
     pub fn doubt(&self, seam: &SeamId) -> Option<Assumption> {
-        self.doubts.get(&http(seam.name().trim_end_matches(REQUEST))).copied()
+        self.doubts.get(&http(&seam.name().replacen(ANY_HOST, " /", 1))).copied()
     }
 
-    /// The mounts that a route is beneath, the innermost first.
-    fn mounts_of(&self, route: &SeamId) -> impl Iterator<Item = &'a Mount> {
-        let first = route.database().and_then(|router| self.mounts.get(router));
-        std::iter::successors(first, |mount| self.mounts.get(mount.parent.as_deref()?)).take(MOST_MOUNTS).copied()
+    fn aliased(&self, seam: &SeamId) -> SeamId {
+        self.aliases.get(seam).unwrap_or(seam).clone()
+    }
+
+    /// Each path of a route, beneath the prefixes of the routers that it is in, and those routers. There is at least one.
+    fn places<'r>(&self, route: &'r SeamId) -> (Vec<SeamId>, Vec<&'r str>)
+    where
+        'a: 'r,
+    {
+        let (method, path) = route.name().split_once(' ').unwrap_or((route.name(), ""));
+        let (mut paths, mut routers) = (Vec::new(), Vec::new());
+        let (mut pending, mut ends) = (vec![(route.database(), path.to_owned(), 0)], 0);
+        while let Some((router, path, depth)) = pending.pop() {
+            routers.extend(router);
+            match router.and_then(|router| self.mounts.get(router)).filter(|_| depth < MOST_MOUNTS) {
+                Some(mounts) => pending.extend(mounts.iter().rev().map(|mount| {
+                    let beneath = format!("{}{}", mount.prefix, path.strip_prefix(&*mount.dropped).unwrap_or(&path));
+                    (mount.parent.as_deref(), beneath, depth + 1)
+                })),
+                None => {
+                    let seam = http(&format!("{method} {}", if path.is_empty() { "/" } else { &path }));
+                    if !paths.contains(&seam) {
+                        paths.push(seam);
+                    }
+                    ends += 1;
+                    if ends == MOST_PATHS {
+                        break;
+                    }
+                }
+            }
+        }
+        (paths, routers)
     }
 
     pub fn seam(&self, named: &SeamId) -> SeamId {
-        let aliased = |seam: &SeamId| self.aliases.get(seam).unwrap_or(seam).clone();
+        let aliased = |seam: &SeamId| self.aliased(seam);
         if named.kind() != Kind::Http {
             return aliased(named);
         } else if let Some(known) = self.served.borrow().get(named) {
@@ -75,19 +135,9 @@ impl<'a> Names<'a> {
         }
         let (name, side) = named.name().strip_suffix(REQUEST).map_or((named.name(), ""), |name| (name, REQUEST));
         let response = SeamId::new(Kind::Http, name, named.database().map(Name::new));
-        let route = if named.database().is_some() { self.mounted(&response) } else { self.fitting(aliased(&response)) };
+        let route = if named.database().is_some() { self.places(&response).0.remove(0) } else { self.fitting(aliased(&response)) };
         let seam = http(&format!("{}{side}", aliased(&route).name()));
         self.served.borrow_mut().entry(named.clone()).or_insert(seam).clone()
-    }
-
-    /// A route, beneath the prefixes of the routers that it is in.
-    fn mounted(&self, route: &SeamId) -> SeamId {
-        let (method, path) = route.name().split_once(' ').unwrap_or_default();
-        let beneath = |path: String, mount: &Mount| {
-            format!("{}{}", mount.prefix, path.strip_prefix(&*mount.dropped).unwrap_or(&path))
-        };
-        let path = self.mounts_of(route).fold(path.to_owned(), beneath);
-        http(&format!("{method} {}", if path.is_empty() { "/" } else { &path }))
     }
 
     /// The route that serves a client's path: of those that fit, the one with the fewest parameters.
@@ -99,7 +149,9 @@ impl<'a> Names<'a> {
                 && own.clone().count() == asked.count()
                 && own.skip(1).any(|segment| segment != "{}")
         };
-        match self.routes.iter().filter(fits).min_by_key(|route| route.name().matches("{}").count()) {
+        let paths = self.routes.iter().chain(self.other_paths.keys());
+        let best = paths.filter(fits).min_by_key(|route| route.name().matches("{}").count());
+        match best.map(|path| self.other_paths.get(path).unwrap_or(path)) {
             Some(route) if name != asked.name() => at_any_host(route),
             Some(route) => route.clone(),
             None => asked,

@@ -125,7 +125,7 @@ impl Libraries {
             // A method's class makes the object that has it.
             if owner.rsplit('.').next().is_some_and(|class| class.starts_with(char::is_uppercase)) {
                 let made = CallModel { returns: Some(owner.to_owned()), ..CallModel::default() };
-                let constructor = Call::new(&format!("{owner}()"), &made, false)?;
+                let constructor = Call::new(&format!("{owner}(*_, **_)"), &made, false)?;
                 self.calls.entry(owner.into()).or_insert(constructor);
             }
         } else if let Some(package) = name.split('.').next()

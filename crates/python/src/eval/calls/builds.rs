@@ -55,7 +55,15 @@ impl Evaluator<'_> {
             let keywords = Arguments { positional: Vec::new(), ..arguments.clone() };
             body = self.builtin("dict", &keywords, span).unwrap_or(Value::Unset);
         }
-        if status.is_absent() {
+        // `make_response` takes what a route may return, so headers can stand where a status does.
+        if self.is_tuple(&body)
+            && site.call.name.ends_with("make_response")
+            && let Some(pair) = self.list(&body)
+            && let [first, second, ..] = &pair.items[..]
+        {
+            (body, status) = (first.clone(), second.clone());
+        }
+        if status.is_absent() || self.record(&status).is_some_and(|headers| headers.base.is_none()) {
             let usual = if arguments.open { self.unknown() } else { Value::Int(200) };
             status = self.slot(&body, STATUS).unwrap_or(usual);
         }

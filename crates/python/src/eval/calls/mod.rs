@@ -12,5 +12,5 @@ pub(super) mod apply;
 pub(super) mod builds;
 mod inputs;
 mod lookup;
-mod transports;
+pub mod transports;
 mod unfollowed;

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use seamcheck_model::facts::OK_KEY;
 use seamcheck_model::wiring::{Passage, REQUEST};
-use seamcheck_model::{Access, Kind, Text};
+use seamcheck_model::{Access, Guard, Kind, Name, Step, Text};
 
 use super::inputs::Site;
 use crate::eval::Evaluator;
@@ -11,10 +12,11 @@ use crate::eval::machine::alternatives::any_of;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::value::{List, Object, Record, Value, is_encoded};
 use crate::eval::seams::channels::{Naming, url_path};
+use crate::eval::seams::received::ReceivedId;
 use crate::library::{Callback, Direction, Handed, Input, Part};
 
 /// The slot in which an HTTP response keeps the name of its seam.
-const RESPONSE: &str = "<response>";
+pub const RESPONSE: &str = "<response>";
 
 /// Marks a CSV writer that has written its first row.
 const HEADED: &str = "<headed>";
@@ -22,7 +24,7 @@ const HEADED: &str = "<headed>";
 impl Evaluator<'_> {
     fn naming(&mut self, site: Site) -> Naming {
         let model = &site.call.model;
-        let kind = model.kind.unwrap_or(Kind::Topic);
+        let kind = model.kind.unwrap_or(if model.method.is_some() { Kind::Http } else { Kind::Topic });
         Naming { leaf: model.leaf, within: self.given(site, model.within.as_ref()), ..Naming::of(kind) }
     }
 
@@ -31,6 +33,44 @@ impl Evaluator<'_> {
         let value = self.given(site, unless);
         unless.is_some_and(|input| site.arguments.keyword(&input.name).is_some())
             || !value.is_absent() && value.known_str() != Some("false")
+    }
+
+    /// The names of the seams of a request's response, and of its body. `None` if its method cannot be told.
+    fn requested(&mut self, site: Site, url: &Value) -> Option<[Value; 2]> {
+        let (method, span) = (site.call.model.method.as_ref()?, site.span);
+        // Where no parameter has that name, the name is the method itself.
+        let method = match self.given(site, Some(method)) {
+            given if given.is_absent() && site.call.position(&method.name).is_none() => method.name.to_uppercase(),
+            given => given.known_str()?.to_uppercase(),
+        };
+        let within = self.naming(site).within;
+        let (mut base, urls) = (self.spellings(&within, span).remove(0), self.spellings(url, span));
+        // A setting that has no one value.
+        if base.starts_with('$') {
+            base = Name::new("{}");
+        }
+        // A client that is described with no base is handed the path of a route.
+        let whole = |url: &str| {
+            let is_path = site.call.is_users && url.starts_with(char::is_alphanumeric);
+            if base.is_empty() && !is_path || url.contains("://") { url.to_owned() } else { format!("{base}/{url}") }
+        };
+        let paths: Vec<String> = urls.iter().filter_map(|url| url_path(&whole(url))).collect();
+        let name = |path: &String, side: &str| Value::text(Text::new(&format!("{method} {path}{side}"), span));
+        Some(["", REQUEST].map(|side| any_of(paths.iter().map(|path| name(path, side)))))
+    }
+
+    pub fn assume_success(&mut self, response: ReceivedId) {
+        self.assume(response, Guard::Truthy(vec![Step::Key(OK_KEY.into())]));
+    }
+
+    /// What a client gives that makes a request and returns the body. Such a one raises for an error.
+    fn body_of_response(&mut self, site: Site, url: &Value) -> Value {
+        let Some([seams, _]) = self.requested(site, url) else { return self.unknown() };
+        let raw = self.receive(&Naming::of(Kind::Http), &seams, None, site.span);
+        if let Value::Raw(response) = raw {
+            self.assume_success(response);
+        }
+        if site.call.model.raw { raw } else { self.decode(&raw, site.span) }
     }
 
     /// Sends, links and calls back, as far as the model says. `state` is what the call's result will keep.
@@ -44,28 +84,15 @@ impl Evaluator<'_> {
             return;
         }
         let (mut naming, mut to) = (self.naming(site), self.given(site, model.to.as_ref()));
-        if let Some(method) = &model.method {
-            // Where no parameter has that name, the name is the method itself.
-            let method = match self.given(site, Some(method)) {
-                given if given.is_absent() => method.name.to_string(),
-                ref given if let Some(known) = given.known_str() => known.to_uppercase(),
-                _ => {
-                    for value in site.arguments.all() {
-                        self.note_spread(value, span);
-                    }
-                    return;
+        if model.method.is_some() {
+            let Some([response, request]) = self.requested(site, &to) else {
+                for value in site.arguments.all() {
+                    self.note_spread(value, span);
                 }
+                return;
             };
-            let (base, urls) = (self.spellings(&naming.within, span).remove(0), self.spellings(&to, span));
-            let whole = |url: &str| {
-                if base.is_empty() || url.contains("://") { url.to_owned() } else { format!("{base}/{url}") }
-            };
-            let paths: Vec<String> = urls.iter().filter_map(|url| url_path(&whole(url))).collect();
-            let named = |side: &str| {
-                any_of(paths.iter().map(|path| Value::text(Text::new(&format!("{method} {path}{side}"), span))))
-            };
-            state.set(RESPONSE, named(""));
-            (naming.within, to) = (Value::Unset, named(REQUEST));
+            state.set(RESPONSE, response);
+            (naming.within, to) = (Value::Unset, request);
         }
         if model.links.is_some() {
             self.bind_or_subscribe(site, &naming, &to);
@@ -242,6 +269,9 @@ impl Evaluator<'_> {
                 return self.unknown();
             };
             return if model.raw { request.raw } else { request.decoded };
+        }
+        if model.method.is_some() {
+            return self.body_of_response(site, &from);
         }
         if let Some(values) = self.hash_values(site, &from, model.picks.as_ref()) {
             return self.receive(&naming, &values, None, span);

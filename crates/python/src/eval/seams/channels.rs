@@ -36,6 +36,10 @@ pub fn url_path(url: &str) -> Option<String> {
     let url = Hole::show(url.split(['?', '#']).next()?);
     let (host, path) = match url.split_once("://") {
         Some((_, rest)) => rest.split_once('/')?,
+        // The base may end in the slash.
+        None if let Some(path) = url.strip_prefix("{}").filter(|path| path.starts_with(char::is_alphabetic)) => {
+            ("{}", path.contains('/').then_some(path)?)
+        }
         None => url.split_once('/').filter(|(host, _)| matches!(*host, "" | "{}"))?,
     };
     let name = host.split(':').next().unwrap_or("");

@@ -168,7 +168,10 @@ pub(super) fn served_request(eval: &mut Evaluator, span: Span) -> Option<Request
     }
     let raw = eval.receive_from(request_seams(eval), span);
     let request = Request { decoded: eval.decode(&raw, span), raw };
-    if let Value::Raw(_) = request.raw {
+    if let Value::Raw(message) = request.raw {
+        if eval.entry_state_mut::<Serving>().is_request_changed {
+            eval.inbox.doubt(message);
+        }
         eval.entry_state_mut::<Serving>().request = Some(request.clone());
     }
     Some(request)

@@ -1,80 +1,65 @@
 //! What a route answers with: its body and its status.
 
+use std::rc::Rc;
+
 use seamcheck_model::facts::{OK_KEY, STATUS_KEY};
 use seamcheck_model::{Cause, Doubt, Key, Name, Primitive, SeamId, Shape, Span};
 
-use super::routers::Router;
+use super::replies::{is_page, is_reply, status_of};
+use super::routers::Framework;
 use super::{Serving, external};
 use crate::eval::Evaluator;
-use crate::eval::calls::builds::{BODY, REPLY, STATUS};
-use crate::eval::libraries::decorators::Decorator;
+use crate::eval::calls::builds::STATUS;
 use crate::eval::libraries::listed::Listed;
 use crate::eval::libraries::structs::layout::layout_of;
-use crate::eval::libraries::structs::{fields_of, validate};
+use crate::eval::libraries::structs::{fields_of, read_attributes, validate};
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::budget::Bound;
-use crate::eval::machine::hooks::MethodCall;
-use crate::eval::machine::value::{Closure, Value};
+use crate::eval::machine::value::{ClassValue, Closure, Value};
 
 /// The types in a route's annotation that make FastAPI add no key to what it returns.
 const PLAIN_TYPES: Listed = Listed(
     "dict Dict Mapping list List Sequence Any object str int float bool TypedDict Response JSONResponse ORJSONResponse",
 );
 
-/// The members of a response that can be called or set, and leave its body and its status as they are.
-const REPLY_MEMBERS: Listed = Listed(
-    "set_cookie delete_cookie set_etag add_etag call_on_close headers mimetype content_type media_type charset \
-     background expires last_modified location vary cache_control retry_after",
-);
-
-/// The members of `http.HTTPStatus` that routes use.
-const STATUSES: [(&str, i64); 16] = [
-    ("OK", 200),
-    ("CREATED", 201),
-    ("ACCEPTED", 202),
-    ("NO_CONTENT", 204),
-    ("BAD_REQUEST", 400),
-    ("UNAUTHORIZED", 401),
-    ("FORBIDDEN", 403),
-    ("NOT_FOUND", 404),
-    ("CONFLICT", 409),
-    ("GONE", 410),
-    ("UNPROCESSABLE_ENTITY", 422),
-    ("TOO_MANY_REQUESTS", 429),
-    ("INTERNAL_SERVER_ERROR", 500),
-    ("NOT_IMPLEMENTED", 501),
-    ("BAD_GATEWAY", 502),
-    ("SERVICE_UNAVAILABLE", 503),
-];
-
 /// One route of the entry.
 #[derive(Clone)]
 pub(super) struct Served {
     pub seam: SeamId,
-    pub is_fastapi: bool,
+    framework: Framework,
     /// The status that it answers with, unless it names another.
     status: Value,
     /// What a model makes of whatever it returns.
     body: Option<Value>,
+    /// That model, which reads its fields from an object.
+    model: Option<Rc<ClassValue>>,
     /// Nothing that is not understood stands between the function and the client.
     is_plain: bool,
 }
 
 impl Served {
+    pub fn bare(framework: Framework, seam: SeamId, is_plain: bool) -> Served {
+        Served { seam, framework, status: Value::Int(200), body: None, model: None, is_plain }
+    }
+
     pub fn new(
         eval: &mut Evaluator,
         closure: &Closure,
-        route: &Decorator,
-        router: &Router,
+        options: &Arguments,
+        framework: Framework,
         seam: SeamId,
         is_plain: bool,
     ) -> Served {
-        let options = &route.arguments;
-        let body = response_model(eval, closure, options);
-        let is_annotation_used = router.is_fastapi && body.is_none() && options.keyword("response_model").is_none();
+        if framework != Framework::FastApi {
+            return Served::bare(framework, seam, is_plain);
+        }
+        let mut model = None;
+        let body = response_model(eval, closure, options, &mut model);
+        let is_annotation_used = body.is_none() && options.keyword("response_model").is_none();
         Served {
             seam,
-            is_fastapi: router.is_fastapi,
+            framework,
+model,
             status: options.keyword("status_code").cloned().unwrap_or(Value::Int(200)),
             body,
             is_plain: is_plain
@@ -98,7 +83,7 @@ fn has_plain_annotation(eval: &mut Evaluator, closure: &Closure) -> bool {
 }
 
 /// FastAPI passes what a route returns through `response_model`, or else through its annotation.
-fn response_model(eval: &mut Evaluator, closure: &Closure, route: &Arguments) -> Option<Value> {
+fn response_model(eval: &mut Evaluator, closure: &Closure, route: &Arguments, model: &mut Option<Rc<ClassValue>>) -> Option<Value> {
     let (returns, span) = (closure.function.returns.as_ref(), closure.function.span);
     let (class, is_list) = match route.keyword("response_model") {
         Some(Value::None) => return None,
@@ -120,6 +105,7 @@ fn response_model(eval: &mut Evaluator, closure: &Closure, route: &Arguments) ->
     options.keywords.push(("by_alias".into(), span, Value::Bool(true)));
     let unknown = eval.unknown();
     let Value::Class(class) = class else { return Some(unknown) };
+    *model = Some(class.clone());
     let instance = validate(eval, &class, &unknown, span, 0);
     let body = fields_of(eval, &instance, &options, span, 0).unwrap_or(unknown);
     Some(if is_list { eval.list_of(body) } else { body })
@@ -157,7 +143,7 @@ fn by_alias(eval: &mut Evaluator, value: &Value, span: Span, depth: usize) -> Va
 /// Gives FastAPI's `response: Response` a response on which the status can be seen.
 pub(super) fn hand_reply(eval: &mut Evaluator, closure: &Closure, arguments: &mut Arguments) {
     let mut routes = eval.entry_state::<Serving>().into_iter().flat_map(|serving| &serving.routes);
-    let Some(route) = routes.find(|route| route.is_fastapi) else { return };
+    let Some(route) = routes.find(|route| route.framework == Framework::FastApi) else { return };
     let usual = route.status.clone();
     for parameter in &closure.function.parameters {
         if let Some(annotation) = &parameter.annotation
@@ -171,91 +157,29 @@ pub(super) fn hand_reply(eval: &mut Evaluator, closure: &Closure, arguments: &mu
     }
 }
 
-fn is_reply(eval: &Evaluator, value: &Value) -> bool {
-    eval.object(value).is_some_and(|object| object.library_type.as_deref() == Some(REPLY))
-}
-
-pub(super) fn is_refusal(eval: &Evaluator, value: &Value) -> bool {
-    is_reply(eval, value) && eval.slot(value, STATUS).as_ref().and_then(status_of).is_some_and(|status| status >= 400)
-}
-
-/// Something that is not modelled is done to a response.
-fn doubt_reply(eval: &mut Evaluator, reply: &Value, span: Span) {
-    let doubt = Doubt::new(Cause::Open, "the response may be changed in a way that is not followed").at(span);
-    let (body, status) = (Value::Encoded(eval.shape(reply, span, 0).unsure(&doubt).into()), eval.unknown());
-    eval.change_object(reply, |reply| {
-        reply.set(BODY, body);
-        reply.set(STATUS, status);
-    });
-}
-
-pub(super) fn reply_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
-    if !is_reply(eval, call.receiver) {
-        return None;
-    }
-    if !REPLY_MEMBERS.has(call.name) && !matches!(call.name.as_str(), "get_data" | "get_json") {
-        doubt_reply(eval, call.receiver, call.span);
-    }
-    Some(eval.unknown())
-}
-
-pub(super) fn set_on_reply(eval: &mut Evaluator, owner: &Value, name: &str, value: &Value, span: Span) -> bool {
-    for (_, reply) in owner.alternatives() {
-        match name {
-            _ if !is_reply(eval, reply) => {}
-            "status" => eval.change_object(reply, |reply| reply.set(STATUS, value.clone())),
-            name if name == STATUS || REPLY_MEMBERS.has(name) => {}
-            _ => doubt_reply(eval, reply, span),
-        }
-    }
-    false
-}
-
-pub(super) fn hand_over_reply(eval: &mut Evaluator, value: &Value, span: Span, _: &str, _: Cause) -> bool {
-    let is_reply = is_reply(eval, value);
-    if is_reply {
-        doubt_reply(eval, value, span);
-    }
-    is_reply
-}
-
-pub(super) fn reply_shape(eval: &mut Evaluator, value: &Value, span: Span) -> Option<Shape> {
-    if is_reply(eval, value) { Some(eval.shape(&eval.slot(value, BODY)?, span, 0)) } else { None }
-}
-
-fn status_of(status: &Value) -> Option<i64> {
-    match status {
-        Value::Int(status) => Some(*status),
-        // Flask takes "404 NOT FOUND".
-        Value::Str(_) => status.known_str()?.split(' ').next()?.parse().ok(),
-        Value::External(name) => {
-            let name = name.trim_end_matches(".value").rsplit('.').next()?;
-            match name.strip_prefix("HTTP_") {
-                Some(rest) => rest.split('_').next()?.parse().ok(),
-                None => STATUSES.iter().find(|(own, _)| *own == name).map(|(_, status)| *status),
-            }
-        }
-        _ => None,
-    }
-}
-
 /// The body and the status that a function's result makes.
 fn parts(eval: &mut Evaluator, route: &Served, reply: Option<&Value>, result: &Value, span: Span) -> (Value, Value) {
     // Flask takes a status after the body, and headers after either. To FastAPI that is a list like any other.
     let pair = eval.list(result).filter(|list| list.rest.is_none() && matches!(list.items.len(), 2 | 3));
     if let Some(pair) = pair
-        && !route.is_fastapi
-        && eval.record(&pair.items[1]).is_none()
+        && route.framework == Framework::Flask
+        && eval.is_tuple(result)
     {
-        return (pair.items[0].clone(), pair.items[1].clone());
+        let is_headers = eval.contents(&pair.items[1]).is_some() || eval.record(&pair.items[1]).is_some_and(|own| own.base.is_none());
+        let usual = || eval.slot(&pair.items[0], STATUS).unwrap_or(Value::Int(200));
+        return (pair.items[0].clone(), if is_headers { usual() } else { pair.items[1].clone() });
     }
     // A response that the route made itself goes out as it is.
     if is_reply(eval, result) {
         return (result.clone(), eval.slot(result, STATUS).unwrap_or(Value::ANONYMOUS));
     }
+    if let Some(model) = &route.model {
+        let one = if eval.contents(result).is_some() { eval.some_item(result, span) } else { result.clone() };
+        read_attributes(eval, model, &one, 0);
+    }
     let body = match &route.body {
         Some(modelled) => modelled.clone(),
-        None if route.is_fastapi => by_alias(eval, result, span, 0),
+        None if route.framework == Framework::FastApi => by_alias(eval, result, span, 0),
         None => result.clone(),
     };
     (body, reply.and_then(|reply| eval.slot(reply, STATUS)).unwrap_or_else(|| route.status.clone()))
@@ -292,6 +216,9 @@ pub(super) fn respond_with(eval: &mut Evaluator, result: &Value, span: Span) {
     for route in &serving.routes {
         eval.each(result, |eval, result| {
             let (body, status) = parts(eval, route, serving.reply.as_ref(), result, span);
+            if is_page(eval, &body) {
+                return Value::Unset;
+            }
             // A status goes with the body of its own branch. Where nothing says which that is, it is not known.
             let is_paired =
                 status.alternatives().count() == 1 || status.alternatives().all(|(when, _)| !when.is_empty());

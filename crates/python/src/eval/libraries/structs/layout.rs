@@ -32,6 +32,8 @@ const PLAIN_SPECIALS: &str = "__str__ __repr__ __format__ __eq__ __ne__ __lt__ _
     __len__ __contains__ __getitem__ __setitem__ __call__ __add__ __sub__ __enter__ __exit__ \
     __get_pydantic_json_schema__ __modify_schema__";
 
+const VERSION_2: [&str; 5] = ["field_validator", "model_validator", "field_serializer", "model_serializer", "computed_field"];
+
 /// What makes fields of a class's attributes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -65,6 +67,8 @@ pub(in crate::eval::libraries) struct Layout<'a> {
     pub(super) has_computed: bool,
     /// A field that it is not given may come from the environment.
     pub(super) has_other_sources: bool,
+    /// It has a setting or a decorator that only pydantic 2 has.
+    pub(super) is_version_2: bool,
     pub(super) keeps_extras: bool,
     pub(super) takes_names: bool,
     pub(super) dumps_aliases: bool,
@@ -345,6 +349,11 @@ pub(in crate::eval::libraries) fn layout_of<'c, 'p: 'c>(
     }
     // A base's validator sees the fields of the classes that derive from it.
     for statement in classes.iter().flat_map(|own| &own.class.body) {
+        layout.is_version_2 |= match statement {
+            Stmt::Function(method) => method.is_decorated(&VERSION_2),
+            Stmt::Assign { targets, .. } => targets[0].last_name().is_some_and(|name| name == "model_config"),
+            _ => false,
+        };
         if let Stmt::Function(method) = statement {
             layout.note_method(method, layout.is_model);
         }

@@ -6,7 +6,7 @@ pub(super) mod layout;
 
 use std::rc::Rc;
 
-use seamcheck_model::{Access, Guard, Primitive, Span, Text};
+use seamcheck_model::{Access, Guard, Name, Primitive, Span, Text};
 
 use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;
@@ -24,6 +24,12 @@ use layout::{Kind, Layout, layout_of};
 
 /// The options of `model_validate` and its like that leave the same keys required.
 const VALIDATE: Signature = Signature("obj * strict context from_attributes");
+
+#[derive(Default)]
+struct Validating {
+    /// A method that only pydantic 2 has is taking in a message.
+    by_version_2: bool,
+}
 
 pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.instance.push(new_struct);
@@ -91,7 +97,7 @@ pub(super) fn struct_method(eval: &mut Evaluator, call: MethodCall) -> Option<Va
         ("model_dump" | "dict" | "_asdict" | "model_dump_json" | "json", Value::Ref(_), None) => {
             dump_method(eval, own, name, arguments, span)
         }
-        ("model_validate" | "parse_obj" | "model_validate_json" | "parse_raw", Value::Class(_), Some(input)) => {
+        ("model_validate" | "from_orm" | "parse_obj" | "model_validate_json" | "parse_raw", Value::Class(_), Some(input)) => {
             layout_of(eval, &class).filter(|layout| layout.is_model)?;
             if !VALIDATE.bind(arguments).is_understood() {
                 eval.note_spread(input, span);
@@ -99,7 +105,15 @@ pub(super) fn struct_method(eval: &mut Evaluator, call: MethodCall) -> Option<Va
                 eval.admit_extras(&instance);
                 return Some(instance);
             }
-            Some(eval.dispatch(input, |eval, input| validate(eval, &class, input, span, 0)))
+            let is_version_2 = name.starts_with("model_") && eval.holds_message(input);
+            if is_version_2 {
+                eval.entry_state_mut::<Validating>().by_version_2 = true;
+            }
+            let instance = eval.dispatch(input, |eval, input| validate(eval, &class, input, span, 0));
+            if is_version_2 {
+                eval.entry_state_mut::<Validating>().by_version_2 = false;
+            }
+            Some(instance)
         }
         _ => None,
     }
@@ -111,6 +125,7 @@ pub(super) fn validate(eval: &mut Evaluator, class: &Rc<ClassValue>, input: &Val
     if layout_of(eval, class).is_some_and(|layout| layout.kind == Kind::Root) {
         return validated(eval, class, &Arguments::of([input]), span, depth).unwrap_or_else(|| eval.unknown());
     }
+    read_attributes(eval, class, &input, depth);
     let record = eval.record(&input);
     if eval.is_row(&input) {
         eval.note_spread(&input, span);
@@ -123,6 +138,47 @@ pub(super) fn validate(eval: &mut Evaluator, class: &Rc<ClassValue>, input: &Val
         ..Arguments::default()
     };
     validated(eval, class, &arguments, span, depth).unwrap_or_else(|| eval.unknown())
+}
+
+/// A model that is made from an object reads an attribute for each of its fields.
+pub(super) fn read_attributes(eval: &mut Evaluator, class: &Rc<ClassValue>, input: &Value, depth: usize) {
+    if Bound::StructDepth.is_passed(depth) || !input.alternatives().any(|(_, one)| is_instance(eval, one)) {
+        return;
+    }
+    let Some(layout) = layout_of(eval, class).filter(|own| own.is_model && own.is_understood() && !own.rewrites_input) else {
+        return;
+    };
+    for field in layout.fields.iter().filter(|field| field.is_named) {
+        let alias = field.aliases[0].as_ref();
+        let name = alias.map_or_else(|| field.name.clone(), |alias| alias.as_str().into());
+        let is_sure = field.required && (layout.is_version_2 || !field.may_be_none) && !(alias.is_some() && layout.takes_names);
+        let value = attribute_of(eval, input, &name, alias.and_then(Text::first_span).unwrap_or(field.span), is_sure);
+        if let Some(annotation) = field.annotation.filter(|own| !own.is_union && !field.is_rewritten_first)
+            && let Value::Class(inner) = eval.in_scope(field.type_scope, annotation.item.as_ref().unwrap_or(&annotation.class))
+        {
+            let one = if annotation.item.is_some() { eval.some_item(&value, field.span) } else { value };
+            read_attributes(eval, &inner, &one, depth + 1);
+        }
+    }
+}
+
+/// Whether a value is an object whose attributes may be reads, as those of an ORM's instance are.
+fn is_instance(eval: &Evaluator, value: &Value) -> bool {
+    matches!(value, Value::Library(_)) || eval.object(value).is_some_and(|object| object.class.is_some())
+}
+
+/// An attribute that a serializer takes from an object. Unless `is_sure`, it can do without.
+pub(super) fn attribute_of(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, is_sure: bool) -> Value {
+    eval.each(owner, |eval, owner| {
+        if !is_instance(eval, owner) {
+            return eval.unknown();
+        }
+        let handled = eval.context.handled.len();
+        eval.context.handled.extend((!is_sure).then(|| "AttributeError".into()));
+        let value = eval.attribute(owner, name, span);
+        eval.context.handled.truncate(handled);
+        value
+    })
 }
 
 /// An instance of a pydantic model, or of any class with fields that is made from a message.
@@ -178,7 +234,8 @@ fn validated(
 fn read_declared(eval: &mut Evaluator, message: &Value, field: &Field, layout: &Layout) -> Value {
     let name = Text::new(field.name, field.span);
     // In pydantic 1, `Optional[int]` with no default may be left out.
-    let may_be_none = layout.is_model && field.may_be_none;
+    let is_version_2 = layout.is_version_2 || eval.entry_state::<Validating>().is_some_and(|own| own.by_version_2);
+    let may_be_none = layout.is_model && field.may_be_none && !is_version_2;
     let mut read = |key: Text, is_required: bool| {
         let (at, access) =
             (key.first_span().unwrap_or(field.span), if is_required { Access::Required } else { Access::Guarded });

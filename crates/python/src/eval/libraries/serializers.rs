@@ -1,5 +1,0 @@
-//! Serializers.
-
-use crate::eval::machine::hooks::Hooks;
-
-pub(super) fn add_hooks(_: &mut Hooks) {}
