@@ -62,6 +62,9 @@ pub const REQUEST: &str = "[request]";
 /// As the name of one of a router's routes, this says that something may change the bodies or the paths of them all.
 pub const EVERY_ROUTE: &str = "*";
 
+/// The same, where only their paths are in doubt.
+pub const EVERY_PATH: &str = "*/";
+
 /// The start of the name of a router that stands for one call that adds a view. Several files may report its routes.
 pub const ADDED_VIEW: &str = "view at ";
 

@@ -3,7 +3,7 @@
 use seamcheck_model::{Access, Assumption, Candidate, Kind};
 
 use crate::link::Messages;
-use crate::link::naming::ANY_HOST;
+use crate::link::naming::{ANY_HOST, is_telling};
 
 /// The names that unrelated programs give to unrelated files.
 const COMMON_FILES: [&str; 20] = [
@@ -32,10 +32,8 @@ const COMMON_FILES: [&str; 20] = [
 /// The segments of a path, beside `api` and a version, from which on two services are unlikely to share it by chance.
 const TELLING_SEGMENTS: usize = 3;
 
-fn is_telling(route: &str) -> bool {
-    let is_version = |segment: &str| segment.trim_start_matches('v').starts_with(|letter: char| letter.is_ascii_digit());
-    let own = route.split('/').skip(1).filter(|segment| !matches!(*segment, "{}" | "api" | "rest") && !is_version(segment));
-    own.count() >= TELLING_SEGMENTS
+fn is_distinct(route: &str) -> bool {
+    route.split('/').skip(1).filter(|segment| is_telling(segment)).count() >= TELLING_SEGMENTS
 }
 
 /// Adds to a fault what it takes for granted about the writers that it was held against.
@@ -53,7 +51,7 @@ pub(super) fn assume_same_seam(candidate: &mut Candidate, messages: &Messages) {
         Kind::File if name.starts_with("{}/") => Assumption::SameFolder,
         Kind::File if is_scratch() && own.iter().any(|(call, _)| call.file != read.span.file) => Assumption::SameFile,
         // A route that passes a request on to another service often has that service's path.
-        Kind::Http if name.contains(ANY_HOST) && (!is_telling(name) || own.iter().any(|(call, _)| call.file == read.span.file)) => Assumption::SameHost,
+        Kind::Http if name.contains(ANY_HOST) && (!is_distinct(name) || own.iter().any(|(call, _)| call.file == read.span.file)) => Assumption::SameHost,
         Kind::Asset if is_scattered() => Assumption::SameAsset,
         Kind::Xcom if name.split('.').next().is_some_and(|dag| dag.contains("{}")) && is_scattered() => {
             Assumption::SameDag

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use seamcheck_model::wiring::{ADDED_VIEW, EVERY_ROUTE, Mount, REQUEST};
+use seamcheck_model::wiring::{ADDED_VIEW, EVERY_PATH, EVERY_ROUTE, Mount, REQUEST};
 use seamcheck_model::{Assumption, Kind, Name, SeamId};
 
 use crate::extract::Extracted;
@@ -24,6 +24,8 @@ pub(crate) struct Names<'a> {
     other_paths: BTreeMap<SeamId, SeamId>,
     /// What a fault takes for granted, for each route that is not all there is between its function and its clients.
     doubts: BTreeMap<SeamId, Assumption>,
+    /// The routes beneath a prefix that is not known.
+    moved: BTreeSet<SeamId>,
     /// The answers so far for HTTP seams.
     served: RefCell<BTreeMap<SeamId, SeamId>>,
 }
@@ -40,6 +42,7 @@ impl<'a> Names<'a> {
             routes: BTreeSet::new(),
             other_paths: BTreeMap::new(),
             doubts: BTreeMap::new(),
+            moved: BTreeSet::new(),
             served: RefCell::default(),
         };
         for mount in extracted.facts().flat_map(|facts| &facts.wiring.mounts) {
@@ -49,8 +52,10 @@ impl<'a> Names<'a> {
             }
         }
         let (marks, routes): (Vec<&SeamId>, Vec<&SeamId>) =
-            extracted.facts().flat_map(|facts| &facts.wiring.routes).partition(|route| route.name() == EVERY_ROUTE);
-        let doubted: BTreeSet<&str> = marks.iter().filter_map(|mark| mark.database()).collect();
+            extracted.facts().flat_map(|facts| &facts.wiring.routes).partition(|route| matches!(route.name(), EVERY_ROUTE | EVERY_PATH));
+        let [doubted, moved] = [EVERY_ROUTE, EVERY_PATH].map(|name| {
+            marks.iter().filter(|mark| mark.name() == name).filter_map(|mark| mark.database()).collect::<BTreeSet<&str>>()
+        });
         let mut seen = BTreeSet::new();
         let is_added = |route: &SeamId| route.database().is_some_and(|router| router.starts_with(ADDED_VIEW));
         let routes: Vec<&SeamId> = routes.into_iter().filter(|route| !is_added(route) || seen.insert(*route)).collect();
@@ -62,6 +67,9 @@ impl<'a> Names<'a> {
             let (paths, routers) = names.places(route);
             let is_doubted = routers.iter().any(|router| doubted.contains(router));
             let is_page = route.database().is_some() && !written.contains(route) && !(is_added(route) && is_doubted);
+            if routers.iter().any(|router| moved.contains(router)) {
+                names.moved.insert(names.aliased(&paths[0]));
+            }
             names.routes.insert(paths[0].clone());
             for path in &paths {
                 served.entry(path.clone()).or_default().push((paths[0].clone(), is_doubted, is_page));
@@ -89,7 +97,10 @@ impl<'a> Names<'a> {
 
     /// For the seam of a request or of a response.
     pub fn doubt(&self, seam: &SeamId) -> Option<Assumption> {
-        self.doubts.get(&http(&seam.name().replacen(ANY_HOST, " /", 1))).copied()
+        // To a client whose base is not known, a prefix is just more of that base.
+        let is_moved = self.moved.contains(&http(seam.name().trim_end_matches(REQUEST)));
+        let own = self.doubts.get(&http(&seam.name().replacen(ANY_HOST, " /", 1))).copied();
+        own.or(is_moved.then_some(Assumption::BodyIsUnchanged))
     }
 
     fn aliased(&self, seam: &SeamId) -> SeamId {
@@ -140,6 +151,26 @@ impl<'a> Names<'a> {
         self.served.borrow_mut().entry(named.clone()).or_insert(seam).clone()
     }
 
+    /// The one route whose path ends in what a client adds to a base URL that is not known. What the base would have
+    /// to hold must say little, as `/api/v2` does, or else the rest must say much.
+    fn ending_in(&self, asked: &str) -> Option<&SeamId> {
+        let (method, asked) = asked.split_once(" /")?;
+        let asked: Vec<&str> = asked.split('/').collect();
+        let fits = |route: &&SeamId| {
+            let Some((_, own)) = route.name().split_once(" /").filter(|(own, _)| *own == method) else { return false };
+            let own: Vec<&str> = own.split('/').collect();
+            let Some((base, rest)) = own.len().checked_sub(asked.len()).map(|at| own.split_at(at)) else { return false };
+            let least = if base.iter().copied().any(is_telling) { 2 } else { 1 };
+            rest.iter().zip(&asked).all(|(own, asked)| own == asked || *own == "{}")
+                && rest.first() == asked.first()
+                && rest.iter().filter(|own| is_telling(own)).count() >= least
+        };
+        let paths = self.routes.iter().chain(self.other_paths.keys()).filter(fits);
+        let mut found: Vec<&SeamId> = paths.map(|path| self.other_paths.get(path).unwrap_or(path)).collect();
+        found.dedup();
+        if let [only] = found[..] { Some(only) } else { None }
+    }
+
     /// The route that serves a client's path: of those that fit, the one with the fewest parameters.
     fn fitting(&self, asked: SeamId) -> SeamId {
         let name = asked.name().replacen(ANY_HOST, " /", 1);
@@ -151,12 +182,18 @@ impl<'a> Names<'a> {
         };
         let paths = self.routes.iter().chain(self.other_paths.keys());
         let best = paths.filter(fits).min_by_key(|route| route.name().matches("{}").count());
+        let best = best.or_else(|| if name == asked.name() { None } else { self.ending_in(&name) });
         match best.map(|path| self.other_paths.get(path).unwrap_or(path)) {
             Some(route) if name != asked.name() => at_any_host(route),
             Some(route) => route.clone(),
             None => asked,
         }
     }
+}
+
+/// Whether a segment of a path tells one service from another, as a parameter, `api` and a version do not.
+pub(crate) fn is_telling(segment: &str) -> bool {
+    !matches!(segment, "{}" | "api" | "rest") && !segment.trim_start_matches('v').starts_with(|one: char| one.is_ascii_digit())
 }
 
 pub(crate) fn at_any_host(route: &SeamId) -> SeamId {

@@ -49,10 +49,14 @@ impl Evaluator<'_> {
         if base.starts_with('$') {
             base = Name::new("{}");
         }
-        // A client that is described with no base is handed the path of a route.
-        let whole = |url: &str| {
-            let is_path = site.call.is_users && url.starts_with(char::is_alphanumeric);
-            if base.is_empty() && !is_path || url.contains("://") { url.to_owned() } else { format!("{base}/{url}") }
+        let whole = |url: &str| match base.as_str() {
+            _ if url.contains("://") => url.to_owned(),
+            // A client that is described with no base is handed the path of a route.
+            "" if site.call.is_users && url.starts_with(char::is_alphanumeric) => format!("/{url}"),
+            // Any other that takes a bare path was given a base somewhere.
+            "" if !site.call.is_users && url.starts_with('/') => format!("{{}}{url}"),
+            "" => url.to_owned(),
+            base => format!("{base}/{url}"),
         };
         let paths: Vec<String> = urls.iter().filter_map(|url| url_path(&whole(url))).collect();
         let name = |path: &String, side: &str| Value::text(Text::new(&format!("{method} {path}{side}"), span));

@@ -12,7 +12,7 @@ use crate::eval::libraries::listed::Listed;
 use crate::eval::machine::hooks::{LibraryValue, MethodCall};
 use crate::eval::machine::value::{ClassValue, Closure, Keywords, Value};
 
-const PACKAGES: Listed = Listed("flask flask_restful flask_restx aiohttp django rest_framework");
+const PACKAGES: Listed = Listed("flask flask_restful aiohttp django rest_framework");
 /// The bases that call a handler by its method's name, and send what it returns.
 const PLAIN_BASES: Listed = Listed(
     "View MethodView Resource APIView GenericAPIView ViewSet GenericViewSet ViewSetMixin LoginRequiredMixin \
@@ -128,7 +128,7 @@ pub(super) fn serve(eval: &mut Evaluator, added: &Added) -> bool {
             eval.change_object(&instance, |object| object.set("action", Value::text(Text::new(name, added.span))));
         }
         let own = own_method(eval, &view.class, name);
-        let handler = own.map_or_else(|| Handler::Inherited(name.clone()), Handler::Function);
+        let handler = own.map_or_else(|| Handler::Inherited(name.clone()), |own| Handler::Function(own, Some(instance.clone())));
         views::call(eval, added, method, handler, Some(&instance), passage);
     }
     true

@@ -6,7 +6,7 @@ use crate::eval::Evaluator;
 use crate::eval::calls::transports::RESPONSE;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::decisions::some_kind;
-use crate::eval::machine::hooks::{MethodCall, Operation};
+use crate::eval::machine::hooks::{Annotated, MethodCall, Operation};
 use crate::eval::machine::value::Value;
 
 fn is_response(eval: &Evaluator, value: &Value) -> bool {
@@ -94,4 +94,28 @@ pub(super) fn url_join(eval: &mut Evaluator, name: &str, arguments: &Arguments, 
     let base = &base[..end.map_or(base.len(), |end| host + end)];
     eval.note_spread(&arguments.positional[0], span);
     Some(Value::text(Text::new(&format!("{base}/{}", path.trim_start_matches('/')), span)))
+}
+
+/// A session's `get` and its like go through `request`, where a class of the estate's may add its base URL.
+pub(super) fn own_request(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
+    let MethodCall { receiver, name, arguments, span, .. } = call;
+    if !matches!(name.as_str(), "get" | "post" | "put" | "patch" | "delete") {
+        return None;
+    }
+    eval.object(receiver).filter(|object| object.library_type.as_deref() == Some("Http.Client"))?;
+    let session = if let Value::Super(proxy) = receiver { &proxy.receiver } else { receiver };
+    let request = eval.class_member(session, &"request".into(), span)?;
+    let mut arguments = arguments.clone();
+    arguments.positional.insert(0, Value::text(Text::new(&name.to_uppercase(), span)));
+    Some(eval.call(&request, arguments, span))
+}
+
+/// A session of aiohttp that was made elsewhere may raise for an error by itself.
+pub(super) fn any_session(eval: &mut Evaluator, class: &Value, place: Annotated, span: Span) -> Option<Value> {
+    let Value::External(name) = class else { return None };
+    if place != Annotated::Whole || !name.starts_with("aiohttp.") || !name.ends_with(".ClientSession") {
+        return None;
+    }
+    let keywords = vec![("raise_for_status".into(), span, eval.unknown())];
+    Some(eval.call_external(name, Arguments { keywords, ..Arguments::unknown() }, span))
 }

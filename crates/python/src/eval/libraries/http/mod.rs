@@ -68,6 +68,8 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.unknown_method.push(rest::register);
     hooks.unknown_method.push(rest::inherited_method);
     hooks.unknown_method.push(clients::response_method);
+    hooks.unknown_method.push(clients::own_request);
+    hooks.annotation.push(clients::any_session);
     hooks.unseen_result.push(clients::guessed_response);
     hooks.attribute.push(views::served_method);
     hooks.attribute.push(routers::router_attribute);

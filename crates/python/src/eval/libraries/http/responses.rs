@@ -195,6 +195,13 @@ fn respond(eval: &mut Evaluator, route: &Served, body: &Value, status: Option<i6
         let why = "a decorator, an option or the annotation of the route may change what it returns";
         shape = shape.unsure(&Doubt::new(Cause::Open, why).at(span));
     }
+    // As in `found = {}`, which a branch may replace. Its reader tests the whole, often where that cannot be seen.
+    if let Shape::Either(shapes) = &mut shape {
+        let doubt = Doubt::new(Cause::Conditional, "the route answers with an empty body on one branch").at(span);
+        for empty in shapes.iter_mut().filter(|one| matches!(one, Shape::Record { keys, origin: None, .. } if keys.is_empty())) {
+            *empty = empty.unsure(&doubt);
+        }
+    }
     let mut pending = vec![shape];
     while let Some(mut shape) = pending.pop() {
         match &mut shape {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use seamcheck_model::wiring::{EVERY_ROUTE, Mount};
+use seamcheck_model::wiring::{EVERY_PATH, EVERY_ROUTE, Mount};
 use seamcheck_model::{Hole, Kind, Name, SeamId, Span, paths};
 
 use super::responses::is_json_class;
@@ -109,7 +109,11 @@ pub(super) fn router_for(eval: &mut Evaluator, value: &Value, hint: Option<&Name
 
 /// Something that is not understood may change any body of a router, or the path that it is served at.
 pub(super) fn doubt_site(eval: &mut Evaluator, site: Name) {
-    let every = SeamId::new(Kind::Http, EVERY_ROUTE, Some(site));
+    mark(eval, site, EVERY_ROUTE);
+}
+
+fn mark(eval: &mut Evaluator, site: Name, mark: &str) {
+    let every = SeamId::new(Kind::Http, mark, Some(site));
     eval.recorder.note_event();
     eval.recorder.wire(|wiring| {
         if !wiring.routes.contains(&every) {
@@ -178,12 +182,12 @@ fn add_view(eval: &mut Evaluator, router: &Router, verb: &str, arguments: &Argum
     }
 }
 
-/// A class beneath aiohttp's `@routes.view(…)`, or Flask-RESTX's `@api.route(…)`.
+/// A class beneath aiohttp's `@routes.view(…)`, or Flask-RESTful's `@api.resource(…)`.
 pub(super) fn decorated_class(eval: &mut Evaluator, class: &Rc<ClassValue>) {
     for decorator in &class.class.decorators {
         if let ExprKind::Call(callee, written) = &decorator.kind
             && let ExprKind::Attribute(owner, name, _) = &callee.kind
-            && matches!(name.as_str(), "view" | "route" | "resource")
+            && matches!(name.as_str(), "view" | "resource")
             && let Some(scope) = eval.scopes[class.scope].parent
             && let owner = eval.in_scope(scope, owner)
             && let Some(router) = router_of(eval, &owner, decorator.span)
@@ -235,7 +239,6 @@ pub(super) fn router_method(eval: &mut Evaluator, call: MethodCall) -> Option<Va
     let (child, prefix) = match name.as_str() {
         "register_blueprint" => (arguments.given(0, "blueprint"), keyword("url_prefix")),
         "include_router" => (arguments.given(0, "router"), keyword("prefix")),
-        "add_namespace" => (arguments.given(0, "ns"), arguments.given(1, "path")),
         "mount" => (arguments.given(1, "app"), arguments.given(0, "path")),
         "add_subapp" => (arguments.given(1, "subapp"), arguments.given(0, "prefix")),
         "add_routes" => (arguments.given(0, "routes"), Value::Unset),
@@ -257,13 +260,16 @@ pub(super) fn router_method(eval: &mut Evaluator, call: MethodCall) -> Option<Va
         }
     };
     // A blueprint's own prefix gives way to the one that it is registered with.
-    let replaces = matches!(name.as_str(), "register_blueprint" | "add_namespace") && !prefix.is_absent();
+    let replaces = name == "register_blueprint" && !prefix.is_absent();
     let (prefix, is_known) = prefix_of(eval, &prefix, span);
     for (child, _) in leaves_of(eval, &child, span) {
         if let Some(Definition { verb, arguments, span }) = child.of() {
             add_view(eval, &router, verb, arguments, *span);
         } else if let Some(child) = router_of(eval, &child, span) {
-            if !is_known || !MOUNT_OPTIONS.covers(arguments, 3) {
+            if !is_known {
+                mark(eval, child.site.clone(), EVERY_PATH);
+            }
+            if !MOUNT_OPTIONS.covers(arguments, 3) {
                 doubt(eval, &child);
             }
             mount(eval, &router, &child, &prefix, replaces);

@@ -100,7 +100,10 @@ pub(super) fn new_route(eval: &mut Evaluator, added: &Added, method: &str) -> Op
 
 pub(super) fn serve(eval: &mut Evaluator, added: &Added) {
     match &added.view {
-        Value::Function(closure) => serve_function(eval, added, closure),
+        Value::Function(closure) => serve_function(eval, added, closure, None),
+        Value::Partial(bound) if let (Value::Function(method), [owner]) = (&bound.callee, &bound.positional[..]) => {
+            serve_function(eval, added, method, Some(owner))
+        }
         _ if classes::serve(eval, added) => {}
         // It is not followed, but no other route is to be taken for it.
         _ => {
@@ -144,14 +147,15 @@ fn declared_methods(eval: &mut Evaluator, closure: &Closure) -> Option<Vec<Name>
     function.is_decorated(&["require_POST"]).then(|| vec!["POST".into()])
 }
 
-fn serve_function(eval: &mut Evaluator, added: &Added, closure: &Rc<Closure>) {
+fn serve_function(eval: &mut Evaluator, added: &Added, closure: &Rc<Closure>, owner: Option<&Value>) {
     let declared = added.methods.clone().or_else(|| declared_methods(eval, closure));
     let takes_any = declared.is_none() && added.router.framework == Framework::Django;
     let is_rest = closure.function.is_decorated(&["api_view"]);
     let passage = if is_rest { django::rendering(eval, None, added.span) } else { Passage::Plain };
     for method in declared.unwrap_or_else(|| usual_methods(added)) {
-        // A view that never looks at its request's method or body is one for GET, whatever else would reach it.
-        if !call(eval, added, &method, Handler::Function(closure.clone()), None, passage) && takes_any {
+        let uses_method = call(eval, added, &method, Handler::Function(closure.clone(), owner.cloned()), None, passage);
+        // Django hands a function any method. One that does not ask which is taken to be for the usual two.
+        if takes_any && method == "POST" && !uses_method {
             break;
         }
     }
@@ -167,7 +171,8 @@ pub(super) enum Passage {
 }
 
 pub(super) enum Handler {
-    Function(Rc<Closure>),
+    /// With the first argument, if it is a method.
+    Function(Rc<Closure>, Option<Value>),
     /// A method that the library gives the view's class.
     Inherited(Name),
 }
@@ -186,7 +191,8 @@ pub(super) fn wrapping_of(eval: &mut Evaluator, closure: &Closure) -> Wrapping {
 }
 
 pub(super) fn are_listed(decorators: &[Expr]) -> bool {
-    decorators.iter().all(|one| is_listed(one) || one.last_name().is_some_and(|name| name == "extend_schema_view"))
+    let is_for_class = |name: &Name| matches!(name.as_str(), "extend_schema_view" | "view" | "resource");
+    decorators.iter().all(|one| is_listed(one) || one.last_name().is_some_and(is_for_class))
 }
 
 /// `csrf_exempt(view)` is the view, and `cache_page(60)` is something that gives it back.
@@ -218,7 +224,15 @@ pub(super) fn hand_request(closure: &Closure, arguments: &mut Arguments, request
     }
 }
 
-/// Serves one method. True if the view has looked at the method or at the body of its request.
+/// Most of a site's views make pages, and to call them again would only cost time.
+fn only_renders(closure: &Closure) -> bool {
+    let called = &closure.function.methods_called;
+    let may_make_json = |name: &Name| name == "Response" || name == "dumps" || name.to_ascii_lowercase().contains("json");
+    called.iter().any(|name| name == "render" || name == "TemplateResponse")
+        && !called.iter().any(may_make_json)
+}
+
+/// Serves one method. True if the view has asked which that is.
 pub(super) fn call(
     eval: &mut Evaluator,
     added: &Added,
@@ -228,6 +242,9 @@ pub(super) fn call(
     passage: Passage,
 ) -> bool {
     let Some(seam) = new_route(eval, added, method) else { return true };
+    if added.router.framework == Framework::Django && matches!(&handler, Handler::Function(closure, _) if only_renders(closure)) {
+        return false;
+    }
     let (framework, span) = (added.router.framework, added.span);
     let run = |eval: &mut Evaluator| {
         let request = new_request(eval, framework);
@@ -237,11 +254,11 @@ pub(super) fn call(
         eval.entry_state_mut::<Serving>().method = Some(method.clone());
         let is_plain = passage == Passage::Plain && ROUTE_OPTIONS.covers(&added.options, 3);
         let (mut result, at) = match &handler {
-            Handler::Function(closure) => {
+            Handler::Function(closure, owner) => {
                 let wrapping = wrapping_of(eval, closure);
                 let served = Served::new(eval, closure, &added.options, framework, seam, is_plain && wrapping.keeps_result);
                 eval.entry_state_mut::<Serving>().routes.push(served);
-                let mut arguments = eval.some_arguments(closure, instance.cloned());
+                let mut arguments = eval.some_arguments(closure, owner.clone());
                 if let Some(request) = request.filter(|_| framework == Framework::Django || instance.is_none()) {
                     hand_request(closure, &mut arguments, request);
                 }
@@ -250,7 +267,7 @@ pub(super) fn call(
                     requests::serve_body(eval, closure, &mut arguments, is_plain && wrapping.keeps_arguments);
                 }
                 eval.entry_state_mut::<Serving>().is_request_changed = passage == Passage::Respelled;
-                (eval.enter_task(closure, arguments, span), closure.function.span)
+                (eval.enter_task(closure, arguments, closure.function.span), closure.function.span)
             }
             Handler::Inherited(name) => {
                 eval.entry_state_mut::<Serving>().routes.push(Served::bare(framework, seam, is_plain));
@@ -263,7 +280,7 @@ pub(super) fn call(
             result = eval.unknown();
         }
         respond_with(eval, &result, at);
-        eval.entry_state::<Serving>().is_some_and(|serving| serving.is_method_used || serving.request.is_some())
+        eval.entry_state::<Serving>().is_some_and(|serving| serving.is_method_used)
     };
     eval.undone(|eval| eval.as_entry(span, run))
 }
