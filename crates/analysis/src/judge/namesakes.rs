@@ -51,7 +51,12 @@ pub(super) fn assume_same_seam(candidate: &mut Candidate, messages: &Messages) {
         Kind::File if name.starts_with("{}/") => Assumption::SameFolder,
         Kind::File if is_scratch() && own.iter().any(|(call, _)| call.file != read.span.file) => Assumption::SameFile,
         // A route that passes a request on to another service often has that service's path.
-        Kind::Http if name.contains(ANY_HOST) && (!is_distinct(name) || own.iter().any(|(call, _)| call.file == read.span.file)) => Assumption::SameHost,
+        Kind::Http
+            if name.contains(ANY_HOST)
+                && (!is_distinct(name) || own.iter().any(|(call, _)| call.file == read.span.file)) =>
+        {
+            Assumption::SameHost
+        }
         Kind::Asset if is_scattered() => Assumption::SameAsset,
         Kind::Xcom if name.split('.').next().is_some_and(|dag| dag.contains("{}")) && is_scattered() => {
             Assumption::SameDag

@@ -51,10 +51,16 @@ impl<'a> Names<'a> {
                 known.push(mount);
             }
         }
-        let (marks, routes): (Vec<&SeamId>, Vec<&SeamId>) =
-            extracted.facts().flat_map(|facts| &facts.wiring.routes).partition(|route| matches!(route.name(), EVERY_ROUTE | EVERY_PATH));
+        let (marks, routes): (Vec<&SeamId>, Vec<&SeamId>) = extracted
+            .facts()
+            .flat_map(|facts| &facts.wiring.routes)
+            .partition(|route| matches!(route.name(), EVERY_ROUTE | EVERY_PATH));
         let [doubted, moved] = [EVERY_ROUTE, EVERY_PATH].map(|name| {
-            marks.iter().filter(|mark| mark.name() == name).filter_map(|mark| mark.database()).collect::<BTreeSet<&str>>()
+            marks
+                .iter()
+                .filter(|mark| mark.name() == name)
+                .filter_map(|mark| mark.database())
+                .collect::<BTreeSet<&str>>()
         });
         let mut seen = BTreeSet::new();
         let is_added = |route: &SeamId| route.database().is_some_and(|router| router.starts_with(ADDED_VIEW));
@@ -146,7 +152,11 @@ impl<'a> Names<'a> {
         }
         let (name, side) = named.name().strip_suffix(REQUEST).map_or((named.name(), ""), |name| (name, REQUEST));
         let response = SeamId::new(Kind::Http, name, named.database().map(Name::new));
-        let route = if named.database().is_some() { self.places(&response).0.remove(0) } else { self.fitting(aliased(&response)) };
+        let route = if named.database().is_some() {
+            self.places(&response).0.remove(0)
+        } else {
+            self.fitting(aliased(&response))
+        };
         let seam = http(&format!("{}{side}", aliased(&route).name()));
         self.served.borrow_mut().entry(named.clone()).or_insert(seam).clone()
     }
@@ -159,7 +169,9 @@ impl<'a> Names<'a> {
         let fits = |route: &&SeamId| {
             let Some((_, own)) = route.name().split_once(" /").filter(|(own, _)| *own == method) else { return false };
             let own: Vec<&str> = own.split('/').collect();
-            let Some((base, rest)) = own.len().checked_sub(asked.len()).map(|at| own.split_at(at)) else { return false };
+            let Some((base, rest)) = own.len().checked_sub(asked.len()).map(|at| own.split_at(at)) else {
+                return false;
+            };
             let least = if base.iter().copied().any(is_telling) { 2 } else { 1 };
             rest.iter().zip(&asked).all(|(own, asked)| own == asked || *own == "{}")
                 && rest.first() == asked.first()
@@ -193,7 +205,8 @@ impl<'a> Names<'a> {
 
 /// Whether a segment of a path tells one service from another, as a parameter, `api` and a version do not.
 pub(crate) fn is_telling(segment: &str) -> bool {
-    !matches!(segment, "{}" | "api" | "rest") && !segment.trim_start_matches('v').starts_with(|one: char| one.is_ascii_digit())
+    !matches!(segment, "{}" | "api" | "rest")
+        && !segment.trim_start_matches('v').starts_with(|one: char| one.is_ascii_digit())
 }
 
 pub(crate) fn at_any_host(route: &SeamId) -> SeamId {

@@ -31,12 +31,14 @@ impl Evaluator<'_> {
     pub fn guessed_request(&mut self, arguments: &Arguments) -> Option<Value> {
         let urls: Vec<(String, &Text)> = urls(arguments).collect();
         let span = urls.first()?.1.first_span()?;
-        let mut given = METHODS.into_iter().filter(|own| texts(arguments).any(|text| text.as_str().eq_ignore_ascii_case(own)));
+        let mut given =
+            METHODS.into_iter().filter(|own| texts(arguments).any(|text| text.as_str().eq_ignore_ascii_case(own)));
         let named = if self.entry_state::<Named>().is_some() { self.entry_state_mut::<Named>().0.take() } else { None };
         let method = named.or_else(|| given.next().filter(|_| given.next().is_none()))?.to_uppercase();
         // With no host in the URL, the client has one of its own, which is not known.
         let host = |text: &Text| if text.as_str().starts_with('/') { "{}" } else { "" };
-        let name = |(url, text): &(String, &Text)| Value::text(Text::new(&format!("{method} {}{url}", host(text)), span));
+        let name =
+            |(url, text): &(String, &Text)| Value::text(Text::new(&format!("{method} {}{url}", host(text)), span));
         Some(any_of(urls.iter().map(name)))
     }
 
@@ -51,7 +53,8 @@ impl Evaluator<'_> {
         if !METHODS.iter().chain(&REQUESTS).any(has) {
             return;
         }
-        let is_given = |method: &&str| has(method) || texts(arguments).any(|text| text.as_str().eq_ignore_ascii_case(method));
+        let is_given =
+            |method: &&str| has(method) || texts(arguments).any(|text| text.as_str().eq_ignore_ascii_case(method));
         let mut methods: Vec<&str> = METHODS.into_iter().filter(is_given).collect();
         if let [only] = methods[..] {
             self.entry_state_mut::<Named>().0 = Some(only);

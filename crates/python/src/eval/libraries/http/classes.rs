@@ -67,7 +67,8 @@ fn passage_of(eval: &mut Evaluator, class: &Rc<ClassValue>, instance: &Value, is
     });
     for name in DISPATCHERS.into_iter().filter(|_| is_dispatched) {
         if let Some(method) = own_method(eval, class, name) {
-            is_plain &= views::wrapping_of(eval, &method).keeps_result && middleware::dispatches(eval, instance, &method);
+            is_plain &=
+                views::wrapping_of(eval, &method).keeps_result && middleware::dispatches(eval, instance, &method);
         }
     }
     for name in ["decorators", "method_decorators", "representations"] {
@@ -89,7 +90,8 @@ fn handlers(eval: &mut Evaluator, added: &Added, view: &View, instance: &Value) 
         handlers.extend(METHODS.map(|method| (Name::new(method), Name::from(method.to_lowercase()))));
     }
     handlers.retain(|(method, name)| {
-        METHODS.contains(&method.as_str()) && (own_method(eval, class, name).is_some() || rest::inherits(eval, class, name))
+        METHODS.contains(&method.as_str())
+            && (own_method(eval, class, name).is_some() || rest::inherits(eval, class, name))
     });
     let listed = ["http_method_names", "methods"].iter().find_map(|name| eval.member(instance, &Name::new(name), span));
     let allowed = added.methods.clone().or_else(|| Some(views::methods_in(eval, &listed?, span)));
@@ -128,7 +130,8 @@ pub(super) fn serve(eval: &mut Evaluator, added: &Added) -> bool {
             eval.change_object(&instance, |object| object.set("action", Value::text(Text::new(name, added.span))));
         }
         let own = own_method(eval, &view.class, name);
-        let handler = own.map_or_else(|| Handler::Inherited(name.clone()), |own| Handler::Function(own, Some(instance.clone())));
+        let handler =
+            own.map_or_else(|| Handler::Inherited(name.clone()), |own| Handler::Function(own, Some(instance.clone())));
         views::call(eval, added, method, handler, Some(&instance), passage);
     }
     true

@@ -11,7 +11,9 @@ use crate::eval::machine::value::Value;
 
 fn is_response(eval: &Evaluator, value: &Value) -> bool {
     matches!(value, Value::Ref(_))
-        && eval.object(value).is_some_and(|object| matches!(object.library_type.as_deref(), Some("Http.Response" | "Aiohttp.Response")))
+        && eval
+            .object(value)
+            .is_some_and(|object| matches!(object.library_type.as_deref(), Some("Http.Response" | "Aiohttp.Response")))
 }
 
 /// An attribute that has no model, such as `reason`, may be how a reader tells one kind of answer from another.
@@ -64,12 +66,14 @@ pub(super) fn guessed_response(eval: &mut Evaluator, arguments: &Arguments) -> O
 /// Some clients raise for an error by themselves, so that only a success gets as far as its body.
 pub(super) fn response_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     let MethodCall { receiver, name, span, .. } = call;
-    if !matches!(name.as_str(), "json" | "text" | "read" | "raise_for_status") || eval.slot(receiver, RESPONSE).is_none() {
+    if !matches!(name.as_str(), "json" | "text" | "read" | "raise_for_status")
+        || eval.slot(receiver, RESPONSE).is_none()
+    {
         return None;
     }
     let status = eval.library_attribute(receiver, &"status_code".into(), span)?;
     let (message, _) = eval.part_of(&status)?;
-    let raises = eval.slot(receiver, "raises").map_or(Some(false), |flag| eval.truth(&flag));
+    let raises = eval.slot(receiver, "<raises>").map_or(Some(false), |flag| eval.truth(&flag));
     if name == "raise_for_status" || raises == Some(true) {
         eval.assume_success(message);
     } else if raises.is_none() || matches!(receiver, Value::Unknown(_)) {

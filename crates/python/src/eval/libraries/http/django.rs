@@ -25,7 +25,8 @@ const MIDDLEWARE: Listed = Listed(
      log_request_id silk crum auditlog pghistory mozilla_django_oidc django_browser_reload django_tenants dockerflow",
 );
 /// The same for renderers.
-const RENDERERS: Listed = Listed("rest_framework rest_framework_csv rest_framework_xml rest_framework_yaml drf_orjson_renderer");
+const RENDERERS: Listed =
+    Listed("rest_framework rest_framework_csv rest_framework_xml rest_framework_yaml drf_orjson_renderer");
 
 /// A path, and the view or the further patterns beneath it.
 #[derive(Debug)]
@@ -74,7 +75,8 @@ pub(super) fn url_function(eval: &mut Evaluator, name: &str, arguments: &Argumen
     let function = name.strip_prefix("urls.").or_else(|| name.strip_prefix("conf.urls."))?.trim_start_matches("conf.");
     match function {
         "path" | "re_path" | "url" => {
-            let rule = eval.spellings(&arguments.given(0, if function == "url" { "regex" } else { "route" }), span).remove(0);
+            let rule =
+                eval.spellings(&arguments.given(0, if function == "url" { "regex" } else { "route" }), span).remove(0);
             let path = if function == "path" { route_path(&rule) } else { regex_path(&rule) };
             Some(Pattern { path, target: arguments.given(1, "view"), span }.into())
         }
@@ -195,7 +197,9 @@ pub(super) fn rest_setting(eval: &mut Evaluator, key: &str) -> Vec<Value> {
 
 /// What a dotted name in a setting means. Any other value stands for itself.
 pub(super) fn imported(eval: &mut Evaluator, value: &Value) -> Value {
-    let Some((module, name)) = value.known_str().and_then(|dotted| dotted.rsplit_once('.')) else { return value.clone() };
+    let Some((module, name)) = value.known_str().and_then(|dotted| dotted.rsplit_once('.')) else {
+        return value.clone();
+    };
     let from = value.first_span().map_or(eval.file, |span| span.file);
     match eval.program.locate(module, 0, from).and_then(|location| eval.program.file_at(&location)) {
         Some(file) => {
@@ -225,7 +229,8 @@ fn has_plain_middleware(eval: &mut Evaluator, span: Span) -> bool {
 /// What the renderers of a view of the REST framework do to its body.
 pub(super) fn rendering(eval: &mut Evaluator, view: Option<&Value>, span: Span) -> Passage {
     let own = view.and_then(|view| eval.member(view, &"renderer_classes".into(), span));
-    let mut passage = Passage::Plain;
+    let chooses = view.is_some_and(|view| eval.member(view, &"get_renderers".into(), span).is_some());
+    let mut passage = if chooses { Passage::Unsure } else { Passage::Plain };
     for listed in own.map_or_else(|| rest_setting(eval, "DEFAULT_RENDERER_CLASSES"), |own| vec![own]) {
         for (name, _) in leaves_of(eval, &listed, span) {
             let renderer = imported(eval, &name);
@@ -233,7 +238,9 @@ pub(super) fn rendering(eval: &mut Evaluator, view: Option<&Value>, span: Span) 
             let respells = |base: &Value| matches!(base, Value::External(name) if name.contains("camel") || name.contains("json_api"));
             // One that makes a page or a table is not the one that a client of JSON gets.
             let is_for_json = lineage.iter().any(|base| match base {
-                Value::External(name) => !["Browsable", "HTML", "CSV", "XML", "YAML"].iter().any(|word| name.contains(word)),
+                Value::External(name) => {
+                    !["Browsable", "HTML", "CSV", "XML", "YAML"].iter().any(|word| name.contains(word))
+                }
                 Value::Class(_) => false,
                 _ => true,
             });

@@ -42,7 +42,8 @@ fn hands_on(eval: &mut Evaluator, span: Span, run: impl FnOnce(&mut Evaluator, V
         let reply = eval.new_reply(body.clone(), status.clone());
         let returned = run(eval, reply);
         let has = |one: &Value, slot: &str, value: &Value| eval.slot(one, slot).is_some_and(|own| own.same(value));
-        let is_kept = |one: &Value| has(one, BODY, &body) && has(one, STATUS, &status) && eval.slot(one, DATA).is_none();
+        let is_kept =
+            |one: &Value| has(one, BODY, &body) && has(one, STATUS, &status) && eval.slot(one, DATA).is_none();
         returned.alternatives().any(|(_, one)| is_kept(one))
             && returned.alternatives().all(|(_, one)| is_kept(one) || is_refusal(eval, one))
     };
@@ -78,7 +79,9 @@ pub(super) fn dispatches(eval: &mut Evaluator, view: &Value, method: &Rc<Closure
 pub(super) fn is_plain_for_django(eval: &mut Evaluator, middleware: &Value, span: Span) -> bool {
     let has = |eval: &mut Evaluator, name: &str| eval.class_member(middleware, &name.into(), span).is_some();
     if let Value::Class(class) = middleware {
-        let is_known = |base: &Value| matches!(base, Value::Class(_)) || matches!(external(base), Some("MiddlewareMixin" | "object"));
+        let is_known = |base: &Value| {
+            matches!(base, Value::Class(_)) || matches!(external(base), Some("MiddlewareMixin" | "object"))
+        };
         if !eval.ancestors(class).iter().all(is_known) || has(eval, "process_template_response") {
             return false;
         }

@@ -116,7 +116,8 @@ fn serve_routes(eval: &mut Evaluator, closure: &Rc<Closure>, arguments: &mut Arg
         let callee = if let ExprKind::Call(callee, _) = &written.kind { callee } else { written };
         if let ExprKind::Attribute(..) = callee.kind
             && let Some(decorator) = Decorator::of(eval, closure, written)
-            && let Some(router) = decorator.owner.as_ref().and_then(|(owner, hint)| router_for(eval, owner, *hint, decorator.name, span))
+            && let Some(router) =
+                decorator.owner.as_ref().and_then(|(owner, hint)| router_for(eval, owner, *hint, decorator.name, span))
         {
             own.push((index, decorator.with_arguments(eval, closure), router));
         }
@@ -139,9 +140,17 @@ fn serve_routes(eval: &mut Evaluator, closure: &Rc<Closure>, arguments: &mut Arg
             let is_between = |(at, _): &(usize, &Expr)| at > index && own.iter().all(|(other, ..)| other != at);
             let between = decorators.iter().enumerate().filter(is_between).map(|(_, written)| written);
             let wrapping = Wrapping::of(eval, closure, between);
-            let is_listed = ROUTE_OPTIONS.covers(&route.arguments, 1 + usize::from(router.framework == Framework::Aiohttp));
+            let is_listed =
+                ROUTE_OPTIONS.covers(&route.arguments, 1 + usize::from(router.framework == Framework::Aiohttp));
             keeps_arguments &= wrapping.keeps_arguments && is_listed;
-            let served = Served::new(eval, closure, &route.arguments, router.framework, seam, is_listed && wrapping.keeps_result);
+            let served = Served::new(
+                eval,
+                closure,
+                &route.arguments,
+                router.framework,
+                seam,
+                is_listed && wrapping.keeps_result,
+            );
             if eval.entry_state_mut::<Serving>().routes.iter().all(|known| known.seam != served.seam) {
                 eval.recorder.wire(|wiring| wiring.routes.push(served.seam.clone()));
                 eval.entry_state_mut::<Serving>().routes.push(served);

@@ -13,8 +13,14 @@ use crate::eval::machine::value::Value;
 pub(super) const DATA: &str = "<data>";
 
 /// The responses of Django that have a status of their own.
-const DJANGO_ERRORS: [(&str, i64); 6] =
-    [("BadRequest", 400), ("Forbidden", 403), ("NotFound", 404), ("NotAllowed", 405), ("Gone", 410), ("ServerError", 500)];
+const DJANGO_ERRORS: [(&str, i64); 6] = [
+    ("BadRequest", 400),
+    ("Forbidden", 403),
+    ("NotFound", 404),
+    ("NotAllowed", 405),
+    ("Gone", 410),
+    ("ServerError", 500),
+];
 
 /// The members of a response that can be called or set, and leave its body and its status as they are.
 const REPLY_MEMBERS: Listed = Listed(
@@ -64,7 +70,13 @@ pub(super) fn new_reply(eval: &mut Evaluator, name: &str, arguments: &Arguments,
     Some(eval.new_reply(body, Value::Int(*status)))
 }
 
-pub(super) fn reply_data(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, _: Option<&Name>) -> Option<Value> {
+pub(super) fn reply_data(
+    eval: &mut Evaluator,
+    owner: &Value,
+    name: &Name,
+    span: Span,
+    _: Option<&Name>,
+) -> Option<Value> {
     if name != "data" || !is_reply(eval, owner) {
         return None;
     }
@@ -115,7 +127,9 @@ pub(super) fn set_on_reply(eval: &mut Evaluator, owner: &Value, name: &str, valu
         match name {
             _ if !is_reply(eval, reply) => {}
             "status" => eval.change_object(reply, |reply| reply.set(STATUS, value.clone())),
-            "data" if eval.slot(reply, DATA).is_some() => eval.change_object(reply, |reply| reply.set(DATA, value.clone())),
+            "data" if eval.slot(reply, DATA).is_some() => {
+                eval.change_object(reply, |reply| reply.set(DATA, value.clone()))
+            }
             name if name == STATUS || REPLY_MEMBERS.has(name) => {}
             _ => doubt_reply(eval, reply, span),
         }
@@ -154,4 +168,3 @@ pub(super) fn status_of(status: &Value) -> Option<i64> {
         _ => None,
     }
 }
-

@@ -59,7 +59,7 @@ impl Served {
         Served {
             seam,
             framework,
-model,
+            model,
             status: options.keyword("status_code").cloned().unwrap_or(Value::Int(200)),
             body,
             is_plain: is_plain
@@ -83,7 +83,12 @@ fn has_plain_annotation(eval: &mut Evaluator, closure: &Closure) -> bool {
 }
 
 /// FastAPI passes what a route returns through `response_model`, or else through its annotation.
-fn response_model(eval: &mut Evaluator, closure: &Closure, route: &Arguments, model: &mut Option<Rc<ClassValue>>) -> Option<Value> {
+fn response_model(
+    eval: &mut Evaluator,
+    closure: &Closure,
+    route: &Arguments,
+    model: &mut Option<Rc<ClassValue>>,
+) -> Option<Value> {
     let (returns, span) = (closure.function.returns.as_ref(), closure.function.span);
     let (class, is_list) = match route.keyword("response_model") {
         Some(Value::None) => return None,
@@ -163,11 +168,14 @@ fn parts(eval: &mut Evaluator, route: &Served, reply: Option<&Value>, result: &V
     let pair = eval.list(result).filter(|list| list.rest.is_none() && matches!(list.items.len(), 2 | 3));
     if let Some(pair) = pair
         && route.framework == Framework::Flask
-        && eval.is_tuple(result)
     {
-        let is_headers = eval.contents(&pair.items[1]).is_some() || eval.record(&pair.items[1]).is_some_and(|own| own.base.is_none());
-        let usual = || eval.slot(&pair.items[0], STATUS).unwrap_or(Value::Int(200));
-        return (pair.items[0].clone(), if is_headers { usual() } else { pair.items[1].clone() });
+        let (body, second) = (&pair.items[0], &pair.items[1]);
+        let is_headers = eval.contents(second).is_some() || eval.record(second).is_some_and(|own| own.base.is_none());
+        if !is_headers {
+            return (body.clone(), second.clone());
+        } else if eval.is_tuple(result) || is_reply(eval, body) {
+            return (body.clone(), eval.slot(body, STATUS).unwrap_or(Value::Int(200)));
+        }
     }
     // A response that the route made itself goes out as it is.
     if is_reply(eval, result) {
@@ -198,7 +206,9 @@ fn respond(eval: &mut Evaluator, route: &Served, body: &Value, status: Option<i6
     // As in `found = {}`, which a branch may replace. Its reader tests the whole, often where that cannot be seen.
     if let Shape::Either(shapes) = &mut shape {
         let doubt = Doubt::new(Cause::Conditional, "the route answers with an empty body on one branch").at(span);
-        for empty in shapes.iter_mut().filter(|one| matches!(one, Shape::Record { keys, origin: None, .. } if keys.is_empty())) {
+        for empty in
+            shapes.iter_mut().filter(|one| matches!(one, Shape::Record { keys, origin: None, .. } if keys.is_empty()))
+        {
             *empty = empty.unsure(&doubt);
         }
     }

@@ -80,7 +80,13 @@ fn patterns_of(eval: &mut Evaluator, router: &Value) -> Option<Value> {
     Some(eval.remembered(Some(router), PATTERNS, |eval| eval.new_list(List::default())))
 }
 
-pub(super) fn router_urls(eval: &mut Evaluator, owner: &Value, name: &Name, _: Span, _: Option<&Name>) -> Option<Value> {
+pub(super) fn router_urls(
+    eval: &mut Evaluator,
+    owner: &Value,
+    name: &Name,
+    _: Span,
+    _: Option<&Name>,
+) -> Option<Value> {
     if name == "urls" || name == "registry" { patterns_of(eval, owner) } else { None }
 }
 
@@ -88,7 +94,8 @@ pub(super) fn register(eval: &mut Evaluator, call: MethodCall) -> Option<Value> 
     let MethodCall { receiver, name, arguments, span, .. } = call;
     let patterns = if name == "register" { patterns_of(eval, receiver)? } else { return None };
     let path = regex_path(&eval.spellings(&arguments.given(0, "prefix"), span)[0]);
-    let is_rerouted = ["routes", "get_routes", "get_urls"].iter().any(|own| eval.member(receiver, &Name::new(own), span).is_some());
+    let is_rerouted =
+        ["routes", "get_routes", "get_urls"].iter().any(|own| eval.member(receiver, &Name::new(own), span).is_some());
     let target = ViewSet { class: arguments.given(1, "viewset"), is_rerouted }.into();
     eval.append(&patterns, List { items: vec![Pattern { path, target, span }.into()], rest: None });
     Some(Value::None)
@@ -113,7 +120,8 @@ pub(super) fn serve_set(eval: &mut Evaluator, router: &Router, path: &str, set: 
     for (method, _) in eval.methods(class) {
         let Some(options) = views::decorator_named(eval, &method, "action") else { continue };
         let Some(is_detail) = eval.truth(&options.given(1, "detail")) else { continue };
-        let (name, listed, own_path) = (&method.function.name, options.given(0, "methods"), options.given(2, "url_path"));
+        let (name, listed, own_path) =
+            (&method.function.name, options.given(0, "methods"), options.given(2, "url_path"));
         let methods = if listed.is_absent() { vec!["GET".into()] } else { views::methods_in(eval, &listed, span) };
         let own_path = if own_path.is_absent() { name.clone() } else { eval.spellings(&own_path, span).remove(0) };
         let actions: Vec<_> = methods.into_iter().map(|method| (method, name.clone())).collect();
@@ -129,6 +137,9 @@ pub(super) fn serve_set(eval: &mut Evaluator, router: &Router, path: &str, set: 
 
 /// The class that divides a view's list into pages: `None` if there is none, and unknown if that cannot be told.
 fn paginator_of(eval: &mut Evaluator, view: &Value, span: Span) -> Value {
+    if eval.member(view, &"paginator".into(), span).is_some() {
+        return eval.unknown();
+    }
     let own = eval.member(view, &"pagination_class".into(), span);
     let named = own.map_or_else(|| django::rest_setting(eval, "DEFAULT_PAGINATION_CLASS"), |own| vec![own]);
     let classes: Vec<Value> = named.iter().map(|name| django::imported(eval, name)).collect();
@@ -139,15 +150,21 @@ fn paginator_of(eval: &mut Evaluator, view: &Value, span: Span) -> Value {
     }
 }
 
+fn one_of(eval: &mut Evaluator, all: &Value, span: Span) -> Value {
+    let one = eval.some_item(all, span);
+    if one.is_absent() { eval.unknown() } else { one }
+}
+
 /// With no size, a page is made only if the request asks for one.
-fn page_of(eval: &mut Evaluator, view: &Value, span: Span) -> Value {
+fn page_of(eval: &mut Evaluator, view: &Value, all: &Value, span: Span) -> Value {
     let paginator = paginator_of(eval, view, span);
     if paginator.is_absent() {
         return Value::None;
     }
-    let own = ["page_size", "default_limit"].iter().find_map(|name| eval.class_member(&paginator, &Name::new(name), span));
+    let own =
+        ["page_size", "default_limit"].iter().find_map(|name| eval.class_member(&paginator, &Name::new(name), span));
     let sizes = own.map_or_else(|| django::rest_setting(eval, "PAGE_SIZE"), |own| vec![own]);
-    let page = eval.unknown();
+    let page = one_of(eval, all, span);
     let page = eval.list_of(page);
     if sizes.is_empty() || sizes.iter().any(Value::is_absent) { any_of([page, Value::None]) } else { page }
 }
@@ -173,12 +190,18 @@ fn serialized(eval: &mut Evaluator, view: &Value, source: Value, is_many: bool, 
 }
 
 fn list(eval: &mut Evaluator, view: &Value, span: Span) -> Value {
-    let everything = eval.unknown();
+    let everything = eval.call_method(view, &"get_queryset".into(), Arguments::default(), span, None);
     let page = eval.call_method(view, &"paginate_queryset".into(), Arguments::of([everything.clone()]), span, None);
     let data = serialized(eval, view, everything, true, span);
     let mut answers = Vec::new();
     if page.alternatives().any(|(_, one)| !one.is_absent()) {
-        answers.push(eval.call_method(view, &"get_paginated_response".into(), Arguments::of([data.clone()]), span, None));
+        answers.push(eval.call_method(
+            view,
+            &"get_paginated_response".into(),
+            Arguments::of([data.clone()]),
+            span,
+            None,
+        ));
     }
     if page.alternatives().any(|(_, one)| matches!(one, Value::None | Value::Unknown(_))) {
         answers.push(replies::with_data(eval, data, Value::Int(200)));
@@ -203,8 +226,16 @@ pub(super) fn inherited_method(eval: &mut Evaluator, call: MethodCall) -> Option
             let class = eval.call_method(view, &"get_serializer_class".into(), Arguments::default(), span, None);
             eval.call(&class, arguments.clone(), span)
         }
-        "paginate_queryset" => page_of(eval, view, span),
-        "get_paginated_response" if eval.slot(view, SERVED).is_none() => paginated(eval, ancestors, arguments.given(0, "data"), span)?,
+        "paginate_queryset" => page_of(eval, view, &arguments.given(0, "queryset"), span),
+        "get_queryset" => eval.member(view, &"queryset".into(), span)?,
+        "filter_queryset" => arguments.positional.first()?.clone(),
+        "get_object" => {
+            let all = eval.call_method(view, &"get_queryset".into(), Arguments::default(), span, None);
+            one_of(eval, &all, span)
+        }
+        "get_paginated_response" if eval.slot(view, SERVED).is_none() => {
+            paginated(eval, ancestors, arguments.given(0, "data"), span)?
+        }
         "get_paginated_response" => match paginator_of(eval, view, span) {
             Value::Class(paginator) => {
                 let paginator = eval.instance_of(&paginator);
@@ -225,7 +256,7 @@ pub(super) fn inherited_method(eval: &mut Evaluator, call: MethodCall) -> Option
         "list" => list(eval, view, span),
         "destroy" => replies::with_data(eval, Value::None, Value::Int(204)),
         _ => {
-            let instance = eval.unknown();
+            let instance = eval.call_method(view, &"get_object".into(), Arguments::default(), span, None);
             let data = serialized(eval, view, instance, false, span);
             replies::with_data(eval, data, Value::Int(if name == "create" { 201 } else { 200 }))
         }

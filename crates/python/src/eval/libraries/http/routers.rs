@@ -79,7 +79,9 @@ fn router_of(eval: &mut Evaluator, value: &Value, span: Span) -> Option<Router> 
     if !is_known
         || object.get(UNLISTED).is_some()
         || !object.get("response_class").is_none_or(is_json_class)
-        || overrides.iter().any(|(method, _)| method.function.name != "__init__" && !method.function.is_decorated(&["property"]))
+        || overrides
+            .iter()
+            .any(|(method, _)| method.function.name != "__init__" && !method.function.is_decorated(&["property"]))
     {
         doubt(eval, &router);
     }
@@ -87,7 +89,13 @@ fn router_of(eval: &mut Evaluator, value: &Value, span: Span) -> Option<Router> 
 }
 
 /// The router that has a method. `hint` is what the source calls it.
-pub(super) fn router_for(eval: &mut Evaluator, value: &Value, hint: Option<&Name>, method: &str, span: Span) -> Option<Router> {
+pub(super) fn router_for(
+    eval: &mut Evaluator,
+    value: &Value,
+    hint: Option<&Name>,
+    method: &str,
+    span: Span,
+) -> Option<Router> {
     if let Some(router) = router_of(eval, value, span) {
         return Some(router);
     }
@@ -127,7 +135,13 @@ fn doubt(eval: &mut Evaluator, router: &Router) {
 }
 
 /// aiohttp's app has its routes in `router`, and a list of middleware that can be added to.
-pub(super) fn router_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, _: Option<&Name>) -> Option<Value> {
+pub(super) fn router_attribute(
+    eval: &mut Evaluator,
+    owner: &Value,
+    name: &Name,
+    span: Span,
+    _: Option<&Name>,
+) -> Option<Value> {
     if name != "router" && name != "middlewares" {
         return None;
     }
@@ -162,7 +176,9 @@ fn add_view(eval: &mut Evaluator, router: &Router, verb: &str, arguments: &Argum
             (arguments.positional.iter().skip(1).cloned().collect(), arguments.given(0, "resource"), listed)
         }
         (Framework::Flask, _) => (vec![arguments.given(0, "rule")], arguments.given(2, "view_func"), listed),
-        (Framework::Aiohttp, "route") => (vec![arguments.given(1, "path")], arguments.given(2, "handler"), arguments.given(0, "method")),
+        (Framework::Aiohttp, "route") => {
+            (vec![arguments.given(1, "path")], arguments.given(2, "handler"), arguments.given(0, "method"))
+        }
         (Framework::Aiohttp, _) => (vec![arguments.given(0, "path")], arguments.given(1, "handler"), Value::Unset),
         _ => (vec![arguments.given(0, "path")], arguments.given(1, "endpoint"), listed),
     };
@@ -247,8 +263,8 @@ pub(super) fn router_method(eval: &mut Evaluator, call: MethodCall) -> Option<Va
             note_making(eval, receiver, &router, span);
             return Some(Value::None);
         }
-        "add_url_rule" | "add_api_route" | "add_route" | "add_resource" | "add_view" | "add_get" | "add_post" | "add_put"
-        | "add_patch" | "add_delete" => {
+        "add_url_rule" | "add_api_route" | "add_route" | "add_resource" | "add_view" | "add_get" | "add_post"
+        | "add_put" | "add_patch" | "add_delete" => {
             add_view(eval, &router, name.trim_start_matches("add_"), arguments, span);
             return Some(eval.unknown());
         }

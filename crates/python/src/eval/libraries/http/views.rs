@@ -138,7 +138,11 @@ fn declared_methods(eval: &mut Evaluator, closure: &Closure) -> Option<Vec<Name>
     let function = &closure.function;
     for (name, keyword) in [("api_view", "http_method_names"), ("require_http_methods", "request_method_list")] {
         if let Some(listed) = decorator_named(eval, closure, name).map(|arguments| arguments.given(0, keyword)) {
-            return Some(if listed.is_absent() { vec!["GET".into()] } else { methods_in(eval, &listed, function.span) });
+            return Some(if listed.is_absent() {
+                vec!["GET".into()]
+            } else {
+                methods_in(eval, &listed, function.span)
+            });
         }
     }
     if function.is_decorated(&["require_GET", "require_safe"]) {
@@ -197,7 +201,8 @@ pub(super) fn are_listed(decorators: &[Expr]) -> bool {
 
 /// `csrf_exempt(view)` is the view, and `cache_page(60)` is something that gives it back.
 pub(super) fn listed_decorator(_: &mut Evaluator, name: &str, arguments: &Arguments, _: Span) -> Option<Value> {
-    if !name.starts_with("django.") || !name.contains(".decorators.") || !VIEW_DECORATORS.has(name.rsplit('.').next()?) {
+    if !name.starts_with("django.") || !name.contains(".decorators.") || !VIEW_DECORATORS.has(name.rsplit('.').next()?)
+    {
         return None;
     }
     let is_factory = ["cache_page", "user_passes_test", "permission_required"].iter().any(|end| name.ends_with(end));
@@ -227,9 +232,9 @@ pub(super) fn hand_request(closure: &Closure, arguments: &mut Arguments, request
 /// Most of a site's views make pages, and to call them again would only cost time.
 fn only_renders(closure: &Closure) -> bool {
     let called = &closure.function.methods_called;
-    let may_make_json = |name: &Name| name == "Response" || name == "dumps" || name.to_ascii_lowercase().contains("json");
-    called.iter().any(|name| name == "render" || name == "TemplateResponse")
-        && !called.iter().any(may_make_json)
+    let may_make_json =
+        |name: &Name| name == "Response" || name == "dumps" || name.to_ascii_lowercase().contains("json");
+    called.iter().any(|name| name == "render" || name == "TemplateResponse") && !called.iter().any(may_make_json)
 }
 
 /// Serves one method. True if the view has asked which that is.
@@ -242,7 +247,9 @@ pub(super) fn call(
     passage: Passage,
 ) -> bool {
     let Some(seam) = new_route(eval, added, method) else { return true };
-    if added.router.framework == Framework::Django && matches!(&handler, Handler::Function(closure, _) if only_renders(closure)) {
+    if added.router.framework == Framework::Django
+        && matches!(&handler, Handler::Function(closure, _) if only_renders(closure))
+    {
         return false;
     }
     let (framework, span) = (added.router.framework, added.span);
@@ -256,7 +263,8 @@ pub(super) fn call(
         let (mut result, at) = match &handler {
             Handler::Function(closure, owner) => {
                 let wrapping = wrapping_of(eval, closure);
-                let served = Served::new(eval, closure, &added.options, framework, seam, is_plain && wrapping.keeps_result);
+                let served =
+                    Served::new(eval, closure, &added.options, framework, seam, is_plain && wrapping.keeps_result);
                 eval.entry_state_mut::<Serving>().routes.push(served);
                 let mut arguments = eval.some_arguments(closure, owner.clone());
                 if let Some(request) = request.filter(|_| framework == Framework::Django || instance.is_none()) {
@@ -293,7 +301,8 @@ pub(super) fn served_method(
     span: Span,
     _: Option<&Name>,
 ) -> Option<Value> {
-    let is_of = |object: Rc<Object>| matches!(object.library_type.as_deref(), Some("Django.Request" | "Aiohttp.Request"));
+    let is_of =
+        |object: Rc<Object>| matches!(object.library_type.as_deref(), Some("Django.Request" | "Aiohttp.Request"));
     let is_flask = || matches!(owner, Value::External(own) if own == "flask.request");
     if name != "method" || !(is_flask() || eval.object(owner).is_some_and(is_of)) {
         return None;

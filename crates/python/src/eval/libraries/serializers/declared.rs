@@ -20,7 +20,8 @@ const META: Listed = Listed(
      sqla_session transient include_fk include_relationships",
 );
 /// The methods with which a class may make other fields than it declares.
-const RESHAPERS: Listed = Listed("get_fields get_field_names get_default_field_names get_extra_kwargs fields _readable_fields __new__");
+const RESHAPERS: Listed =
+    Listed("get_fields get_field_names get_default_field_names get_extra_kwargs fields _readable_fields __new__");
 /// The same for those that may give any field another key.
 const RENAMERS: Listed = Listed("on_bind_field _serialize");
 
@@ -48,7 +49,12 @@ fn library_base(base: &Value) -> Option<(Library, &str)> {
     let last = name.rsplit('.').next()?;
     let is_known = matches!(
         last,
-        "Serializer" | "ModelSerializer" | "HyperlinkedModelSerializer" | "Schema" | "SQLAlchemySchema" | "SQLAlchemyAutoSchema"
+        "Serializer"
+            | "ModelSerializer"
+            | "HyperlinkedModelSerializer"
+            | "Schema"
+            | "SQLAlchemySchema"
+            | "SQLAlchemyAutoSchema"
     );
     is_known.then_some((library, last))
 }
@@ -85,14 +91,20 @@ pub(super) fn dump_hooks(eval: &mut Evaluator, class: &Rc<ClassValue>) -> (Vec<D
     for (method, _) in eval.methods(class) {
         let function = method.function.clone();
         has_pre_dump |= function.is_decorated(&["pre_dump"]) || function.name == "get_attribute";
-        let Some(decorator) = function.decorators.iter().find(|one| one.last_name().is_some_and(|name| name == "post_dump")) else {
+        let Some(decorator) =
+            function.decorators.iter().find(|one| one.last_name().is_some_and(|name| name == "post_dump"))
+        else {
             continue;
         };
         let options = if let ExprKind::Call(_, options) = &decorator.kind { &options[..] } else { &[] };
         let is_on = |wanted: &str| {
             options.iter().any(|one| matches!(one, Argument::Keyword(name, _, value) if name == wanted && !matches!(value.kind, ExprKind::Bool(false))))
         };
-        hooks.push(DumpHook { method, is_for_whole: is_on("pass_many") || is_on("pass_collection"), takes_original: is_on("pass_original") });
+        hooks.push(DumpHook {
+            method,
+            is_for_whole: is_on("pass_many") || is_on("pass_collection"),
+            takes_original: is_on("pass_original"),
+        });
     }
     hooks.sort_by(|a, b| a.method.function.name.cmp(&b.method.function.name));
     (hooks, has_pre_dump)
@@ -107,9 +119,7 @@ fn mentions(expr: &Expr, is_it: &dyn Fn(&Expr) -> bool) -> bool {
 /// Whether a method may add to `self.fields`, or take from it.
 fn changes_fields(block: &[Stmt]) -> bool {
     let is_fields = |expr: &Expr| matches!(&expr.kind, ExprKind::Attribute(_, name, _) if name.ends_with("fields"));
-    let is_change = |expr: &Expr| {
-        matches!(&expr.kind, ExprKind::Attribute(owner, name, _) if is_fields(owner) && !matches!(name.as_str(), "keys" | "get"))
-    };
+    let is_change = |expr: &Expr| matches!(&expr.kind, ExprKind::Attribute(owner, name, _) if is_fields(owner) && !matches!(name.as_str(), "keys" | "get"));
     block.iter().any(|statement| {
         let (targets, values, blocks) = statement.parts();
         let is_kept = matches!(statement, Stmt::Assign { value, .. } if is_fields(value));
@@ -124,7 +134,9 @@ fn changes_fields(block: &[Stmt]) -> bool {
 
 fn assignments(class: &ClassValue) -> impl Iterator<Item = (Label, &Expr)> {
     class.class.body.iter().filter_map(|statement| match statement {
-        Stmt::Assign { targets, value, .. } => Some((Label::new(targets.first()?.last_name()?.clone(), targets[0].span), value)),
+        Stmt::Assign { targets, value, .. } => {
+            Some((Label::new(targets.first()?.last_name()?.clone(), targets[0].span), value))
+        }
         _ => None,
     })
 }
@@ -134,18 +146,24 @@ fn model_fields(eval: &mut Evaluator, library: Library, meta: &Value, span: Span
     let unknown = Labels { list: Vec::new(), is_whole: false };
     let Some(Value::Class(model)) = option(eval, meta, "model", span) else { return unknown };
     let Some((mut list, mut is_whole)) = column_attributes(eval, &model) else { return unknown };
-    let [has_keys, has_relations] =
-        ["include_fk", "include_relationships"].map(|name| option(eval, meta, name, span).is_some_and(|flag| eval.truth(&flag) != Some(false)));
+    let [has_keys, has_relations] = ["include_fk", "include_relationships"]
+        .map(|name| option(eval, meta, name, span).is_some_and(|flag| eval.truth(&flag) != Some(false)));
     // A back reference is a relationship that another class declares.
     is_whole &= !has_relations;
     for owner in eval.own_classes(&model) {
         for (name, value) in assignments(owner) {
-            let calls = |word: &str| mentions(value, &|part| matches!(part.kind, ExprKind::Call(..)) && part.last_name().is_some_and(|own| own.contains(word)));
+            let calls = |word: &str| {
+                mentions(value, &|part| {
+                    matches!(part.kind, ExprKind::Call(..)) && part.last_name().is_some_and(|own| own.contains(word))
+                })
+            };
             let is_column = list.iter().any(|known| known.name == name.name);
             match library {
                 Library::Rest if !is_column && (calls("ManyToMany") || calls("Taggable")) => list.push(name),
                 Library::Marshmallow if has_relations && calls("relationship") => list.push(name),
-                Library::Marshmallow if !has_keys && calls("ForeignKey") => list.retain(|known| known.name != name.name),
+                Library::Marshmallow if !has_keys && calls("ForeignKey") => {
+                    list.retain(|known| known.name != name.name)
+                }
                 Library::Marshmallow if calls("column_property") => is_whole = false,
                 _ => {}
             }
@@ -171,11 +189,17 @@ fn write_only(eval: &mut Evaluator, meta: &Value, span: Span) -> Option<Vec<Name
 impl Declared {
     /// `None` if a method may give any field another key.
     fn add_class(&mut self, eval: &mut Evaluator, class: &ClassValue) -> Option<()> {
-        self.is_whole &= class.class.decorators.iter().all(|one| one.last_name().is_some_and(|name| name == "extend_schema_serializer"));
+        self.is_whole &= class
+            .class
+            .decorators
+            .iter()
+            .all(|one| one.last_name().is_some_and(|name| name == "extend_schema_serializer"));
         for statement in &class.class.body {
             match statement {
                 Stmt::Function(method) if RENAMERS.has(&method.name) => return None,
-                Stmt::Function(method) => self.is_whole &= !RESHAPERS.has(&method.name) && !changes_fields(&method.body),
+                Stmt::Function(method) => {
+                    self.is_whole &= !RESHAPERS.has(&method.name) && !changes_fields(&method.body)
+                }
                 Stmt::Assign { .. } | Stmt::Class(_) | Stmt::Expr(_) | Stmt::Import(..) => {}
                 _ => self.is_whole = false,
             }
@@ -207,7 +231,9 @@ impl Declared {
                 for owner in eval.lineage(meta) {
                     self.is_whole &= match &owner {
                         Value::Class(own) => assignments(own).all(|(name, _)| META.has(&name.name)),
-                        other => matches!(other, Value::External(name) if name == "builtins.object" || name.contains("marshmallow")),
+                        other => {
+                            matches!(other, Value::External(name) if name == "builtins.object" || name.contains("marshmallow"))
+                        }
                     };
                 }
             }

@@ -23,7 +23,11 @@ pub(super) enum Holds {
     /// What a method of the serializer returns.
     Method(Name),
     /// What another serializer makes: a class, an instance, or a function that gives either.
-    Nested { schema: Value, arguments: Arguments, is_list: bool },
+    Nested {
+        schema: Value,
+        arguments: Arguments,
+        is_list: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -40,7 +44,14 @@ pub(super) struct Member {
 impl Member {
     /// One that a model gives.
     pub fn of_model(key: Label) -> Member {
-        Member { name: key.name.clone(), key, attribute: None, is_required: false, is_dumped: true, holds: Holds::Value }
+        Member {
+            name: key.name.clone(),
+            key,
+            attribute: None,
+            is_required: false,
+            is_dumped: true,
+            holds: Holds::Value,
+        }
     }
 }
 
@@ -73,7 +84,14 @@ fn handed_on(arguments: &Arguments) -> Arguments {
     Arguments { keywords: keywords.cloned().collect(), open: arguments.open, ..Arguments::default() }
 }
 
-fn holds(eval: &mut Evaluator, scope: ScopeId, name: &Name, call: &Expr, maker: &Value, arguments: &Arguments) -> Holds {
+fn holds(
+    eval: &mut Evaluator,
+    scope: ScopeId,
+    name: &Name,
+    call: &Expr,
+    maker: &Value,
+    arguments: &Arguments,
+) -> Holds {
     if let Value::Class(class) = maker {
         // A field of the estate's may make anything of its value.
         let is_serializer = library_of(eval, class) == Some(Library::Rest);
@@ -98,7 +116,8 @@ fn holds(eval: &mut Evaluator, scope: ScopeId, name: &Name, call: &Expr, maker: 
                 Argument::Keyword(name, _, item) if name == "child" => Some(item),
                 other => other.positional(),
             });
-            let Some((item, (maker, arguments))) = item.and_then(|item| Some((item, call_in(eval, scope, item)?))) else {
+            let Some((item, (maker, arguments))) = item.and_then(|item| Some((item, call_in(eval, scope, item)?)))
+            else {
                 return Holds::Value;
             };
             match holds(eval, scope, name, item, &maker, &arguments) {
@@ -112,7 +131,13 @@ fn holds(eval: &mut Evaluator, scope: ScopeId, name: &Name, call: &Expr, maker: 
     }
 }
 
-pub(super) fn declaration(eval: &mut Evaluator, library: Library, scope: ScopeId, name: Label, value: &Expr) -> Declaration {
+pub(super) fn declaration(
+    eval: &mut Evaluator,
+    library: Library,
+    scope: ScopeId,
+    name: Label,
+    value: &Expr,
+) -> Declaration {
     let Some((maker, arguments)) = call_in(eval, scope, value) else {
         let may_be_field = matches!(value.kind, ExprKind::Name(_) | ExprKind::Attribute(..) | ExprKind::Index(..))
             && matches!(eval.lookup_in(scope, &name.name), Some(Value::Unknown(_) | Value::Ref(_)));
@@ -122,9 +147,11 @@ pub(super) fn declaration(eval: &mut Evaluator, library: Library, scope: ScopeId
     let flag = |eval: &Evaluator, name: &str| arguments.keyword(name).map(|flag| eval.truth(flag));
     let (hidden, renamed, source) = match library {
         Library::Rest => (flag(eval, "write_only"), None, arguments.keyword("source")),
-        Library::Marshmallow => {
-            (flag(eval, "load_only"), arguments.keyword("data_key").or(arguments.keyword("dump_to")), arguments.keyword("attribute"))
-        }
+        Library::Marshmallow => (
+            flag(eval, "load_only"),
+            arguments.keyword("data_key").or(arguments.keyword("dump_to")),
+            arguments.keyword("attribute"),
+        ),
     };
     let key = renamed.map_or(Some(name.clone()), |key| label_of(eval, key));
     let Some(key) = key.filter(|_| !arguments.open && hidden != Some(None)) else { return Declaration::NotKnown };
@@ -135,9 +162,11 @@ pub(super) fn declaration(eval: &mut Evaluator, library: Library, scope: ScopeId
         Some(source) => label_of(eval, source).filter(|source| !source.name.contains(['*', '.'])),
         None => Some(name.clone()),
     };
-    let is_optional = DEFAULTS.iter().any(|option| arguments.keyword(option).is_some()) || flag(eval, "required") == Some(Some(false));
+    let is_optional = DEFAULTS.iter().any(|option| arguments.keyword(option).is_some())
+        || flag(eval, "required") == Some(Some(false));
     // marshmallow passes over an attribute that is not there, so a field may be meant for input alone.
-    let is_for_output = library == Library::Rest || ["required", "dump_only"].iter().any(|name| flag(eval, name) == Some(Some(true)));
+    let is_for_output =
+        library == Library::Rest || ["required", "dump_only"].iter().any(|name| flag(eval, name) == Some(Some(true)));
     Declaration::Field(Box::new(Member {
         name: name.name,
         key,

@@ -132,17 +132,24 @@ fn serializer_of(eval: &mut Evaluator, value: &Value) -> Option<(Value, Rc<Class
 }
 
 fn data(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, _: Option<&Name>) -> Option<Value> {
-    if name != "data" {
+    if name != "data" && name != "fields" {
         return None;
     }
     let (serializer, class, options) = serializer_of(eval, owner)?;
+    // Whoever has its fields may add to them.
+    if name == "fields" {
+        eval.change_object(owner, |object| object.set(OPTIONS, Options { is_understood: false, ..options }.into()));
+        return None;
+    }
     if library_of(eval, &class) != Some(Library::Rest) || eval.class_member(owner, name, span).is_some() {
         return None;
     }
     let source = eval.slot(&serializer, "<instance>").filter(|source| !source.is_absent());
     let source = source.unwrap_or_else(|| eval.unknown());
     // The dicts inside it are the same ones each time, so a change to one of them lasts.
-    let whole = eval.remembered(Some(&serializer), "<data>", |eval| dump(eval, &serializer, &class, &source, options.is_many, span));
+    let whole = eval.remembered(Some(&serializer), "<data>", |eval| {
+        dump(eval, &serializer, &class, &source, options.is_many, span)
+    });
     Some(eval.shallow_copy(&whole))
 }
 
@@ -167,9 +174,18 @@ fn serializer_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
 }
 
 /// What a serializer makes of one object or of many, with the hooks of its class.
-fn dump(eval: &mut Evaluator, serializer: &Value, class: &Rc<ClassValue>, source: &Value, is_many: Option<bool>, span: Span) -> Value {
+fn dump(
+    eval: &mut Evaluator,
+    serializer: &Value,
+    class: &Rc<ClassValue>,
+    source: &Value,
+    is_many: Option<bool>,
+    span: Span,
+) -> Value {
     let library = library_of(eval, class);
-    let Some(is_many) = is_many.filter(|is_many| !is_many || !declared::has_own_list(eval, class)) else { return eval.unknown() };
+    let Some(is_many) = is_many.filter(|is_many| !is_many || !declared::has_own_list(eval, class)) else {
+        return eval.unknown();
+    };
     let mut one = if is_many { eval.some_item(source, span) } else { source.clone() };
     if matches!(one, Value::Unset) {
         one = eval.unknown();
@@ -210,9 +226,12 @@ fn record(eval: &mut Evaluator, serializer: &Value, class: &Rc<ClassValue>, sour
     let mut is_whole = declared.is_whole && options.is_understood;
     for member in &declared.members {
         eval.budget.spend(1);
-        let is_inner = |listed: &Name| listed.strip_prefix(member.name.as_str()).is_some_and(|rest| rest.starts_with('.'));
+        let is_inner =
+            |listed: &Name| listed.strip_prefix(member.name.as_str()).is_some_and(|rest| rest.starts_with('.'));
         let is_named = |listed: &Name| *listed == member.name || is_inner(listed);
-        if options.exclude.contains(&member.name) || options.only.as_ref().is_some_and(|only| !only.iter().any(is_named)) {
+        if options.exclude.contains(&member.name)
+            || options.only.as_ref().is_some_and(|only| !only.iter().any(is_named))
+        {
             continue;
         }
         if let (Some(given), Some((attribute, _))) = (&given, &member.attribute)
@@ -249,7 +268,11 @@ fn held(eval: &mut Evaluator, serializer: &Value, member: &Member, source: &Valu
                 Value::Function(_) => eval.call(schema, Arguments::default(), span),
                 _ => schema.clone(),
             };
-            let made = if let Value::Class(_) = made { eval.call(&made, arguments.clone(), span) } else { eval.shallow_copy(&made) };
+            let made = if let Value::Class(_) = made {
+                eval.call(&made, arguments.clone(), span)
+            } else {
+                eval.shallow_copy(&made)
+            };
             let Some((inner, class, mut options)) = serializer_of(eval, &made) else { return eval.unknown() };
             // The options of the field add to those of a schema that is made already.
             let outer = options_of(eval, arguments, span);

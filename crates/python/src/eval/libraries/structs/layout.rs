@@ -32,7 +32,8 @@ const PLAIN_SPECIALS: &str = "__str__ __repr__ __format__ __eq__ __ne__ __lt__ _
     __len__ __contains__ __getitem__ __setitem__ __call__ __add__ __sub__ __enter__ __exit__ \
     __get_pydantic_json_schema__ __modify_schema__";
 
-const VERSION_2: [&str; 5] = ["field_validator", "model_validator", "field_serializer", "model_serializer", "computed_field"];
+const VERSION_2: [&str; 5] =
+    ["field_validator", "model_validator", "field_serializer", "model_serializer", "computed_field"];
 
 /// What makes fields of a class's attributes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

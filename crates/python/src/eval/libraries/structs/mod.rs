@@ -97,7 +97,11 @@ pub(super) fn struct_method(eval: &mut Evaluator, call: MethodCall) -> Option<Va
         ("model_dump" | "dict" | "_asdict" | "model_dump_json" | "json", Value::Ref(_), None) => {
             dump_method(eval, own, name, arguments, span)
         }
-        ("model_validate" | "from_orm" | "parse_obj" | "model_validate_json" | "parse_raw", Value::Class(_), Some(input)) => {
+        (
+            "model_validate" | "from_orm" | "parse_obj" | "model_validate_json" | "parse_raw",
+            Value::Class(_),
+            Some(input),
+        ) => {
             layout_of(eval, &class).filter(|layout| layout.is_model)?;
             if !VALIDATE.bind(arguments).is_understood() {
                 eval.note_spread(input, span);
@@ -145,16 +149,19 @@ pub(super) fn read_attributes(eval: &mut Evaluator, class: &Rc<ClassValue>, inpu
     if Bound::StructDepth.is_passed(depth) || !input.alternatives().any(|(_, one)| is_instance(eval, one)) {
         return;
     }
-    let Some(layout) = layout_of(eval, class).filter(|own| own.is_model && own.is_understood() && !own.rewrites_input) else {
+    let Some(layout) = layout_of(eval, class).filter(|own| own.is_model && own.is_understood() && !own.rewrites_input)
+    else {
         return;
     };
     for field in layout.fields.iter().filter(|field| field.is_named) {
         let alias = field.aliases[0].as_ref();
         let name = alias.map_or_else(|| field.name.clone(), |alias| alias.as_str().into());
-        let is_sure = field.required && (layout.is_version_2 || !field.may_be_none) && !(alias.is_some() && layout.takes_names);
+        let is_sure =
+            field.required && (layout.is_version_2 || !field.may_be_none) && !(alias.is_some() && layout.takes_names);
         let value = attribute_of(eval, input, &name, alias.and_then(Text::first_span).unwrap_or(field.span), is_sure);
         if let Some(annotation) = field.annotation.filter(|own| !own.is_union && !field.is_rewritten_first)
-            && let Value::Class(inner) = eval.in_scope(field.type_scope, annotation.item.as_ref().unwrap_or(&annotation.class))
+            && let Value::Class(inner) =
+                eval.in_scope(field.type_scope, annotation.item.as_ref().unwrap_or(&annotation.class))
         {
             let one = if annotation.item.is_some() { eval.some_item(&value, field.span) } else { value };
             read_attributes(eval, &inner, &one, depth + 1);
