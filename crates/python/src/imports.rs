@@ -72,6 +72,11 @@ impl ModuleIndex {
         ranked.sort();
         let (rank, location) = ranked.pop()?;
         // Two services can each have a `config`. Neither is a third one's.
-        ranked.last().is_none_or(|(next, _)| *next < rank).then(|| location.clone())
+        if ranked.last().is_some_and(|(next, _)| *next >= rank) {
+            return None;
+        }
+        // In `kit/kit/__init__.py`, the outer folder is the project, and a package wins over a bare folder.
+        let inner = paths::join(location, module);
+        Some(if self.file(location).is_none() && is_package(&inner) { inner } else { location.clone() })
     }
 }
