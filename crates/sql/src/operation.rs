@@ -123,6 +123,7 @@ impl Script {
             matches!(operation.action, Action::Drop(_) | Action::Rename(..) | Action::NotNull(..) | Action::Filled(..));
         let runs = if conditional && takes_away { Runs::Sometimes } else { Runs::Always };
         script.conditional = conditional;
+        script.is_model = matches!(operation.action, Action::Map(..));
         script.statements.push(Statement { span, kind, runs });
         script
     }

@@ -8,10 +8,8 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![it_is_proved_with_or_without_migrations, impact_lists_it, diff_reports_it_when_the_model_changes]
 }
 
-const MODEL: (&str, &str) = (
-    "shop/models.py",
-    "from peewee import IntegerField, Model\nclass Orders(Model):\n    amount = IntegerField()\n",
-);
+const MODEL: (&str, &str) =
+    ("shop/models.py", "from peewee import IntegerField, Model\nclass Orders(Model):\n    amount = IntegerField()\n");
 const READER: (&str, &str) =
     ("desk/totals.py", "from shop.models import Orders\ndef total():\n    return Orders.get().amount\n");
 

@@ -67,7 +67,7 @@ fn a_folder_of_analysis_knows_only_those_beneath_it() {
         ("memo", &["lap"]),
         ("infer", &["settings"]),
         ("extract", &["lap", "settings", "memo", "infer"]),
-        ("link", &["settings", "memo", "extract"]),
+        ("link", &["lap", "settings", "memo", "extract"]),
         ("judge", &["settings", "memo", "extract", "link"]),
     ];
     let mut seen = 0;

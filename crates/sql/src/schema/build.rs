@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
-use seamcheck_model::{Database, Dialect, Language, Name, SeamId, paths};
+use seamcheck_model::{Database, Dialect, FileId, Language, Name, SeamId, paths};
 
 use super::catalog::{Catalog, Definition, Entry, Era, Home, Meaning, Standing};
 use super::copies::Copies;
@@ -206,7 +206,9 @@ impl Catalog {
             self.standings.insert(origin.file, Standing { database: series.database.clone(), era });
         }
         if included < migrations.len() {
-            for file in &series.dump {
+            // Code is held against today's models, even where migrations have got ahead of them.
+            let has_models = |file: &FileId| self.runs.get(file).into_iter().flatten().any(|run| run.is_of_model());
+            for file in Vec::from_iter(series.dump.iter().filter(|file| !has_models(file))) {
                 self.standings.entry(*file).and_modify(|standing| standing.era = Era::Past);
             }
         }

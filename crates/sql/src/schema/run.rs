@@ -116,6 +116,10 @@ impl Run {
         })
     }
 
+    pub fn is_of_model(&self) -> bool {
+        self.definer.scripts.iter().any(|script| script.is_model)
+    }
+
     /// One that looks at no other table is about as quick to run as to load.
     fn is_worth_storing(&self) -> bool {
         !self.seen.entries.is_empty()

@@ -60,6 +60,8 @@ pub struct Script {
     pub profile: &'static Profile,
     /// It has the section markers of a migration tool.
     pub(crate) marked: bool,
+    /// It stands for an ORM's model.
+    pub(crate) is_model: bool,
     /// The code that runs it does so on a branch, so a table that it replaces may live on in its old shape.
     pub conditional: bool,
     pub problems: Vec<Problem>,
@@ -87,8 +89,14 @@ impl Script {
 }
 
 pub fn parse(text: &Text, profile: &'static Profile) -> Script {
-    let mut script =
-        Script { statements: Vec::new(), profile, marked: false, conditional: false, problems: Vec::new() };
+    let mut script = Script {
+        statements: Vec::new(),
+        profile,
+        marked: false,
+        is_model: false,
+        conditional: false,
+        problems: Vec::new(),
+    };
     if let Some(fallback) = text.first_span() {
         let mut parser = Parser {
             text,
@@ -127,6 +135,7 @@ pub fn unreadable(text: &Text, profile: &'static Profile, why: &str) -> Script {
         runs: Runs::Always,
     });
     Script {
+        is_model: false,
         statements: statement.into_iter().collect(),
         profile,
         marked: false,

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use seamcheck_model::{Name, Primitive, Span};
 
+use super::scope::ScopeId;
 use crate::eval::Evaluator;
 use crate::eval::machine::alternatives::either;
 use crate::eval::machine::arguments::Arguments;
@@ -164,6 +165,22 @@ impl Evaluator<'_> {
             }
             _ => value,
         }
+    }
+
+    /// Any value of the type that a function in `scope` says that it returns, if a library knows that type.
+    pub fn returned_as(&mut self, returns: &Annotation, scope: ScopeId) -> Option<Value> {
+        let (place, class) = match returns.argument.as_deref() {
+            Some(item) if returns.is(&["QuerySet", "Query"]) => (Annotated::Query, item),
+            Some(item) => (Annotated::Item, item),
+            None => (Annotated::Whole, returns),
+        };
+        // Most results are of built-in types, which are not worth looking up.
+        if returns.is_union || class.is_union || !class.class.last_name()?.starts_with(char::is_uppercase) {
+            return None;
+        }
+        let (class, span) = (self.in_scope(scope, &class.class), class.class.span);
+        let made = self.hooks.result.iter().find_map(|hook| hook(self, &class, place, span))?;
+        Some(if place == Annotated::Item { self.list_of(made) } else { made })
     }
 
     /// Whether an annotation with this class says what the methods do. A protocol's or an enum's does not.

@@ -60,6 +60,8 @@ pub struct Hooks {
     pub operator: Vec<fn(&mut Evaluator, Operation, &[&Value]) -> Option<Value>>,
     /// Any value of the type that an annotation names.
     pub annotation: Vec<fn(&mut Evaluator, &Value, Annotated, Span) -> Option<Value>>,
+    /// The same for what a function says that it returns, where its result is not known.
+    pub result: Vec<fn(&mut Evaluator, &Value, Annotated, Span) -> Option<Value>>,
     /// Whether `from module import *` gives a name.
     pub exports: Vec<fn(&str, &str) -> bool>,
 

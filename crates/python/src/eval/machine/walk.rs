@@ -120,7 +120,10 @@ impl Evaluator<'_> {
         if matches!(result, Value::Unset) && self.callee(&closure.function).only_raises {
             self.context.raised_at = Some(site);
         }
-        result
+        match (&result, &closure.function.returns) {
+            (Value::Unknown(_), Some(returns)) => self.returned_as(returns, closure.outer_scope()).unwrap_or(result),
+            _ => result,
+        }
     }
 
     /// Every call that is not walked comes here, and this alone says what has to be forgotten because of it.

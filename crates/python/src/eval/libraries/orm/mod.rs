@@ -156,6 +156,7 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.iterate.push(any_item);
     hooks.operator.push(lookups::combine);
     hooks.annotation.push(instances::annotated);
+    hooks.result.push(instances::annotated);
     hooks.entry.push(listings::hand_instance);
     hooks.class.push(listings::read_class);
     hooks.after_file.push(reads::record_reads);
