@@ -34,7 +34,7 @@ pub use lap::{Lap, Tally};
 pub use leads::{Found, Search};
 pub use memo::Cache;
 pub use prove::{Coverage, Gate, Prover, Strategy};
-pub use seamcheck_contracts::{is_template, references};
+pub use seamcheck_contracts::{declares, is_template, may_declare, references};
 pub use seamcheck_dbt::{EXCLUDED, PROJECT_FILE, has_use_for};
 #[doc(hidden)]
 pub use seamcheck_python::lower_bound;

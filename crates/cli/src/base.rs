@@ -123,7 +123,13 @@ impl Base {
         let read = |wanted: &dyn Fn(&str) -> bool| revision.read(wanted).map_err(unreadable);
         let projects = discover::projects(revision.paths());
         // All of these files are tracked, so no `.gitignore` has a say.
-        let matters = |path: &str| discover::matters(path, &projects) && paths::file_name(path) != ".gitignore";
+        let passed_over = survey.estate.sources.passed_over().filter_map(in_repository);
+        // JSON that declares nothing today is data, of which there may be gigabytes.
+        let data: std::collections::BTreeSet<String> =
+            passed_over.filter(|path| path.ends_with(".json") && discover::is_sniffed(path, &projects)).collect();
+        let matters = |path: &str| {
+            discover::matters(path, &projects) && paths::file_name(path) != ".gitignore" && !data.contains(path)
+        };
         let mut files = read(&|path| matters(path) && is_in_roots(path))?;
         let mut named: Vec<String> = config.named.iter().filter_map(|(path, _)| in_repository(path)).collect();
         while !named.is_empty() {

@@ -1,11 +1,14 @@
 //! Finding the estate: its root, and the files in it.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use seamcheck_analysis::{EXCLUDED, Globs, PROJECT_FILE, has_use_for, is_template, marks_project, references};
+use seamcheck_analysis::{
+    EXCLUDED, Globs, PROJECT_FILE, declares, has_use_for, is_template, marks_project, may_declare, references,
+};
 use seamcheck_model::{Language, Refusal, Sources, paths};
 
 use crate::config::{Config, FILE_NAME};
@@ -22,6 +25,10 @@ const END_BYTES: u64 = 1 << 20;
 
 /// Only the header of a seed matters.
 const SEED_BYTES: u64 = 64 << 10;
+
+/// This much of a file of configuration tells what it is. Large JSON is mostly data.
+const SNIFFED_BYTES: u64 = 8 << 10;
+const SNIFFED_YAML_BYTES: u64 = 256 << 10;
 
 pub fn root(given: Option<&Path>) -> Result<PathBuf, Failure> {
     let start = given.unwrap_or(Path::new("."));
@@ -151,11 +158,32 @@ pub fn sources_and_notices(root: &Path, config: &Config) -> Result<(Sources, Vec
             sources.insert(path.as_str(), text);
         }
     }
+    add_parts_of_documents(root, &mut sources);
     // A list of readers is a place that a finding can point at.
     if !config.settings.seams.is_empty() {
         sources.insert(FILE_NAME, config.text.as_str());
     }
     Ok((sources, notices))
+}
+
+/// An OpenAPI document may keep its schemas in other files of the estate, which do not show what they are.
+fn add_parts_of_documents(root: &Path, sources: &mut Sources) {
+    let is_document = |text: &str| text.contains("$ref") && (text.contains("openapi") || text.contains("swagger"));
+    let documents = sources.iter().filter(|(file, path)| may_declare(path) && is_document(sources.text(*file)));
+    let mut referred: Vec<String> = documents.flat_map(|(file, path)| references(path, sources.text(file))).collect();
+    let mut unread: BTreeSet<String> =
+        sources.passed_over().take_while(|_| !referred.is_empty()).map(str::to_owned).collect();
+    while let Some(path) = referred.pop() {
+        let on_disk = root.join(&path);
+        if may_declare(&path)
+            && unread.remove(&path)
+            && let Some(metadata) = on_disk.metadata().ok().filter(|metadata| metadata.is_file())
+            && let Ok(Ok(text)) = text(&path, &on_disk, metadata.len())
+        {
+            referred.extend(references(&path, &text));
+            sources.insert(path, text);
+        }
+    }
 }
 
 fn unasked(found: Found) -> Option<String> {
@@ -197,13 +225,32 @@ fn is_input(path: &str, projects: &[&str]) -> bool {
 /// Whether a file has any say in what [`sources`] gives.
 pub fn matters(path: &str, projects: &[&str]) -> bool {
     let name = paths::file_name(path);
-    is_input(path, projects) || marks_project(name) || walk::is_sign(name)
+    is_input(path, projects) || may_declare(path) || marks_project(name) || walk::is_sign(name)
+}
+
+/// Whether a file is of use only if its start shows that it wires a deployment or defines a seam.
+pub fn is_sniffed(path: &str, projects: &[&str]) -> bool {
+    may_declare(path) && !is_input(path, projects)
+}
+
+/// `None` for a file that shows no such thing, or that cannot be opened.
+fn sniffed(path: &str, on_disk: &Path) -> Option<Result<String, Refusal>> {
+    // To open a named pipe would never end.
+    let length = on_disk.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+    let most = if path.ends_with("ml") && !path.ends_with(".xml") { SNIFFED_YAML_BYTES } else { SNIFFED_BYTES };
+    let mut start = Vec::with_capacity(most.min(length) as usize + 1);
+    File::open(on_disk).ok()?.take(most).read_to_end(&mut start).ok()?;
+    if length > MOST_CODE_BYTES || !declares(path, String::from_utf8_lossy(&start).trim_start_matches('\u{feff}')) {
+        return None;
+    }
+    if length <= most { Some(decode::text(path, start)) } else { text(path, on_disk, length).ok() }
 }
 
 /// `None` for a file that the analysis has no use for.
 pub fn read(path: &str, on_disk: &Path, projects: &[&str]) -> Option<Result<String, Refusal>> {
     if !is_input(path, projects) {
-        return marks_project(paths::file_name(path)).then(|| Ok(String::new()));
+        let declaration = if may_declare(path) { sniffed(path, on_disk) } else { None };
+        return declaration.or_else(|| marks_project(paths::file_name(path)).then(|| Ok(String::new())));
     }
     let refusal = |error: std::io::Error| Refusal::new(format!("this file cannot be read: {}", error.kind()));
     match on_disk.metadata() {

@@ -24,7 +24,7 @@ const UNDERSTOOD: &str = "\
 /// A wider union is not joined arm by arm with another schema.
 const MOST_ARMS: usize = 16;
 
-struct Schema<'s> {
+pub(crate) struct Schema<'s> {
     sources: &'s Sources,
     documents: RefCell<BTreeMap<FileId, Rc<Document>>>,
     budget: Budget,
@@ -130,7 +130,29 @@ impl Document {
     }
 }
 
-impl Schema<'_> {
+impl<'s> Schema<'s> {
+    /// For a file that has many schemas in it.
+    pub(crate) fn within(sources: &'s Sources, root: &Arc<Node>) -> Schema<'s> {
+        let documents = BTreeMap::from([(root.span.file, Rc::new(Document::new(root.clone())))]).into();
+        Schema { sources, documents, budget: Budget::default() }
+    }
+
+    /// One that cannot be read may hold anything.
+    pub(crate) fn type_of(&self, node: &Node) -> Type {
+        self.budget.0.set(0);
+        self.of(node, 0).map_or(Type::Any, |(declared, _)| declared)
+    }
+
+    /// The node itself, or the one that it refers to.
+    pub(crate) fn followed(&self, node: &Arc<Node>) -> Option<Arc<Node>> {
+        let mut node = node.clone();
+        for _ in 0..crate::MOST_DEPTH {
+            let Some(reference) = node.get("$ref") else { return Some(node) };
+            node = self.target(reference, reference.scalar.as_deref()?).ok()??;
+        }
+        None
+    }
+
     fn document(&self, file: FileId) -> Result<Rc<Document>, Problem> {
         if !self.documents.borrow().contains_key(&file) {
             let parse = if self.sources.path(file).ends_with(".json") { tree::json } else { tree::yaml };

@@ -6,21 +6,29 @@
 //! Each format lists the keywords that it understands. Any other opens what it could affect.
 
 mod avro;
+pub mod bigquery;
+pub mod debezium;
+mod declarations;
+mod deployment;
 pub mod export;
 mod json_schema;
 mod odcs;
+pub mod openapi;
 mod protobuf;
-mod sam;
 mod sent;
 pub mod snapshot;
+mod sniff;
+mod terraform;
 pub mod tree;
 
+pub use declarations::Declarations;
+pub use deployment::{Deployment, Setting};
 pub use json_schema::references;
 pub use protobuf::json_names;
-pub use sam::{Deployment, is_template};
 use seamcheck_model::contract::Type;
 use seamcheck_model::{FileId, Problem, Sources, Span};
 pub use sent::as_taken;
+pub use sniff::{declares, is_template, may_declare};
 
 /// Types nested deeper than this, as recursive ones are, may hold anything.
 const MOST_DEPTH: usize = 8;

@@ -109,6 +109,21 @@ impl Node {
         self.get(key)?.scalar.as_deref()
     }
 
+    /// What these keys lead to, each inside the one before.
+    pub(crate) fn at(&self, keys: &[&str]) -> Option<&Node> {
+        keys.iter().try_fold(self, |node, key| node.get(key).map(|inner| &**inner))
+    }
+
+    /// A scalar that no function computes.
+    pub(crate) fn literal(&self) -> Option<&str> {
+        if self.is_tagged { None } else { self.scalar.as_deref() }
+    }
+
+    /// The entries whose keys are scalars.
+    pub(crate) fn named(&self) -> impl Iterator<Item = (&str, &Node)> {
+        self.entries().filter_map(|(key, value)| Some((key.scalar.as_deref()?, &**value)))
+    }
+
     /// The items of a list under `key`.
     pub fn list(&self, key: &str) -> &[Arc<Node>] {
         self.get(key).map_or(&[], |list| list.items())
@@ -153,7 +168,18 @@ fn of_json(file: FileId, text: &str, value: Value, depth: usize) -> Result<Arc<N
 
 /// The first document.
 pub fn yaml(file: FileId, text: &str) -> Result<Arc<Node>, Problem> {
-    parse(file, text, text).or_else(|problem| parse(file, text, &unfolded(text)).map_err(|_| problem))
+    let first = documents(file, text, 1)?.pop();
+    first.ok_or_else(|| problem(Span::new(file, 0..0), "this file is empty"))
+}
+
+/// Up to `most` documents.
+pub(crate) fn documents(file: FileId, text: &str, most: usize) -> Result<Vec<Arc<Node>>, Problem> {
+    parse(file, text, text, most).or_else(|problem| parse(file, text, &unfolded(text), most).map_err(|_| problem))
+}
+
+/// As JSON or as YAML, by the file's extension.
+pub(crate) fn either(file: FileId, path: &str, text: &str) -> Result<Arc<Node>, Problem> {
+    if path.ends_with(".json") { json(file, text) } else { yaml(file, text) }
 }
 
 /// Puts each value in brackets or quotes on one line, character for character. PyYAML, which dbt uses, takes their
@@ -205,7 +231,7 @@ fn no_break_space(file: FileId, text: &str, start: usize) -> Option<Problem> {
 }
 
 /// `spelled` has a character for each of `text`.
-fn parse(file: FileId, text: &str, spelled: &str) -> Result<Arc<Node>, Problem> {
+fn parse(file: FileId, text: &str, spelled: &str, most: usize) -> Result<Vec<Arc<Node>>, Problem> {
     // The parser counts characters.
     let offsets: Option<Vec<usize>> = (!text.is_ascii()).then(|| text.char_indices().map(|(at, _)| at).collect());
     let byte = |index: usize| {
@@ -213,7 +239,7 @@ fn parse(file: FileId, text: &str, spelled: &str) -> Result<Arc<Node>, Problem> 
     };
     let mut open: Vec<(Node, usize)> = Vec::new();
     let mut anchors: BTreeMap<usize, Arc<Node>> = BTreeMap::new();
-    let mut read = 0;
+    let (mut read, mut documents) = (0, Vec::new());
     for event in Parser::new_from_str(spelled) {
         let (event, place) = event.map_err(|error| {
             let at = byte(error.marker().index());
@@ -262,8 +288,11 @@ fn parse(file: FileId, text: &str, spelled: &str) -> Result<Arc<Node>, Problem> 
         anchors.insert(anchor, done.clone());
         match open.last_mut() {
             Some((parent, _)) => parent.children.push(done),
-            None => return Ok(done),
+            None => documents.push(done),
+        }
+        if documents.len() == most {
+            break;
         }
     }
-    Err(problem(Span::new(file, 0..0), "this file is empty"))
+    Ok(documents)
 }

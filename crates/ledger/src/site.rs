@@ -89,7 +89,7 @@ const MOST_CODE: usize = 60;
 
 pub(crate) fn sites(estate: &Estate) -> Vec<Found> {
     let at = |span: Span, kind: SiteKind, seam: String| {
-        let line = estate.sources.line_span(span.file, estate.sources.line(span)).filter(|_| seam.is_empty());
+        let line = Some(estate.sources.shown_line(span)).filter(|_| seam.is_empty());
         let words = line.iter().flat_map(|line| estate.sources.text(span.file)[line.range()].split_whitespace());
         Site {
             component: estate.component_of(span.file).map(ToString::to_string).unwrap_or_default(),

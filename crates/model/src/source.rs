@@ -196,6 +196,28 @@ impl Sources {
         Some(Span::new(file, start..start + text[start..end].trim_end_matches(['\r', '\n']).len()))
     }
 
+    /// What may be shown of the line on which `span` starts. In a file that deploys something, a secret may stand
+    /// beside the span, or on a line that does not parse. Then it is only the span's own part of the line.
+    pub fn shown_line(&self, span: Span) -> Span {
+        const DEPLOYS: [&str; 6] = ["apiVersion", "services:", "AWS::", "provider:", "connector.class", "env:"];
+        const SECRETS: [&str; 8] = ["pass", "pwd", "secret", "token", "credential", "key", "auth", "://"];
+        let (path, text) = (self.path(span.file), self.text(span.file));
+        let line = self.line_span(span.file, self.line(span)).unwrap_or(span);
+        let deploys = match path.rsplit('.').next().unwrap_or("") {
+            "tf" | "tfvars" | "env" | "properties" => true,
+            "yaml" | "yml" | "json" | "template" => DEPLOYS.iter().any(|sign| text.contains(sign)),
+            _ => paths::file_name(path).starts_with("Dockerfile"),
+        };
+        let start = span.start.clamp(line.start, line.end);
+        let own = Span { start, end: span.end.clamp(start, line.end), ..span };
+        let has_secret = |part: Range<u32>| {
+            let part = text.get(part.start as usize..part.end as usize).unwrap_or("").to_ascii_lowercase();
+            SECRETS.iter().any(|sign| part.contains(sign))
+        };
+        let is_risky = || own.start == own.end || has_secret(line.start..own.start) || has_secret(own.end..line.end);
+        if deploys && is_risky() { own } else { line }
+    }
+
     /// `path:line`.
     pub fn place(&self, span: Span) -> String {
         format!("{}:{}", self.path(span.file), self.line(span))

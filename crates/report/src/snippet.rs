@@ -32,7 +32,7 @@ fn excerpt<'s>(
     label: &str,
 ) -> Snippet<'s, annotate_snippets::Annotation<'s>> {
     let number = sources.line(span);
-    let line = sources.line_span(span.file, number).unwrap_or(span);
+    let line = sources.shown_line(span);
     let within = |offset: u32| (offset.clamp(line.start, line.end) - line.start) as usize;
     Snippet::source(&sources.text(span.file)[line.range()])
         .line_start(number as usize)

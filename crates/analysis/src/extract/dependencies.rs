@@ -98,6 +98,6 @@ impl Dependencies {
     fn beside_modules(&self, files: &Files, index: &Index) -> Digest {
         let read: Vec<_> = self.files.iter().map(|file| files.digest(*file)).collect();
         let replies: Vec<_> = self.questions.iter().map(|question| index.reply(question, files)).collect();
-        hashed((index.deployment_digest, read, files.digester.of(&replies)))
+        hashed((files.declared.wiring, read, files.digester.of(&replies)))
     }
 }

@@ -5,13 +5,15 @@ use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use seamcheck_contracts::bigquery;
 use seamcheck_dbt::{Layout, Workspace};
 use seamcheck_model::{Dialect, FileId, Language, Sources};
 use seamcheck_sql::Origin;
 
+use super::declared::Declared;
 use super::imported::PassedOver;
 use super::parsed::{self, Parsed, is_snapshot};
-use crate::infer::{dialects, is_test, table_files};
+use crate::infer::{Stated, dialects, is_test, table_files};
 use crate::memo::{Digest, Digester, Memo, Pass, hashed};
 use crate::settings::{Settings, TablePattern};
 
@@ -25,6 +27,7 @@ pub(super) struct Files {
     pub digester: Digester,
     pub test_files: usize,
     pub parsed: Memo<Parsed>,
+    pub declared: Declared,
     /// Those of the settings, or else those that the estate shows.
     pub table_files: Vec<TablePattern>,
     pub origins: BTreeMap<FileId, Arc<Origin>>,
@@ -41,7 +44,11 @@ pub(super) struct Files {
 fn may_hold_code(path: &str, settings: &Settings) -> bool {
     let is_of_tests =
         !seamcheck_model::paths::file_name(path).contains('.') && is_test(&format!("{path}/*"), "", settings);
-    !super::runners::is_loose_script(path) && !path.to_ascii_lowercase().ends_with(".csv") && !is_of_tests
+    let is_configuration = seamcheck_contracts::may_declare(path) && !super::runners::may_direct_migrations(path);
+    !is_configuration
+        && !super::runners::is_loose_script(path)
+        && !path.to_ascii_lowercase().ends_with(".csv")
+        && !is_of_tests
 }
 
 impl Default for Files {
@@ -60,6 +67,7 @@ impl Files {
             digester,
             test_files: 0,
             parsed: Memo::default(),
+            declared: Declared::default(),
             table_files: Vec::new(),
             origins: BTreeMap::new(),
             guesses: dialects::Guesses::default(),
@@ -73,6 +81,7 @@ impl Files {
         let digester = Digester::new(&sources, (&old.digester, &old.sources), pass);
         let layout = Arc::new(Layout::new(&sources, &|path| is_test(path, "", &settings)));
         let mut files = Files::unparsed(sources, settings, digester);
+        files.declared = Declared::new(&files, &old.declared, pass);
         files.parse(&layout, old, pass);
         pass.end_stage("parse", Some(files.parsed.tally()));
         let engines = files.place(&layout, old);
@@ -118,6 +127,8 @@ impl Files {
             Language::of(path).is_some()
                 || layout.role(path).is_some()
                 || is_snapshot(path, sources.text(*file))
+                || self.declared.tables.contains_key(file)
+                || super::runners::is_changelog(sources, *file) && !is_test(path, "", settings)
                 || sources.refusal(*file).is_some() && may_hold_code(path, settings)
         });
         let (tests, code): (Vec<_>, Vec<_>) =
@@ -139,7 +150,10 @@ impl Files {
     /// Gives each file its origin, and returns the engine of each dbt project.
     fn place(&mut self, layout: &Layout, old: &Files) -> Vec<Option<Dialect>> {
         let (sources, settings) = (&self.sources, &*self.settings);
-        let clues: Vec<_> = self.parsed.iter().map(|(file, parsed)| (file, parsed.clues())).collect();
+        let mut clues: Vec<_> = self.parsed.iter().map(|(file, parsed)| (file, parsed.clues())).collect();
+        for (_, clues) in clues.iter_mut().filter(|(file, _)| self.declared.tables.contains_key(file)) {
+            clues.stated = Stated::Import(Dialect::Bigquery);
+        }
         let engines = dialects::of_projects(layout, sources, &clues, settings);
         self.table_files =
             if settings.table_files.is_empty() { table_files::infer(sources) } else { settings.table_files.clone() };
@@ -150,9 +164,21 @@ impl Files {
                 *origin = same.clone();
             }
         }
-        let digest = |file, origin| self.digester.of(&(self.parsed.fingerprint(file), origin));
+        let digest = |file, origin: &Arc<Origin>| {
+            self.digester.of(&(self.parsed.fingerprint(file), origin, self.beside(file, origin)))
+        };
         self.digests = self.origins.iter().map(|(file, origin)| (*file, digest(*file, origin))).collect();
         engines
+    }
+
+    /// What other files say of the tables that this one builds.
+    fn beside(&self, file: FileId, origin: &Origin) -> Vec<Option<Digest>> {
+        if let Some(tables) = self.declared.tables.get(&file) {
+            return tables.iter().map(|table| Some(self.digester.of(&(&table.built, &table.query)))).collect();
+        }
+        let is_table = origin.project.is_some() && !self.table_files.is_empty();
+        let files = if is_table { bigquery::beside(&self.sources, &origin.path) } else { Vec::new() };
+        files.into_iter().map(|file| self.digester.text(file)).collect()
     }
 
     fn gather_workspace(&mut self, layout: Arc<Layout>, engines: Vec<Option<Dialect>>, old: &Files, pass: &mut Pass) {

@@ -6,13 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use seamcheck_contracts::{Deployment, is_template};
-use seamcheck_model::{FileId, Name, Problem, Sources, paths};
+use seamcheck_model::{FileId, Name, Sources, paths};
 use seamcheck_python::{ModuleIndex, Stars};
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
-use crate::memo::{Digest, hashed};
 
 #[derive(Default)]
 pub(super) struct Index {
@@ -27,11 +25,6 @@ pub(super) struct Index {
     sql_files: BTreeMap<Name, Vec<FileId>>,
     /// Each is made when it is first asked for.
     stars: BTreeMap<FileId, OnceLock<Stars>>,
-    pub deployment: Deployment,
-    /// Every function asks what triggers it, so every evaluation depends on all the templates.
-    pub deployment_digest: Digest,
-    /// The templates that do not parse.
-    pub problems: Vec<Problem>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -91,12 +84,6 @@ impl Index {
         }
         for file in with_scripts {
             index.sql_files.entry(paths::file_name(sources.path(file)).into()).or_default().push(file);
-        }
-        for (file, path) in sources.iter().filter(|(_, path)| is_template(path)) {
-            if let Err(problem) = index.deployment.add(file, path, sources.text(file)) {
-                index.problems.push(problem);
-            }
-            index.deployment_digest = hashed((index.deployment_digest, files.digester.text(file)));
         }
         index
     }

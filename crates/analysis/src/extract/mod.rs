@@ -9,6 +9,7 @@
 
 mod complete;
 mod cycles;
+mod declared;
 mod dependencies;
 mod files;
 mod ignores;
@@ -32,11 +33,12 @@ pub(crate) use ignores::{Directive, UNKNOWN};
 use index::Index;
 use rustc_hash::FxHashSet;
 pub(crate) use scripts::{Scripts, Variant};
+use seamcheck_contracts::Declarations;
 use seamcheck_contracts::export::Export;
 use seamcheck_dbt::{Role, Workspace};
 use seamcheck_model::facts::{CallPath, Facts};
 use seamcheck_model::wiring::Link;
-use seamcheck_model::{Dialect, FileId, Name, Problem, Sources, Span, Symbols};
+use seamcheck_model::{Dialect, FileId, Kind, Name, Problem, Sources, Span, Symbols};
 use seamcheck_python::Effort;
 use seamcheck_sql::Origin;
 pub(crate) use unit::Unit;
@@ -186,7 +188,7 @@ impl Extracted {
 
     /// What subscribes to what, by the programs and then by the templates that deploy them.
     pub fn links(&self) -> impl Iterator<Item = &Link> {
-        self.facts().flat_map(|facts| &facts.wiring.links).chain(&self.index.deployment.links)
+        self.facts().flat_map(|facts| &facts.wiring.links).chain(&self.files.declared.deployment.links)
     }
 
     /// The statements of programs that do not parse.
@@ -208,7 +210,25 @@ impl Extracted {
     pub fn problems(&self) -> impl Iterator<Item = &Problem> {
         let in_programs =
             self.files.parsed.values().flat_map(|parsed| &parsed.module).flat_map(|module| &module.problems);
-        in_programs.chain(&self.index.problems).chain(&self.files.dbt.layout.problems)
+        let Declarations { malformed, templated, .. } = self.declarations();
+        // A template can have wired nothing in an estate that uses no broker.
+        let templated = templated.iter().take(if templated.is_empty() || !self.uses_broker() { 0 } else { usize::MAX });
+        in_programs.chain(malformed).chain(templated).chain(&self.files.dbt.layout.problems)
+    }
+
+    fn uses_broker(&self) -> bool {
+        self.facts().any(|facts| {
+            let read = facts.message_reads.iter().flat_map(|read| &read.seams);
+            let mut seams = facts.sends.iter().map(|send| &send.seam).chain(read);
+            let is_channel = |why: &str| why.starts_with("the topic ") || why.starts_with("the queue ");
+            seams.any(|seam| matches!(seam.kind(), Kind::Topic | Kind::Queue))
+                || facts.blind_spots.iter().any(|spot| is_channel(&spot.doubt.detail))
+        })
+    }
+
+    /// What the files of configuration declare.
+    pub fn declarations(&self) -> &Declarations {
+        &self.files.declared
     }
 
     /// What is wrong with imports and with snapshots.

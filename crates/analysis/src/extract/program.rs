@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::hash::Hash;
 
 use rustc_hash::FxHashSet;
+use seamcheck_contracts::Setting;
 use seamcheck_model::facts::Surroundings;
 use seamcheck_model::frame::{Item, Label};
-use seamcheck_model::{FileId, Name, SeamId, Text};
+use seamcheck_model::{FileId, Hole, Name, SeamId, Text};
 use seamcheck_python::{Libraries, Module, ModuleIndex, Program};
 
 use super::dependencies::Dependencies;
@@ -73,15 +74,21 @@ impl Surroundings for Recorder<'_> {
     }
 
     fn triggers(&self, file: FileId, function: &str) -> Vec<SeamId> {
-        self.index.deployment.triggers(self.path(file), function)
+        self.files.declared.deployment.triggers(self.path(file), function)
     }
 
+    /// `NAME=default` asks on behalf of code that has a default.
     fn variable(&self, file: FileId, name: &str) -> Option<Name> {
+        let (name, default) = name.split_once('=').map_or((name, None), |(name, default)| (name, Some(default)));
         let spelled = format!("${name}");
         if self.files.settings.names(&spelled) {
             return Some(spelled.into());
         }
-        self.index.deployment.variable(self.path(file), name)
+        match self.files.declared.deployment.setting(self.path(file), name, default) {
+            Setting::Unset => default.map(Name::new),
+            Setting::Is(value) => Some(value),
+            _ => Some(Hole::Any.as_char().to_string().into()),
+        }
     }
 
     fn looks_like_sql(&self, text: &str) -> bool {

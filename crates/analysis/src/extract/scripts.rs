@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use seamcheck_contracts::bigquery;
 use seamcheck_dbt::{Piece, Rendered, Template};
 use seamcheck_model::relation::Built;
 use seamcheck_model::{Cause, Doubt, FileId, Problem, Read, Refusal, Span, Symbols, Text};
@@ -9,7 +10,7 @@ use seamcheck_sql::{Origin, Profile, Script};
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
-use super::imports;
+use super::{imports, runners};
 use crate::memo::{Answer, Digest, Shelf, Stored, hashed};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -54,6 +55,18 @@ impl Answer for Scripts {
                 let pieces = tables.map(|built| Piece { variants: Vec::new(), builds: Some(built.clone()) });
                 Rendered { pieces: pieces.collect(), ..Rendered::default() }
             }
+            None if let Some(tables) = files.declared.tables.get(&file) => {
+                let piece = |table: &bigquery::Table| {
+                    let variant = |text| seamcheck_dbt::Variant { text, certain: true, defines: true };
+                    Piece {
+                        variants: Vec::from_iter(table.query.clone().map(variant)),
+                        builds: Some(table.built.clone()),
+                    }
+                };
+                Rendered { pieces: tables.iter().map(piece).collect(), ..Rendered::default() }
+            }
+            // Its changes take their turns in a series, which `runners` works out.
+            None if parsed.document.is_none() && runners::is_changelog(&files.sources, file) => Rendered::default(),
             None if parsed.document.is_some() => files.dbt.render(file),
             None if source.contains("{%")
                 && let Ok(template) = Template::parse(file, source) =>
@@ -63,11 +76,14 @@ impl Answer for Scripts {
             None => plain(Text::of_file(file, source)),
         };
         let place = || files.table_files.iter().find_map(|pattern| pattern.place(files.sources.path(file)));
-        let named = if parsed.document.is_none() {
+        let mut named = if parsed.document.is_none() {
             place().map(|place| Built::new(place, Span::new(file, 0..0)))
         } else {
             None
         };
+        if let Some(built) = &mut named {
+            bigquery::hold_to_schema(built, &files.sources, files.sources.path(file));
+        }
         let gap = |(span, doubt): (Span, Doubt)| Read::unknown(span, None, doubt);
         let mut scripts = Scripts {
             own,

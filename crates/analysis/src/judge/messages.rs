@@ -10,7 +10,7 @@ use seamcheck_model::{
     Span, Step, Verdict, Writer, spell_path,
 };
 
-use super::{Judgement, declared, namesakes, routes};
+use super::{Judgement, declared, documents, namesakes, routes};
 use crate::extract::Extracted;
 use crate::link::naming::ANY_HOST;
 use crate::link::{Traffic, UNSAID};
@@ -23,6 +23,7 @@ pub(crate) fn judge(
     let traffic = Traffic::new(extracted, judgement);
     let written = traffic.written();
     let mut candidates = declared::drifts(extracted, &written);
+    candidates.extend(documents::drifts(&traffic, &written));
     let messages = traffic.delivered(written);
     let mut outside = BTreeSet::new();
     let is_keyed =

@@ -10,6 +10,7 @@
 pub(crate) mod candidates;
 pub(crate) mod declared;
 mod distinct;
+mod documents;
 pub(crate) mod excuses;
 mod frames;
 pub(crate) mod grounds;
@@ -32,6 +33,7 @@ use seamcheck_model::{Candidate, Columns, FileId};
 use tables::Judged;
 
 use crate::extract::{Complete, Extracted};
+use crate::link::captures::{self, Capture};
 use crate::link::{Rows, Schema, Traffic};
 use crate::memo::{Memo, Pass};
 
@@ -42,6 +44,7 @@ const MOST_JOBS: usize = 8;
 pub(crate) struct Judgement {
     tables: Memo<Judged>,
     frames: Memo<Framed>,
+    captured: Vec<Capture>,
 }
 
 impl Judgement {
@@ -52,7 +55,7 @@ impl Judgement {
         let complete = Complete::new(extracted, schema.catalog(), schema.definers());
         let tables = pass.refresh(&files, &old.tables, &tables::Inputs { extracted, schema, complete });
         pass.end_stage("judge", Some(tables.tally()));
-        let mut judgement = Judgement { tables, frames: Memo::default() };
+        let mut judgement = Judgement { tables, frames: Memo::default(), captured: captures::all(extracted, schema) };
         judgement.follow_frames(extracted, old, pass);
         pass.end_stage("frames", None);
         judgement
@@ -95,5 +98,9 @@ impl Rows for Judgement {
 
     fn of_frame(&self, file: FileId, frame: FrameId) -> Option<&Columns> {
         Some(self.frames.get(file)?.columns(frame))
+    }
+
+    fn captured(&self) -> &[Capture] {
+        &self.captured
     }
 }

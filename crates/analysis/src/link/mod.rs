@@ -10,8 +10,10 @@
 //! Nothing here judges a read. A writer may send a row of a query, whose columns are known only once that query has
 //! been judged, so the caller supplies those as [`Rows`].
 
+pub(crate) mod captures;
 pub(crate) mod contracts;
 mod definers;
+pub(crate) mod documents;
 pub(crate) mod naming;
 mod relays;
 mod revisions;

@@ -11,6 +11,9 @@ pub(crate) trait Rows {
     fn of_query(&self, file: FileId, query: QueryId) -> Option<&Columns>;
 
     fn of_frame(&self, file: FileId, frame: FrameId) -> Option<&Columns>;
+
+    /// The rows of tables that connectors send.
+    fn captured(&self) -> &[super::captures::Capture];
 }
 
 /// Gives each record that began as a row the columns of its query or its frame. `file` is the program that sends it.

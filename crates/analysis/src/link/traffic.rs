@@ -6,6 +6,7 @@ use seamcheck_model::facts::{MessageRead, ROUTING_KEY, Send, TOPIC_KEY, is_meta_
 use seamcheck_model::wiring::{Link, REQUEST};
 use seamcheck_model::{Cause, Doubt, Key, Kind, Primitive, Reach, SeamId, Shape, Span, Step};
 
+use super::documents::Documents;
 use super::naming::{self, Names, at_any_host};
 use super::relays::{Messages, Relays, has_relay};
 use super::rows::{self, Rows};
@@ -16,6 +17,7 @@ pub(crate) struct Traffic<'t> {
     extracted: &'t Extracted,
     rows: &'t dyn Rows,
     pub names: Names<'t>,
+    pub documents: Documents<'t>,
 }
 
 fn topic_key(seam: &SeamId, span: Span) -> Key {
@@ -36,7 +38,10 @@ fn add(known: &mut Vec<(Span, Shape)>, call: Span, shape: Shape) {
 
 impl<'t> Traffic<'t> {
     pub fn new(extracted: &'t Extracted, rows: &'t dyn Rows) -> Traffic<'t> {
-        Traffic { extracted, rows, names: Names::new(extracted) }
+        let mut names = Names::new(extracted);
+        let documents = Documents::new(extracted, &names);
+        names.routes.extend(documents.outside().cloned());
+        Traffic { extracted, rows, names, documents }
     }
 
     /// Each read of a payload, once for each seam that it may be of.
@@ -55,7 +60,7 @@ impl<'t> Traffic<'t> {
     }
 
     fn sends_of(&self, kind: Option<Kind>) -> Vec<Send> {
-        let Traffic { extracted, rows, names } = self;
+        let Traffic { extracted, rows, names, .. } = self;
         let is_wanted = |send: &&Send| kind.is_none_or(|kind| names.seam(&send.seam).kind() == kind);
         let own = extracted.own_units().flat_map(|unit| {
             let sends =
@@ -88,6 +93,9 @@ impl<'t> Traffic<'t> {
         }
         for (seam, call, arguments) in tasks::arguments(self.extracted) {
             add(messages.entry(seam).or_default(), call, arguments);
+        }
+        for (seam, at, change) in self.rows.captured() {
+            add(messages.entry(self.names.seam(seam)).or_default(), *at, change.clone());
         }
         follow(&self.links(), &mut messages);
         // A statement that does not parse may be a writer of any topic that it names.
@@ -137,6 +145,12 @@ impl<'t> Traffic<'t> {
         for (seam, at, contract) in contracts::all(self.extracted) {
             let known = messages.entry(seam.clone()).insert_entry(Vec::new()).into_mut();
             add(known, at, contract.shape(at));
+        }
+        if self.documents.outside().next().is_some() {
+            let read = self.reads().filter(|(_, seam)| seam.kind() == Kind::Http).map(|(_, seam)| seam).collect();
+            for (seam, at, response) in self.documents.responses(&read) {
+                add(messages.entry(seam).or_default(), at, response);
+            }
         }
         // A client whose host is not known may be talking to any service.
         for route in &self.names.routes {

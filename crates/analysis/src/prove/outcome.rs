@@ -216,8 +216,16 @@ impl<'a> Aftermath<'a> {
             });
             let count = |name: &str| after.iter().filter(|field| field.eq_ignore_ascii_case(name)).count();
             // Only a mutant that has its seam to itself can be asked to leave the other fields be.
-            let is_other =
-                |field: &&&Name| plan.ripples && plan.field.as_ref().is_none_or(|own| !field.starts_with(own.as_str()));
+            // One name may stand at several paths, as a column does before and after a change.
+            let is_other = |field: &&&Name| {
+                let is_renamed_too = |own: &Name| {
+                    let suffix = plan.new_field.strip_prefix(own.as_str()).unwrap_or("");
+                    let renamed = |new: &&Name| new.strip_suffix(suffix) == Some(field.as_str());
+                    leaf(field) == leaf(own) && after.iter().any(renamed)
+                };
+                plan.ripples
+                    && plan.field.as_ref().is_none_or(|own| !field.starts_with(own.as_str()) && !is_renamed_too(own))
+            };
             count(&plan.new_field) > 0
                 && plan.field.as_ref().is_none_or(|old| count(old) <= *unchanged)
                 && before.iter().filter(is_other).all(|field| after.contains(field))

@@ -49,7 +49,7 @@ impl<'e> Excerpts<'e> {
         *self.known.entry(span).or_insert_with(|| {
             let sources = &self.estate.sources;
             let (number, text, files) = (sources.line(span), sources.text(span.file), self.files.len());
-            let line = sources.line_span(span.file, number).unwrap_or(span).range();
+            let line = sources.shown_line(span).range();
             let within = |offset: u32| text.floor_char_boundary((offset as usize).clamp(line.start, line.end));
             let (start, end) = (within(span.start), within(span.end));
             let (before, marked) =

@@ -17,7 +17,7 @@ const MOST_CHARACTERS: usize = 40;
 /// `admin/notes.rb:2  likely  note: db.exec("SELECT note FROM orders")`.
 pub(crate) fn line(estate: &Estate, lead: &Lead) -> String {
     let (sources, at) = (&estate.sources, lead.span.range());
-    let whole = sources.line_span(lead.span.file, sources.line(lead.span)).unwrap_or(lead.span).range();
+    let whole = sources.shown_line(lead.span).range();
     let text = sources.text(lead.span.file);
     let (before, after) = (text[whole.start..at.start].trim_start(), text[at.end..whole.end.max(at.end)].trim_end());
     let before = before

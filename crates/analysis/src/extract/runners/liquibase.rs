@@ -1,13 +1,13 @@
-//! Liquibase runs what its changelog includes, in that order. Files of SQL are replayed. A change that is written in
-//! XML, YAML or JSON opens the table that it names.
+//! Liquibase runs what its changelog includes, in that order. Files of SQL are replayed, and so are the
+//! [`changes`](super::changes) in XML, YAML or JSON that are understood. Any other opens the table that it names.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_contracts::tree::{self, Node};
-use seamcheck_model::{FileId, Language, Sources, Span, paths};
+use seamcheck_model::{FileId, Language, Sources, Span, Text, paths};
 use seamcheck_sql::Unseen;
 
-use super::{Listed, Turn, header, is_among, unread};
+use super::{Listed, Turn, changes, header, is_among, unread};
 
 /// The attributes of an include or a changeset that do not decide whether it runs.
 const PLAIN: &str = "id author file path relativeToChangelogFile errorIfMissingOrEmpty errorIfMissing logicalFilePath \
@@ -73,12 +73,14 @@ pub(super) fn has_unknown_directive(text: &str) -> bool {
 }
 
 /// What the three formats have in common.
-struct Element {
-    name: String,
-    span: Span,
-    attributes: BTreeMap<String, String>,
-    text: String,
-    children: Vec<Element>,
+pub(super) struct Element {
+    pub name: String,
+    pub span: Span,
+    pub attributes: BTreeMap<String, String>,
+    /// Where each attribute's value is.
+    pub places: BTreeMap<String, Span>,
+    pub text: Text,
+    pub children: Vec<Element>,
 }
 
 impl Element {
@@ -87,39 +89,62 @@ impl Element {
         if sources.path(file).ends_with(".xml") {
             return Some(Element::of_xml(file, roxmltree::Document::parse(text).ok()?.root_element(), 0));
         }
-        Some(Element::of_tree("", tree::yaml(file, text).ok()?.get("databaseChangeLog")?, 0))
+        Some(Element::of_tree("", tree::yaml(file, text).ok()?.get("databaseChangeLog")?, text, 0))
     }
 
     fn of_xml(file: FileId, node: roxmltree::Node, depth: usize) -> Element {
         let children = node.children().filter(|child| child.is_element() && depth < MOST_DEPTH);
+        let mut text = Text::default();
+        for part in node.children().filter(|child| child.is_text()) {
+            let (own, range) = (part.text().unwrap_or(""), part.range());
+            // It may be inside `<![CDATA[`.
+            let found = node.document().input_text()[range.start..node.range().end].find(own);
+            text.push(
+                own,
+                Span::new(file, found.map_or(range.clone(), |at| range.start + at..range.start + at + own.len())),
+            );
+        }
         Element {
             name: node.tag_name().name().to_owned(),
             span: Span::new(file, node.range().start..node.range().start),
             attributes: node.attributes().map(|one| (one.name().to_owned(), one.value().to_owned())).collect(),
-            text: node.children().filter(|child| child.is_text()).filter_map(|child| child.text()).collect(),
+            places: node.attributes().map(|one| (one.name().to_owned(), Span::new(file, one.range_value()))).collect(),
+            text,
             children: children.map(|child| Element::of_xml(file, child, depth + 1)).collect(),
         }
     }
 
-    fn of_tree(name: &str, node: &Node, depth: usize) -> Element {
-        let (mut attributes, mut children) = (BTreeMap::new(), Vec::new());
+    fn of_tree(name: &str, node: &Node, source: &str, depth: usize) -> Element {
+        let (mut attributes, mut places, mut children) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         for (key, value) in node.entries().chain(node.items().iter().flat_map(|item| item.entries())) {
             let key = key.scalar.as_deref().unwrap_or("");
             match &value.scalar {
-                Some(scalar) if node.is_map() => _ = attributes.insert(key.to_owned(), scalar.clone()),
+                Some(scalar) if node.is_map() => {
+                    attributes.insert(key.to_owned(), scalar.clone());
+                    places.insert(key.to_owned(), value.inside());
+                }
                 _ if depth == MOST_DEPTH => {}
                 // XML has no element for these lists.
                 _ if matches!(key, "changes" | "columns") => {
-                    children.append(&mut Element::of_tree(key, value, depth + 1).children);
+                    children.append(&mut Element::of_tree(key, value, source, depth + 1).children);
                 }
-                _ => children.push(Element::of_tree(key, value, depth + 1)),
+                _ => children.push(Element::of_tree(key, value, source, depth + 1)),
             }
         }
-        let text = node.scalar.clone().or_else(|| attributes.remove("sql")).unwrap_or_default();
-        Element { name: name.to_owned(), span: Span { end: node.span.start, ..node.span }, attributes, text, children }
+        let keys = ["sql", "selectQuery"].into_iter().filter(|key| attributes.remove(*key).is_some());
+        let text = keys.filter_map(|key| node.get(key)).next().map_or(node, |text| text);
+        let text = text.scalar.as_deref().map(|own| placed(own, text.span, source)).unwrap_or_default();
+        Element {
+            name: name.to_owned(),
+            span: Span { end: node.span.start, ..node.span },
+            attributes,
+            places,
+            text,
+            children,
+        }
     }
 
-    fn get(&self, attribute: &str) -> Option<&str> {
+    pub fn get(&self, attribute: &str) -> Option<&str> {
         self.attributes.get(attribute).map(String::as_str)
     }
 
@@ -128,7 +153,7 @@ impl Element {
         self.children.iter().filter(|child| child.name == "preConditions").any(|all| {
             // In YAML, a setting is one more item of the list.
             let may_skip = all.attributes.iter().any(|(setting, value)| skips(setting, value))
-                || all.children.iter().any(|item| skips(&item.name, &item.text));
+                || all.children.iter().any(|item| skips(&item.name, item.text.as_str()));
             may_skip && !all.asks_only_about_schema()
         })
     }
@@ -136,7 +161,7 @@ impl Element {
     fn asks_only_about_schema(&self) -> bool {
         match self.name.as_str() {
             "preConditions" | "and" | "or" | "not" => self.children.iter().all(Element::asks_only_about_schema),
-            "sqlCheck" => seamcheck_sql::inspects_schema(&self.text),
+            "sqlCheck" => seamcheck_sql::inspects_schema(self.text.as_str()),
             name => name.ends_with("Exists") || name.starts_with("on"),
         }
     }
@@ -144,7 +169,7 @@ impl Element {
     /// What a change does that is not a file of SQL.
     fn changes(&self) -> Vec<Unseen> {
         if self.name == "sql" {
-            return unread::named_by_ddl(&self.text);
+            return unread::named_by_ddl(self.text.as_str());
         }
         let table = ["tableName", "viewName", "oldTableName", "oldViewName"].iter().find_map(|key| self.get(key));
         let Some(table) = table.filter(|table| !table.contains("${")) else { return vec![Unseen::Series] };
@@ -161,6 +186,19 @@ impl Element {
         let new = self.get("newTableName").or(self.get("newViewName"));
         std::iter::once(change).chain(new.map(|new| Unseen::Table(new.into(), Vec::new()))).collect()
     }
+}
+
+/// A scalar of YAML, each of whose words is placed where the file has it.
+fn placed(scalar: &str, span: Span, source: &str) -> Text {
+    let (mut text, mut from) = (Text::default(), span.start as usize);
+    for word in scalar.split_inclusive(char::is_whitespace) {
+        let found = source.get(from..span.end as usize).and_then(|rest| rest.find(word.trim_end()));
+        let start = from + found.unwrap_or(0);
+        from = start + found.map_or(0, |_| word.trim_end().len());
+        text.push(word.trim_end(), Span::new(span.file, start..from));
+        text.push(&word[word.trim_end().len()..], Span::new(span.file, from..from));
+    }
+    text
 }
 
 struct Walk<'w> {
@@ -199,6 +237,12 @@ impl Walk<'_> {
                         self.file(file, perhaps);
                     }
                 }
+                // `modifySql` rewrites what each change of its changeset runs.
+                _ if parent.children.iter().all(|other| other.name != "modifySql")
+                    && let Some(changes) = changes::of(element) =>
+                {
+                    self.turns.push(Turn::Change(element.span.file, changes, perhaps));
+                }
                 _ => self.turns.push(Turn::Unseen(element.span, element.changes())),
             }
         }
@@ -228,16 +272,16 @@ impl Walk<'_> {
     }
 }
 
-pub(super) fn is_changelog(sources: &Sources, file: FileId) -> bool {
-    may_be_changelog(sources.path(file)) && sources.text(file).contains("databaseChangeLog")
+pub(in crate::extract) fn is_changelog(sources: &Sources, file: FileId) -> bool {
+    matches!(sources.path(file).rsplit('.').next(), Some("xml" | "yaml" | "yml" | "json"))
+        && sources.text(file).contains("databaseChangeLog")
 }
 
 /// One for each changelog that no other includes.
-pub(super) fn series<'s>(sources: &'s Sources, others: &[FileId]) -> Vec<Listed<'s>> {
-    let files: Vec<FileId> = others.iter().copied().filter(|file| is_changelog(sources, *file)).collect();
+pub(super) fn series<'s>(sources: &'s Sources, files: &[FileId]) -> Vec<Listed<'s>> {
     let changelogs = files.iter().map(|file| (*file, Element::read(sources, *file))).collect();
     let mut walks = Vec::new();
-    for file in files {
+    for &file in files {
         let mut walk = Walk { sources, changelogs: &changelogs, seen: BTreeSet::new(), turns: Vec::new() };
         walk.file(file, false);
         walks.push((file, walk));
@@ -254,6 +298,7 @@ pub(super) fn series<'s>(sources: &'s Sources, others: &[FileId]) -> Vec<Listed<
             // Something that we do not see chooses between the changelogs of one folder, or runs them all.
             Some(listed) => listed.turns.extend(walk.turns.into_iter().map(|turn| match turn {
                 Turn::Run(file) => Turn::Perhaps(file),
+                Turn::Change(file, changes, _) => Turn::Change(file, changes, true),
                 turn => turn,
             })),
             None => all.push(Listed { folder, turns: walk.turns }),

@@ -5,6 +5,7 @@
 //! that opens tables. So the replay knows no tool, and it is done again whenever one of these files changes its say.
 
 mod by_name;
+mod changes;
 pub(crate) mod linked;
 mod liquibase;
 pub(crate) mod refused;
@@ -18,11 +19,15 @@ use std::sync::Arc;
 use seamcheck_model::{Edit, FileId, Language, Sources, Span, paths};
 use seamcheck_sql::{Chain, Definer, Origin, Profile, Script, Unseen};
 
+pub(super) use liquibase::is_changelog;
 pub(super) use shell::is_loose_script;
 
 use crate::extract::Extracted;
 use crate::extract::words::is_among;
 use crate::infer::is_test;
+
+/// After a changelog's path, this makes the path at which its changes take their turns, as the SQL that they stand for.
+const AS_SQL: &str = ".sql";
 
 /// One entry in a tool's own list of steps.
 enum Turn {
@@ -30,6 +35,8 @@ enum Turn {
     /// The tool may skip it.
     Perhaps(FileId),
     Unseen(Span, Vec<Unseen>),
+    /// A change in a changelog, and whether the tool may skip it.
+    Change(FileId, Vec<changes::Change>, bool),
 }
 
 /// A series in the order that its tool gives it.
@@ -74,8 +81,16 @@ pub(crate) fn apply(extracted: &Extracted, definers: &mut Vec<Definer>) {
     for file in analysed.iter().filter(|file| has_unknown_directive(sources, **file)) {
         definers[own[file][0]].may_be_skipped();
     }
-    let listed =
-        [sqitch::series(sources, &others), liquibase::series(sources, &others), by_name::series(sources, &analysed)];
+    let changelogs: Vec<FileId> = sources
+        .iter()
+        .map(|(file, _)| file)
+        .filter(|file| extracted.origins().contains_key(file) && is_changelog(sources, *file))
+        .collect();
+    let listed = [
+        sqitch::series(sources, &others),
+        liquibase::series(sources, &changelogs),
+        by_name::series(sources, &analysed),
+    ];
     for Listed { folder, turns } in listed.into_iter().flatten() {
         for (rank, turn) in turns.into_iter().enumerate() {
             let chain = Some(Chain { folder: folder.to_owned(), rank, is_settled: true });
@@ -87,6 +102,16 @@ pub(crate) fn apply(extracted: &Extracted, definers: &mut Vec<Definer>) {
                             definers[index].may_be_skipped();
                         }
                     }
+                }
+                Turn::Change(file, changes, perhaps) => {
+                    let own = &extracted.origins()[&file];
+                    let origin = Arc::new(Origin { path: format!("{}{AS_SQL}", own.path), ..(**own).clone() });
+                    let scripts = changes.iter().map(|change| Arc::new(change.script(Profile::of(own.dialect))));
+                    let mut definer = Definer { chain, ..Definer::new(&origin, scripts.collect()) };
+                    if perhaps {
+                        definer.may_be_skipped();
+                    }
+                    definers.push(definer);
                 }
                 Turn::Unseen(span, changes) => {
                     definers.push(Definer { chain, ..stand_in(sources.path(span.file).to_owned(), span, &changes) });
@@ -115,6 +140,10 @@ fn stand_in(path: String, span: Span, changes: &[Unseen]) -> Definer {
 
 /// The edit that runs `sql` after all else. `path` is the next file of its series, or the last of one that is listed.
 pub(crate) fn sequel(sources: &Sources, path: &str, sql: String) -> Edit {
+    let changelog = path.strip_suffix(AS_SQL).and_then(|path| sources.id(path));
+    if let Some(edit) = changelog.and_then(|file| changes::appended(sources, file, &sql)) {
+        return edit;
+    }
     let Some(last) = sources.id(path) else { return Edit { path: path.to_owned(), range: 0..0, text: sql } };
     if by_name::runs_its_folder(sources, last) {
         let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);

@@ -41,6 +41,17 @@ impl<'a> Payloads<'a> {
         if blamed.is_empty() {
             blamed.clone_from(&all);
         }
+        let declarations = self.extracted.declarations();
+        if let Some(at) = blamed.iter().find(|at| declarations.connectors.iter().any(|one| one.span == **at)) {
+            let note =
+                format!("held against the changes that the connector at {} sends to `{seam}`", sources.place(*at));
+            return Ground::new("writer", note, Some(*at));
+        }
+        let mut places = related.iter().map(|related| related.span).chain(blamed.iter().copied());
+        if let Some(at) = places.find(|at| declarations.documents.iter().any(|one| one.file() == at.file)) {
+            let note = format!("held against {}, which describes `{}`", sources.path(at.file), seam.name());
+            return Ground::new("contract", note, Some(at));
+        }
         let places = listed(sources, blamed.iter().copied());
         let whom = match (seam.kind(), related.first()) {
             (Kind::Task, Some(task)) if finding.fault.rule == task_signature::RULE => {

@@ -1,6 +1,6 @@
 //! Names that come from the environment, or from settings that a framework loads.
 
-use seamcheck_model::{Name, Span, Text, paths};
+use seamcheck_model::{Hole, Name, Span, Text, paths};
 
 use crate::eval::Evaluator;
 use crate::eval::machine::value::Value;
@@ -53,9 +53,19 @@ impl Evaluator<'_> {
     /// What deployment is known to set a variable to, else its default. Without either it names nothing, because
     /// each process has its own.
     pub fn environment(&mut self, variable: &str, default: Value, span: Span) -> Value {
-        let deployed = self.program.variable(self.file, variable).map(|value| Value::text(Text::new(&value, span)));
+        let mut deployed = self.program.variable(self.file, variable);
+        // Some processes may leave it unset, so the default has a say. A hole stands for a value that is not known.
+        if let Some(default) = default.known_str().filter(|default| deployed.as_ref().is_some_and(|it| it != default)) {
+            deployed = self.program.variable(self.file, &format!("{variable}={default}")).or(deployed);
+        }
         let unknown = self.unknowns.named(format!("{ENVIRONMENT}{variable}"));
-        let value = deployed.unwrap_or(default);
+        let value = match deployed {
+            Some(value) if Hole::is_in(&value) => return unknown,
+            Some(value) if default.known_str().is_none_or(|default| value != default) => {
+                Value::text(Text::new(&value, span))
+            }
+            _ => default,
+        };
         self.each(&value, |this, value| this.decisions.as_replaceable(value.clone()).unwrap_or_else(|| unknown.clone()))
     }
 

@@ -1,0 +1,44 @@
+//! BigQuery's tables, as a file of their schema or Terraform declares them.
+
+use seamcheck_model::relation::Built;
+use seamcheck_model::{FileId, Name, Sources, Span, Text, paths};
+
+use crate::tree;
+
+pub struct Table {
+    pub built: Built,
+    /// For a view.
+    pub query: Option<Text>,
+}
+
+/// The names that a schema beside a table's query may have.
+const SCHEMA_FILES: [&str; 3] = ["schema.yaml", "schema.yml", "schema.json"];
+
+/// The files beside a table's query that have a say in its columns. The first is its schema.
+pub fn beside(sources: &Sources, query: &str) -> Vec<FileId> {
+    let at = |name: &str| sources.id(&paths::join(paths::parent(query), name));
+    let Some(schema) = SCHEMA_FILES.into_iter().find_map(at) else { return Vec::new() };
+    [schema].into_iter().chain(at("metadata.yaml")).collect()
+}
+
+/// Holds the table that a query builds to the schema beside it. One that takes fields from elsewhere is left alone.
+pub fn hold_to_schema(built: &mut Built, sources: &Sources, query: &str) -> Option<()> {
+    let files = beside(sources, query);
+    let (&schema, others) = files.split_first()?;
+    let root = tree::either(schema, sources.path(schema), sources.text(schema)).ok()?;
+    let fields = root.get("fields").unwrap_or(&root);
+    let (mut declared, mut optional): (Vec<(Name, Span)>, _) = (Vec::new(), Vec::new());
+    for field in fields.items() {
+        let name = field.get("name").filter(|_| field.tag().is_none() && fields.tag().is_none())?;
+        declared.push((name.literal()?.into(), name.inside()));
+        // A load gives NULL to a column that the query leaves out.
+        if !field.text("mode").is_some_and(|mode| mode.eq_ignore_ascii_case("required")) {
+            optional.extend(declared.last().cloned());
+        }
+    }
+    let allows_more = |line: &str| line.split('#').next().is_some_and(|code| code.contains("ALLOW_FIELD_ADDITION"));
+    let is_strict = !others.iter().any(|file| sources.text(*file).lines().any(allows_more));
+    built.added = optional;
+    built.declared = Some(declared).filter(|declared| is_strict && !declared.is_empty());
+    Some(())
+}
