@@ -37,7 +37,7 @@ impl Declarations {
             }
             let Some(format) = sniff::format(path, text) else { continue };
             let may_be_templated = matches!(format, Format::Compose | Format::Kubernetes | Format::Connector);
-            if may_be_templated && let Some(at) = sniff::templated_at(text) {
+            if may_be_templated && let Some(at) = sniff::templated_at(path, text) {
                 let why = "this file is a template, so what it sets up is not known";
                 let wires = ["env:", "envFrom:", "environment:", "ConfigMap", "io.debezium"];
                 if wires.iter().any(|word| text.contains(word)) {
@@ -55,7 +55,7 @@ impl Declarations {
                 Format::Connector => debezium::read(file, path, text).map(|found| all.connectors.extend(found)),
                 // A document that cannot be read stands in for nothing, and one with a template in it is common.
                 Format::OpenApi => match tree::either(file, path, text) {
-                    Err(_) if sniff::templated_at(text).is_some() => Ok(()),
+                    Err(_) if sniff::templated_at(path, text).is_some() => Ok(()),
                     root => root.map(|root| all.documents.push(openapi::Document::new(root))),
                 },
                 Format::Values if is_in_chart(sources, path) => {

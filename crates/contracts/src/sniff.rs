@@ -1,6 +1,10 @@
 //! Tells what a file of configuration is, without parsing it. Most are nothing to us, and there are thousands.
 
-use seamcheck_model::paths;
+use std::collections::BTreeSet;
+
+use seamcheck_model::{FileId, paths};
+
+use crate::tree;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -23,7 +27,8 @@ pub fn is_template(path: &str) -> bool {
 }
 
 fn extension(path: &str) -> &str {
-    paths::file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    let name = paths::file_name(path);
+    if name.starts_with(".env.") { "env" } else { name.rsplit_once('.').map_or("", |(_, extension)| extension) }
 }
 
 pub(crate) fn is_dockerfile(path: &str) -> bool {
@@ -97,21 +102,31 @@ pub(crate) fn format(path: &str, text: &str) -> Option<Format> {
     })
 }
 
-/// Where a file first shows that Helm or Jinja makes the real one from it. A template inside a string is taken to be
-/// for whoever reads that string.
-pub(crate) fn templated_at(text: &str) -> Option<usize> {
-    let is_ours = |line: &str, at: usize| {
-        let (before, after) = (line[..at].trim(), line[at + 2..].trim_start_matches(['-', ' ']));
-        let is_helms =
-            [".Values", ".Release", ".Chart", "include ", "template "].iter().any(|it| after.starts_with(it));
-        !before.starts_with('#') && (is_helms || matches!(before, "" | "-") || before.ends_with(':'))
+/// Where a file first shows that Helm or Jinja makes the real one from it. A template inside a string is for whoever
+/// reads that string, unless it has Helm's own words.
+pub(crate) fn templated_at(path: &str, text: &str) -> Option<usize> {
+    let is_code = |at: &usize| !text[..*at].rsplit('\n').next().unwrap_or("").trim_start().starts_with('#');
+    let starts = text.match_indices("{{").chain(text.match_indices("{%")).map(|(at, _)| at);
+    let first = starts.clone().find(is_code)?;
+    let is_helms =
+        [".Values.", ".Release.", ".Chart.", "{{ include ", "{{- include "].iter().any(|it| text.contains(it));
+    if is_helms {
+        return Some(first);
+    }
+    let roots = match extension(path) {
+        "json" => tree::json(FileId(0), text).map(|root| vec![root]),
+        "properties" => return None,
+        _ => tree::documents(FileId(0), text, usize::MAX),
     };
-    let mut start = 0;
-    for line in text.split_inclusive('\n') {
-        if let Some(at) = line.find("{{").or_else(|| line.find("{%")).filter(|at| is_ours(line, *at)) {
-            return Some(start + at);
+    let Ok(mut waiting) = roots else { return Some(first) };
+    // To YAML, `{{ name }}` is a map whose key is a map. An alias shares its node.
+    let mut seen = BTreeSet::new();
+    while let Some(node) = waiting.pop() {
+        if node.entries().any(|(key, _)| key.is_map()) {
+            return Some(node.span.start as usize);
+        } else if seen.insert((node.span, node.is_map())) {
+            waiting.extend(node.items().iter().chain(node.entries().map(|(_, value)| value)).cloned());
         }
-        start += line.len();
     }
     None
 }

@@ -206,7 +206,7 @@ impl Sources {
         let deploys = match path.rsplit('.').next().unwrap_or("") {
             "tf" | "tfvars" | "env" | "properties" => true,
             "yaml" | "yml" | "json" | "template" => DEPLOYS.iter().any(|sign| text.contains(sign)),
-            _ => paths::file_name(path).starts_with("Dockerfile"),
+            _ => [".env.", "Dockerfile"].iter().any(|start| paths::file_name(path).starts_with(start)),
         };
         let start = span.start.clamp(line.start, line.end);
         let own = Span { start, end: span.end.clamp(start, line.end), ..span };

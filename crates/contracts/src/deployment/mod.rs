@@ -74,7 +74,12 @@ impl Deployment {
     pub fn setting(&self, module: &str, name: &str, default: Option<&str>) -> Setting {
         let running = self.running(module);
         let values: BTreeSet<Option<&str>> = running.iter().filter_map(|one| one.variables.get(name)).collect();
-        let is_default = |value: &Option<&str>| value.is_some() && *value == default;
+        // A default may list several topics, of which each process takes one.
+        let is_default = |value: &Option<&str>| {
+            value
+                .zip(default)
+                .is_some_and(|(value, default)| value == default || default.split(',').any(|it| it == value))
+        };
         let is_partial = running.iter().any(|process| process.variables.get(name).is_none());
         match Vec::from_iter(values)[..] {
             [] => {

@@ -22,9 +22,8 @@ pub(super) fn of(plan: &mut Plan, object: usize) -> Option<Table> {
     }
     let (body, name) = (&own.block.body, plan.argument(object, "table_id"));
     let dataset = plan.argument(object, "dataset_id");
-    // A dataset that differs from one environment to the next is one that a query has a hole for, too.
-    let schema =
-        dataset.text().map_or_else(|| Hole::Name.as_char().to_string().into(), |text| Name::new(text.as_str()));
+    // A dataset that differs from one environment to the next has `{}` in its name.
+    let schema = dataset.text().map_or("{}".into(), |text| Hole::show(text.as_str()).into());
     let place = Place { catalog: None, schema, name: name.known()?.into() };
     let mut built = Built::new(place, own.scope.span(&body.get_attribute("table_id")?.value));
     let views = ["view", "materialized_view"].map(|kind| plan.argument(object, kind));

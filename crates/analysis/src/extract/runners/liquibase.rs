@@ -223,9 +223,9 @@ impl Walk<'_> {
     }
 
     fn children(&mut self, parent: &Element, perhaps: bool) {
-        let perhaps = perhaps || parent.has_open_precondition();
+        let is_in_doubt = perhaps || parent.has_open_precondition();
         for element in parent.children.iter().filter(|element| !is_among(&element.name, INERT)) {
-            let perhaps = perhaps || element.attributes.keys().any(|name| !is_among(name, PLAIN));
+            let perhaps = is_in_doubt || element.attributes.keys().any(|name| !is_among(name, PLAIN));
             match element.name.as_str() {
                 "changeSet" => self.children(element, perhaps),
                 "include" | "includeAll" | "sqlFile" => {
@@ -241,7 +241,7 @@ impl Walk<'_> {
                 _ if parent.children.iter().all(|other| other.name != "modifySql")
                     && let Some(changes) = changes::of(element) =>
                 {
-                    self.turns.push(Turn::Change(element.span.file, changes, perhaps));
+                    self.turns.push(Turn::Change(element.span.file, changes, is_in_doubt));
                 }
                 _ => self.turns.push(Turn::Unseen(element.span, element.changes())),
             }
