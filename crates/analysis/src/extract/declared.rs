@@ -30,22 +30,22 @@ impl Deref for Declared {
 impl Declared {
     /// `old` only saves work.
     pub fn new(Files { sources, settings, digester, .. }: &Files, old: &Declared, pass: &mut Pass) -> Declared {
-        let is_own = |path: &str| !is_test(path, "", settings);
-        let files = sources.iter().filter(|(_, path)| may_declare(path) && is_own(path));
-        let files: Vec<FileId> = files.map(|(file, _)| file).collect();
-        let Some(first) = files.first() else { return Declared::default() };
-        let programs: Vec<&str> =
-            sources.iter().map(|(_, path)| path).filter(|path| path.ends_with(".py") && is_own(path)).collect();
+        let mut files: Vec<FileId> =
+            sources.iter().filter(|(_, path)| may_declare(path)).map(|(file, _)| file).collect();
+        let Some(&first) = files.first() else { return Declared::default() };
+        let mut programs: Vec<&str> =
+            sources.iter().map(|(_, path)| path).filter(|path| path.ends_with(".py")).collect();
         // Terraform may take a view's query from a file.
         let has_terraform = files.iter().any(|file| sources.path(*file).ends_with(".tf"));
-        let is_read = |path: &str| may_declare(path) || has_terraform && Language::of(path) == Some(Language::Sql);
-        let texts: Vec<_> =
-            sources.iter().filter(|(_, path)| is_read(path)).map(|(file, _)| digester.text(file)).collect();
-        let inputs = hashed((texts, &programs));
+        let queries = sources.iter().filter(|(_, path)| has_terraform && Language::of(path) == Some(Language::Sql));
+        let read = files.iter().copied().chain(queries.map(|(file, _)| file));
+        let inputs = hashed((Vec::from_iter(read.map(|file| digester.text(file))), &programs));
         if inputs == old.inputs {
             return Declared { all: old.all.clone(), ..*old };
         }
-        let all = pass.guarded(*first, || Declarations::read(sources, &files, &programs)).unwrap_or_default();
+        files.retain(|file| !is_test(sources.path(*file), "", settings));
+        programs.retain(|path| !is_test(path, "", settings));
+        let all = pass.guarded(first, || Declarations::read(sources, &files, &programs)).unwrap_or_default();
         let wiring = hashed(all.deployment.wiring());
         Declared { all: Arc::new(all), inputs, wiring }
     }

@@ -37,7 +37,8 @@ pub(super) struct Template<'t> {
 
 impl Deployment {
     pub(crate) fn add_stack(&mut self, file: FileId, path: &str, text: &str, code: &Code) -> Result<(), Problem> {
-        if !text.contains("AWS::") {
+        let wires = ["AWS::Serverless", "AWS::Lambda::", "AWS::SNS::", "AWS::ECS::"];
+        if !wires.iter().any(|kind| text.contains(kind)) {
             return Ok(());
         }
         let root = tree::either(file, path, text)?;
@@ -113,8 +114,20 @@ impl<'t> Template<'t> {
         }
         // Code that is in a bucket was packed from some folder that has the handler's module.
         let local = packed.map_or(Some(""), Node::literal).filter(|at| !at.contains("://") && !at.ends_with(".zip"));
-        let folder = local.map(|local| paths::join(paths::parent(self.path), local));
-        let (place, handler) = code.function(folder.as_deref(), setting("Handler")?.literal()?, id)?;
+        let beside = |local: &str| paths::join(paths::parent(self.path), local);
+        let (place, handler) =
+            match self.resources?.at(&[id, "Metadata"]).filter(|it| it.get("DockerContext").is_some()) {
+                Some(image) => {
+                    let context = beside(image.text("DockerContext")?);
+                    let own =
+                        code.own_command(&paths::join(&context, image.text("Dockerfile").unwrap_or("Dockerfile")));
+                    let given =
+                        properties.at(&["ImageConfig", "Command"]).and_then(|all| all.items().first()?.literal());
+                    let handler = given.or_else(|| own.split(['[', ']', '"', ' ']).rfind(|word| !word.is_empty()))?;
+                    code.function(Some(&context), handler, id)?
+                }
+                None => code.function(local.map(beside).as_deref(), setting("Handler")?.literal()?, id)?,
+            };
         let mut variables = Variables::of(self.path);
         for owner in shared.into_iter().chain([properties]) {
             for (variable, value) in owner.at(&["Environment", "Variables"]).into_iter().flat_map(Node::named) {

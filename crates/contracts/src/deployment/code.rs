@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::{Sources, paths};
 
+use super::Variables;
 use crate::sniff::is_dockerfile;
 use crate::tree::Node;
 
@@ -131,10 +132,22 @@ impl<'s> Code<'s> {
     }
 
     /// What an image runs if it is given no command.
-    fn own_command(&self, dockerfile: &str) -> String {
+    pub fn own_command(&self, dockerfile: &str) -> String {
         let text = self.text(dockerfile).unwrap_or("").replace("\\\n", " ");
         let last = |word: &str| text.lines().rev().find_map(|line| line.trim_start().strip_prefix(word)).unwrap_or("");
         format!("{} {}", last("ENTRYPOINT"), last("CMD"))
+    }
+
+    /// Sets what the `ENV` lines of a Dockerfile set.
+    pub fn set_from_image(&self, dockerfile: &str, variables: &mut Variables) {
+        let text = self.text(dockerfile).unwrap_or("").replace("\\\n", " ");
+        for line in text.lines().filter_map(|line| line.trim_start().strip_prefix("ENV ")) {
+            let pairs: Vec<_> = line.split_whitespace().filter_map(|word| word.split_once('=')).collect();
+            let old = line.trim().split_once(' ').filter(|_| pairs.is_empty());
+            for (variable, value) in pairs.into_iter().chain(old) {
+                variables.set(variable, Some(value.trim().trim_matches(['"', '\''])));
+            }
+        }
     }
 
     /// `is_only_image` says that the estate deploys no other image whose code is not known.

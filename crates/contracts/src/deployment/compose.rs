@@ -83,6 +83,10 @@ impl<'p> Project<'p> {
             container.run(last(key).map(|(command, _)| command));
         }
         let mut variables = Variables::of(layers.last()?.1);
+        if let Some(context) = &container.context {
+            let dockerfile = container.dockerfile.clone().unwrap_or_else(|| paths::join(context, "Dockerfile"));
+            self.code.set_from_image(&dockerfile, &mut variables);
+        }
         for (service, path) in layers {
             let listed = service.get("env_file").into_iter().flat_map(|all| all.items().iter().chain([all]));
             let files = listed.filter_map(|one| one.literal().or(one.text("path")));

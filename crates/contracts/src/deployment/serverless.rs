@@ -33,7 +33,7 @@ pub(crate) fn add(all: &mut Declarations, root: &Node, code: &Code) {
     }
     all.deployment.links.extend(template.links());
     let included = code.sources.text(root.span.file).find("${file(");
-    if let Some(at) = included {
+    if let Some(at) = included.filter(|_| code.sources.text(root.span.file).contains("python")) {
         let why = "this takes settings from another file, so what that sets up is not known";
         all.templated.push(crate::problem(seamcheck_model::Span::new(root.span.file, at..at), why));
     }

@@ -101,8 +101,9 @@ impl<'a> Tables<'a> {
         } else if let [Defined { series: Some((_, last)), .. }] = choice.chosen[..]
             && last.file != first.origin.file
         {
-            let is_beside = paths::parent(&last.path) == paths::parent(self.estate.sources.path(first.span.file));
-            note += &format!(", replayed up to {}", if is_beside { paths::file_name(&last.path) } else { &last.path });
+            let last = self.estate.sources.path(last.file);
+            let is_beside = paths::parent(last) == paths::parent(self.estate.sources.path(first.span.file));
+            note += &format!(", replayed up to {}", if is_beside { paths::file_name(last) } else { last });
         }
         let mut ground = Ground::new(ABOUT, note, Some(first.span));
         if !matches!(choice.why, Why::Configured | Why::OwnFile | Why::OwnProject | Why::Named | Why::Tied)
