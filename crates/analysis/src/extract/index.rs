@@ -15,8 +15,8 @@ use super::files::Files;
 #[derive(Default)]
 pub(super) struct Index {
     pub modules: ModuleIndex,
-    /// For each method's name, the class that has it, or `None` if several do.
-    methods: BTreeMap<Name, Option<(FileId, Name)>>,
+    /// For each method's name, the classes that have it.
+    methods: BTreeMap<Name, Vec<(FileId, Name)>>,
     bases: BTreeSet<Name>,
     attached: BTreeSet<Name>,
     /// For each constant of a module of settings, the files and classes that define it.
@@ -30,6 +30,7 @@ pub(super) struct Index {
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Question {
     OnlyClassWith(Name),
+    ClassesWith(Name),
     HasSubclass(Name),
     IsAttached(Name),
     Definitions(Name),
@@ -46,6 +47,7 @@ pub(super) enum Reply<'i> {
     Nothing,
     Yes,
     Class(&'i (FileId, Name)),
+    Classes(&'i [(FileId, Name)]),
     Definitions(&'i [(FileId, Option<Name>)]),
     Location(String),
     File(FileId),
@@ -75,11 +77,7 @@ impl Index {
                 }
             }
             for (class, method) in &module.methods {
-                index
-                    .methods
-                    .entry(method.clone())
-                    .and_modify(|only| *only = None)
-                    .or_insert(Some((file, class.clone())));
+                index.methods.entry(method.clone()).or_default().push((file, class.clone()));
             }
         }
         for file in with_scripts {
@@ -92,9 +90,11 @@ impl Index {
         let sources = &files.sources;
         let yes_if = |is_so| if is_so { Reply::Yes } else { Reply::Nothing };
         match question {
-            Question::OnlyClassWith(method) => {
-                self.methods.get(method).and_then(Option::as_ref).map_or(Reply::Nothing, Reply::Class)
-            }
+            Question::OnlyClassWith(method) => match self.methods.get(method).map(Vec::as_slice) {
+                Some([only]) => Reply::Class(only),
+                _ => Reply::Nothing,
+            },
+            Question::ClassesWith(method) => self.methods.get(method).map_or(Reply::Nothing, |all| Reply::Classes(all)),
             Question::HasSubclass(class) => yes_if(self.bases.contains(class)),
             Question::IsAttached(attribute) => yes_if(self.attached.contains(attribute)),
             Question::Definitions(constant) => {

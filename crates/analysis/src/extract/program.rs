@@ -149,6 +149,11 @@ impl Program for Recorder<'_> {
         Some(class.clone())
     }
 
+    fn classes_with(&self, method: &str) -> Vec<(FileId, Name)> {
+        let Reply::Classes(all) = self.ask(Question::ClassesWith(method.into())) else { return Vec::new() };
+        all.to_vec()
+    }
+
     fn has_subclass(&self, class: &str) -> bool {
         matches!(self.ask(Question::HasSubclass(class.into())), Reply::Yes)
     }
