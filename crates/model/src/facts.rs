@@ -19,7 +19,8 @@ pub trait Surroundings {
     /// The seams whose messages a deployment template hands to a function.
     fn triggers(&self, file: FileId, function: &str) -> Vec<SeamId>;
 
-    /// What a variable of the environment names in a file's process, where a template or `seams.toml` says.
+    /// What a variable of the environment names in a file's process, where a deployment or `seams.toml` says. `name`
+    /// may be `NAME=default`. A hole in the reply means that the variable is set to something that cannot be told.
     fn variable(&self, file: FileId, name: &str) -> Option<Name>;
 
     fn looks_like_sql(&self, text: &str) -> bool;

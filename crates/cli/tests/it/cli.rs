@@ -251,11 +251,11 @@ fn timings_name_each_stage_and_count_its_work() {
     };
     assert_eq!(
         stages(&cold),
-        "read, parse 4 0, infer, scripts 2 0, evaluate 2 0, replay, judge 4 0, frames, assemble, report, total"
+        "read, parse 4 0, infer, scripts 2 0, evaluate 2 0, replay 0 0, judge 4 0, frames, assemble, report, total"
     );
     assert_eq!(
         stages(&warm),
-        "read, parse 0 4, infer, scripts 0 2, evaluate 0 2, replay, judge 0 4, frames, assemble, report, total"
+        "read, parse 0 4, infer, scripts 0 2, evaluate 0 2, replay 0 0, judge 0 4, frames, assemble, report, total"
     );
     let count = |label: &str| cold.err.lines().find_map(|line| line.strip_prefix(label)?.parse::<usize>().ok());
     assert!(count("Calls walked: ") >= Some(9) && count("Calls skipped: ") >= Some(1), "{}", cold.err);

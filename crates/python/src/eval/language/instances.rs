@@ -174,12 +174,10 @@ impl Evaluator<'_> {
             Some(item) => (Annotated::Item, item),
             None => (Annotated::Whole, returns),
         };
-        // Most results are of built-in types, which are not worth looking up.
-        if returns.is_union || class.is_union || !class.class.last_name()?.starts_with(char::is_uppercase) {
+        if returns.is_union || class.is_union {
             return None;
         }
-        let (class, span) = (self.in_scope(scope, &class.class), class.class.span);
-        let made = self.hooks.result.iter().find_map(|hook| hook(self, &class, place, span))?;
+        let made = self.hooks.result.iter().find_map(|hook| hook(self, &class.class, scope, place))?;
         Some(if place == Annotated::Item { self.list_of(made) } else { made })
     }
 

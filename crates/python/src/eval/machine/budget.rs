@@ -120,7 +120,7 @@ bounds! {
     PayloadDecisions = ("payload-decisions", 3),
     /// Classes with fields inside one another.
     StructDepth = ("struct-depth", 4),
-    /// Columns that one expression on a data frame names. One that is built in a loop repeats the same few.
+    /// Columns that one expression on a data frame or a model names. One that is built in a loop repeats the same few.
     ExpressionColumns = ("expression-columns", 256),
 }
 

@@ -21,7 +21,7 @@ use super::value::{ClassValue, Closure, Object, Value};
 use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;
 use crate::eval::seams::received::Handle;
-use crate::ir::{Argument, Comparison, Operator};
+use crate::ir::{Argument, Comparison, Expr, Operator};
 
 // An alias for each signature would only put it further from its description.
 #[allow(clippy::type_complexity)]
@@ -60,8 +60,9 @@ pub struct Hooks {
     pub operator: Vec<fn(&mut Evaluator, Operation, &[&Value]) -> Option<Value>>,
     /// Any value of the type that an annotation names.
     pub annotation: Vec<fn(&mut Evaluator, &Value, Annotated, Span) -> Option<Value>>,
-    /// The same for what a function says that it returns, where its result is not known.
-    pub result: Vec<fn(&mut Evaluator, &Value, Annotated, Span) -> Option<Value>>,
+    /// The same for what a function says that it returns, where its result is not known. To look the type up may import
+    /// modules, so it is given as it is written in that scope.
+    pub result: Vec<fn(&mut Evaluator, &Expr, ScopeId, Annotated) -> Option<Value>>,
     /// Whether `from module import *` gives a name.
     pub exports: Vec<fn(&str, &str) -> bool>,
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use seamcheck_model::frame::Label;
 use seamcheck_model::operation::Unmapped;
 use seamcheck_model::{Name, Span};
 
@@ -11,11 +12,14 @@ use super::models::{Model, model_of};
 use super::queries::Query;
 use super::{Declaration, Orm, note_model_named, users};
 use crate::eval::Evaluator;
+use crate::eval::language::scope::ScopeId;
+use crate::eval::libraries::labels::label_of;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::hooks::{Annotated, MethodCall};
 use crate::eval::machine::value::{ClassValue, Object, Value};
-use crate::ir::{ExprKind, Stmt};
-use crate::syntax::{ANY_ANNOTATION, stored_key};
+use crate::eval::machine::walk::Activation;
+use crate::ir::{Expr, ExprKind, Stmt};
+use crate::syntax::{ANY_ANNOTATION, model_key, stored_key};
 
 /// Marks an instance that a query of Django's or peewee's gave, which is of that very class.
 const FETCHED: &str = "<fetched>";
@@ -61,7 +65,8 @@ pub(super) fn mixed(
     receiver: &Value,
     apply: impl FnMut(&mut Evaluator, &Value) -> Value,
 ) -> Option<Value> {
-    if eval.entry_state::<super::NamesModels>().is_none() || is_mixed(eval) {
+    // To look at the entry's state would cost the calls under way their summaries, so that comes last.
+    if !eval.state::<super::State>().is_some_and(|state| state.has_models) {
         return None;
     }
     let (mut kinds, mut has_model) = (Vec::new(), false);
@@ -74,7 +79,7 @@ pub(super) fn mixed(
         has_model |= model.is_some() || super::queries::is_row(eval, one);
         kinds.push(model.and_then(|model| Some(model.class.as_ref()?.scope)));
     }
-    if !has_model || kinds.len() < 2 || kinds.iter().all(|kind| kind.is_some() && *kind == kinds[0]) {
+    if !has_model || kinds.len() < 2 || kinds.iter().all(|kind| kind.is_some() && *kind == kinds[0]) || is_mixed(eval) {
         return None;
     }
     eval.entry_state_mut::<Doubts>().is_mixed = true;
@@ -96,9 +101,7 @@ pub(super) fn is_guarded(eval: &Evaluator, name: &str) -> bool {
 /// Whether the code at hand is sure to be meant for this receiver. A function may take several kinds and tell them
 /// apart, and a class need not use each method that it inherits.
 pub(super) fn is_meant(eval: &Evaluator) -> bool {
-    let is_plain = |callee: &crate::eval::machine::walk::Activation| {
-        callee.site != callee.symbol && callee.path == eval.context.path.len()
-    };
+    let is_plain = |callee: &Activation| callee.site != callee.symbol && callee.path == eval.context.path.len();
     !is_mixed(eval) && eval.stack.get(1).is_none_or(is_plain)
 }
 
@@ -171,6 +174,8 @@ pub(super) fn instance_attribute(eval: &mut Evaluator, owner: &Value, name: &Nam
 /// To store under a name that the model lacks raises nothing.
 pub(super) fn set_attribute(eval: &mut Evaluator, owner: &Value, name: &str, _: &Value, span: Span) -> bool {
     for (_, one) in owner.alternatives() {
+        let one =
+            &if let Some(Declaration::Related(model)) = one.of() { instance(eval, model, true) } else { one.clone() };
         let Some(model) = model_of_instance(eval, one) else { continue };
         // The machine gives an instance all that its methods may store, at the place of its class.
         if model.class.as_ref().is_some_and(|class| class.class.span == span) {
@@ -246,8 +251,27 @@ pub(super) fn initialise(eval: &mut Evaluator, call: MethodCall) -> Option<Value
     None
 }
 
+/// A built-in that takes an attribute's name as a string, which is then the place of the read.
+pub(super) fn by_name(eval: &mut Evaluator, function: &str, arguments: &Arguments) -> Option<Value> {
+    let ("getattr" | "setattr" | "hasattr", [owner, name, rest @ ..]) = (function, &arguments.positional[..]) else {
+        return None;
+    };
+    note_asked(eval, function, arguments);
+    let Label { name, span, .. } = label_of(eval, name)?;
+    model_of_instance(eval, owner)?;
+    eval.scout.note_steered();
+    match (function, rest) {
+        ("getattr", _) => Some(eval.attribute(owner, &name, span)),
+        ("setattr", [value]) => {
+            eval.set_attribute(owner, &name, value.clone(), span);
+            Some(Value::None)
+        }
+        _ => None,
+    }
+}
+
 /// `hasattr`, and `getattr` with a default, show that the code is ready for an attribute not to be there.
-pub(super) fn note_asked(eval: &mut Evaluator, function: &str, arguments: &Arguments) {
+fn note_asked(eval: &mut Evaluator, function: &str, arguments: &Arguments) {
     if let ("hasattr", [owner, name]) | ("getattr", [owner, name, _]) = (function, &arguments.positional[..])
         && let Some(name) = name.known_str()
         && owner.alternatives().any(|(_, one)| match one {
@@ -257,6 +281,15 @@ pub(super) fn note_asked(eval: &mut Evaluator, function: &str, arguments: &Argum
     {
         eval.entry_state_mut::<Doubts>().asked.push(name.into());
     }
+}
+
+pub(super) fn returned(eval: &mut Evaluator, class: &Expr, scope: ScopeId, place: Annotated) -> Option<Value> {
+    let name = class.last_name().filter(|name| name.starts_with(char::is_uppercase))?;
+    if eval.program.classes_with(&model_key(name)).is_empty() {
+        return None;
+    }
+    let value = eval.in_scope(scope, class);
+    annotated(eval, &value, place, class.span)
 }
 
 pub(super) fn annotated(eval: &mut Evaluator, class: &Value, place: Annotated, _: Span) -> Option<Value> {

@@ -23,7 +23,7 @@ use crate::ir::{Argument, Expr, ExprKind};
 /// An admin's lists of lookups, and those in which a name may also be its own member or its form's.
 const ADMIN_LOOKUPS: &str = "search_fields ordering list_filter raw_id_fields autocomplete_fields list_editable \
     list_select_related date_hierarchy filter_horizontal filter_vertical";
-const ADMIN_NAMES: &str = "list_display list_display_links readonly_fields fields exclude";
+const ADMIN_NAMES: &str = "list_display list_display_links readonly_fields fields";
 const VIEW_LOOKUPS: &str = "filterset_fields ordering_fields search_fields ordering lookup_field";
 const META_NAMES: &str = "fields exclude read_only_fields";
 const OWN_LOOKUPS: &str = "ordering unique_together index_together get_latest_by";
@@ -159,7 +159,8 @@ fn read_source(eval: &mut Evaluator, model: &Rc<Model>, source: &Label) {
 fn read_meta(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<()> {
     let (meta, model) = meta_of(eval, class)?;
     let is_serializer = has_base(eval, class, |base| base.starts_with("rest_framework.serializers."));
-    if !is_serializer && !has_base(eval, class, |base| base.ends_with(".ModelForm") || base.ends_with(".FilterSet")) {
+    let is_form = has_base(eval, class, |base| base.ends_with(".ModelForm"));
+    if !is_serializer && !is_form && !has_base(eval, class, |base| base.ends_with(".FilterSet")) {
         return None;
     }
     // With one of these, the list may be changed, or never be used.
@@ -168,12 +169,19 @@ fn read_meta(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<()> {
     let stands_alone = stands_alone(eval, class);
     for (name, list, span) in lists(eval, &meta, META_NAMES) {
         // Only `fields` is sure to be held against the model.
-        let how = match (stands_alone, is_plain && name == "fields") {
+        let how = match (stands_alone && name != "exclude", is_plain && name == "fields") {
             (true, true) => Unmapped::Missing,
             (true, false) => Unmapped::Read,
             (false, _) => Unmapped::Doubted,
         };
         for label in labels_in(eval, &list, span).list {
+            // A form's own field is saved to the model's of that name, if there is one.
+            if is_form
+                && member(eval, class, &label.name).is_some()
+                && !read_member(eval, &model, &label.name, label.span)
+            {
+                lacking(eval, &model, &label.name, label.span, Unmapped::Stored);
+            }
             read_listed(eval, class, &model, &label, how);
         }
     }

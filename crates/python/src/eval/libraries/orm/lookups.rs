@@ -12,6 +12,7 @@ use crate::eval::Evaluator;
 use crate::eval::libraries::labels::{label_of, leaves_of};
 use crate::eval::libraries::listed::is_among;
 use crate::eval::machine::arguments::Arguments;
+use crate::eval::machine::budget::Bound;
 use crate::eval::machine::hooks::Operation;
 use crate::eval::machine::value::Value;
 
@@ -25,8 +26,6 @@ const TAKE_ONE: &str = "F Sum Count Avg Min Max StdDev Variance ArrayAgg StringA
 const TAKE_ALL: &str = "Coalesce Concat Greatest Least NullIf";
 /// Those that only hold others.
 const HOLD: &str = "Case ExpressionWrapper";
-/// A longer chain of conditions repeats the same few.
-const MOST_IN_EXPRESSION: usize = 64;
 
 /// Reads each field on the way of one lookup. `call` is the place that is handed it.
 pub(super) fn read_path(eval: &mut Evaluator, model: &Rc<Model>, path: &Label, call: Span, is_sure: bool) {
@@ -83,7 +82,7 @@ pub(super) fn read_expressions(
 fn lookups<'l>(paths: impl Iterator<Item = &'l Label>) -> Value {
     let mut distinct: Vec<Label> = Vec::new();
     for path in paths {
-        if distinct.len() < MOST_IN_EXPRESSION && !distinct.contains(path) {
+        if !distinct.contains(path) && !Bound::ExpressionColumns.is_reached(distinct.len()) {
             distinct.push(path.clone());
         }
     }

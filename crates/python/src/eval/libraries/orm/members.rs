@@ -164,7 +164,9 @@ pub(super) fn lacking(eval: &mut Evaluator, model: &Rc<Model>, name: &str, span:
     };
     let how = match how {
         _ if has_member(eval, &name.into()) => return,
-        _ if !model.line().all(|owner| owner.lists_columns) || may_be_beside_a_field(model, name) => {
+        _ if !model.line().all(|owner| owner.lists_columns && !is_among(name, owner.inherits))
+            || may_be_beside_a_field(model, name) =>
+        {
             if how == Unmapped::Queried && !is_attached(eval, name) {
                 return read_column(eval, model, Label { sure: false, ..Label::new(name, span) });
             }

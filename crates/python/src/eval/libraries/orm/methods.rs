@@ -220,7 +220,7 @@ pub(super) fn session_method(eval: &mut Evaluator, call: MethodCall) -> Option<V
             let model = whole(eval, first).filter(|model| model.orm == Orm::Alchemy)?;
             Some(instance(eval, &model, true))
         }
-        "merge" => model_of_instance(eval, first).map(|_| first.clone()),
+        "merge" => first.alternatives().any(|(_, one)| model_of_instance(eval, one).is_some()).then(|| first.clone()),
         "label" if eval.entry_state::<NamesModels>().is_some() => {
             Some(Declaration::Column(Selected::Named(label_of(eval, first)?)).into())
         }

@@ -133,6 +133,8 @@ struct State {
     models: FxHashMap<ScopeId, Option<Rc<Model>>>,
     /// Whether the file is one of Alembic's or Django's migrations, once that has been asked.
     is_revision: Option<bool>,
+    /// Some entry has named a model.
+    has_models: bool,
 }
 
 /// The entry has named a model.
@@ -156,7 +158,7 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.iterate.push(any_item);
     hooks.operator.push(lookups::combine);
     hooks.annotation.push(instances::annotated);
-    hooks.result.push(instances::annotated);
+    hooks.result.push(instances::returned);
     hooks.entry.push(listings::hand_instance);
     hooks.class.push(listings::read_class);
     hooks.after_file.push(reads::record_reads);
@@ -192,6 +194,7 @@ pub(super) fn column_attributes(eval: &mut Evaluator, class: &Rc<ClassValue>) ->
 
 fn note_model_named(eval: &mut Evaluator) {
     eval.entry_state_mut::<NamesModels>();
+    eval.state_mut::<State>().has_models = true;
 }
 
 fn is_on(value: &Value) -> bool {
@@ -252,10 +255,7 @@ fn read_mapped(eval: &mut Evaluator, place: &Place, columns: Vec<Label>, span: S
 fn orm_function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span) -> Option<Value> {
     let (package, last) = (name.split('.').next()?, name.rsplit('.').next()?);
     match package {
-        "builtins" => {
-            instances::note_asked(eval, last, arguments);
-            None
-        }
+        "builtins" => instances::by_name(eval, last, arguments),
         "django" if let Some(result) = users::manager_method(eval, name, arguments, span) => Some(result),
         "django" if name.starts_with("django.shortcuts.") => methods::shortcut(eval, last, arguments, span),
         "django" if let Some(expression) = lookups::expression(eval, last, arguments, span) => Some(expression),

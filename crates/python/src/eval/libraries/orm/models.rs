@@ -9,7 +9,7 @@ use seamcheck_model::{Name, Span, Text, paths};
 use super::alchemy::{TABLE_OPTIONS, schema_in};
 use super::managers::{self, Manager};
 use super::members::{Count, Relation};
-use super::{Declaration, Orm, Place, State, act, assignments, is_on, is_revision, listings, read_mapped};
+use super::{Declaration, Orm, Place, State, act, assignments, is_on, is_revision, listings, read_mapped, users};
 use crate::eval::Evaluator;
 use crate::eval::libraries::labels::leaves_of;
 use crate::eval::libraries::listed::{Signature, is_among};
@@ -83,6 +83,8 @@ pub(super) struct Model {
     pub(super) is_known: bool,
     /// Nothing that cannot be seen maps more columns, but for those that a field adds beside its own.
     pub(super) lists_columns: bool,
+    /// The fields that one of a library's bases may give it.
+    pub(super) inherits: &'static str,
     /// The query at hand gives its instances more attributes.
     pub(super) has_extras: bool,
     /// Those may have the name of any column.
@@ -108,6 +110,7 @@ impl Model {
             defines: false,
             is_known: false,
             lists_columns: true,
+            inherits: "",
             has_extras: false,
             is_joined: false,
             is_placed: true,
@@ -267,6 +270,7 @@ fn work_out_model(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Model>
         base.starts_with("django.")
             && base.contains(".models.")
             && (base.ends_with(".Model") || base.contains(".Abstract"))
+            || users::is_base(base)
     };
     let orm = match () {
         _ if bases.iter().any(is_django) => Orm::Django,
@@ -297,6 +301,10 @@ fn work_out_model(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Model>
     (model.is_known, model.parent) = (bases.iter().all(is_usual), parent.map(|(_, model)| model));
     model.is_known &= !lineage.iter().any(|base| matches!(base.of(), Some(Declaration::Base { is_known: false, .. })));
     (model.is_whole, model.lists_columns, model.defines) = (model.is_known, model.is_known, true);
+    if bases.iter().any(|base| users::is_base(base)) && bases.iter().all(|base| is_usual(base) || users::is_base(base))
+    {
+        (model.lists_columns, model.inherits) = (true, users::FIELDS);
+    }
     model.class = Some(class.clone());
     for (owner, decorator) in owners.iter().flat_map(|owner| owner.class.decorators.iter().map(move |one| (owner, one)))
     {

@@ -90,8 +90,8 @@ impl Query {
     }
 
     pub fn is_like(&self, other: &Query) -> bool {
-        let is_like = |pair| match pair {
-            (&Selected::Whole(ref a), &Selected::Whole(ref b)) => Rc::ptr_eq(a, b),
+        let is_like = |pair: (&Selected, &Selected)| match pair {
+            (Selected::Whole(a), Selected::Whole(b)) => Rc::ptr_eq(a, b),
             (Selected::Column(_, a), Selected::Column(_, b)) | (Selected::Named(a), Selected::Named(b)) => a == b,
             (a, b) => matches!((a, b), (Selected::Other, Selected::Other)),
         };

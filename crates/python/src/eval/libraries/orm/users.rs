@@ -18,6 +18,15 @@ use crate::eval::machine::value::Value;
 pub(super) const NAME: &str = "User";
 const CLASS: &str = "django.contrib.auth.models.User";
 
+/// The fields of the classes from which a model of users derives.
+pub(super) const FIELDS: &str = "password last_login is_superuser groups user_permissions username first_name last_name \
+    email is_staff is_active date_joined";
+
+pub(super) fn is_base(name: &str) -> bool {
+    let bases = ["AbstractUser", "AbstractBaseUser", "PermissionsMixin"];
+    name.starts_with("django.contrib.auth.") && name.rsplit('.').next().is_some_and(|last| bases.contains(&last))
+}
+
 /// The unknown values that are users.
 #[derive(Default)]
 struct Users(FxHashSet<UnknownId>);

@@ -15,7 +15,8 @@ use crate::ir::{Argument, Expr, ExprKind};
 /// The options with which a field does without its attribute.
 const DEFAULTS: [&str; 6] = ["default", "dump_default", "missing", "load_default", "allow_null", "allow_none"];
 /// The fields that take no attribute of their own name.
-const COMPUTED: Listed = Listed("Function Constant HyperlinkedIdentityField URLFor AbsoluteURLFor Hyperlinks");
+const COMPUTED: Listed =
+    Listed("Function Method SerializerMethodField Constant HyperlinkedIdentityField URLFor AbsoluteURLFor Hyperlinks");
 
 #[derive(Clone)]
 pub(super) enum Holds {
@@ -158,12 +159,13 @@ pub(super) fn declaration(
     let holds = holds(eval, scope, &name.name, value, &maker, &arguments);
     let is_own = matches!(maker, Value::Class(_)) && matches!(holds, Holds::Value);
     let attribute = match source {
-        _ if is_own || COMPUTED.has(&kind) || matches!(holds, Holds::Method(_)) || kind == "Method" => None,
+        _ if is_own || COMPUTED.has(&kind) || matches!(holds, Holds::Method(_)) => None,
         Some(source) => label_of(eval, source).filter(|source| !source.name.contains(['*', '.'])),
         None => Some(name.clone()),
     };
     let is_optional = DEFAULTS.iter().any(|option| arguments.keyword(option).is_some())
-        || flag(eval, "required") == Some(Some(false));
+        || flag(eval, "required") == Some(Some(false))
+        || library == Library::Rest && flag(eval, "read_only").is_some_and(|is_so| is_so != Some(false));
     // marshmallow passes over an attribute that is not there, so a field may be meant for input alone.
     let is_for_output =
         library == Library::Rest || ["required", "dump_only"].iter().any(|name| flag(eval, name) == Some(Some(true)));
