@@ -159,7 +159,9 @@ pub(crate) fn reads<'c>(
 fn in_file(kept: Vec<Kept>, provisional: &Provisional) -> Vec<Read> {
     let whole: Vec<_> = kept.into_iter().map(Kept::whole).collect();
     let mut candidates: Vec<&Candidate> = whole.iter().map(|candidate| &**candidate).collect();
-    let is_provisional = |candidate: &Candidate| provisional.has(candidate.path, candidate.read.span.file);
+    // A file that a program loads may end up where it is not read as SQL, such as in a string.
+    let is_run = candidates.iter().any(|candidate| candidate.path.is_some());
+    let is_provisional = |candidate: &Candidate| is_run && provisional.has(candidate.path, candidate.read.span.file);
     candidates.retain(|candidate| !is_unknown(candidate) || !is_provisional(candidate));
     candidates.sort_by_key(|candidate| candidate.read.span.start);
     let mut merged: Vec<Read> = Vec::with_capacity(candidates.len());

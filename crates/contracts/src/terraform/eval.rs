@@ -58,12 +58,15 @@ pub(super) struct Object<'t> {
     inner: Option<usize>,
 }
 
+/// A variable's value in a `.tfvars` file, and whether Terraform loads that file unasked.
+type Given = (FileId, Expression, bool);
+
 pub(super) struct Plan<'t> {
     pub code: &'t Code<'t>,
     /// By their folders, and then by what an expression calls them: `var.x`, `module.x`, `aws_sqs_queue.x`.
     blocks: BTreeMap<&'t str, BTreeMap<String, (FileId, &'t Block)>>,
-    /// For each folder and variable, its values in `.tfvars` files, and whether Terraform loads the file unasked.
-    given: BTreeMap<(&'t str, String), Vec<(FileId, Expression, bool)>>,
+    /// For each folder and variable.
+    given: BTreeMap<(&'t str, String), Vec<Given>>,
     modules: Vec<Module<'t>>,
     pub objects: Vec<Object<'t>>,
     known: BTreeMap<(usize, String), Value>,

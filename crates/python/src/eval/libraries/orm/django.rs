@@ -4,7 +4,7 @@ use seamcheck_model::frame::Label;
 use seamcheck_model::operation::{MigrationStep, ModelChange, ModelField, Revision, Storage, Tool};
 use seamcheck_model::{Cause, Span, paths};
 
-use super::models::{DJANGO_META, app_of};
+use super::places::{DJANGO_META, app_of};
 use super::{Declaration, is_on};
 use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;

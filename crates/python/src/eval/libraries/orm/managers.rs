@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use seamcheck_model::Name;
 
+use super::methods::{is_query_method, query_method};
 use super::models::Model;
 use super::queries::Query;
 use super::{Declaration, note_model_named};
@@ -80,7 +81,14 @@ pub(super) fn own_method(eval: &mut Evaluator, query: &Query, call: MethodCall) 
     if matches!(&method, Value::Function(own) if !own.function.is_decorated(&["staticmethod"])) {
         arguments.positional.insert(0, call.receiver.clone());
     }
-    Some(eval.call(&method, arguments, call.span))
+    let result = eval.call(&method, arguments, call.span);
+    if !is_query_method(call.name) || result.alternatives().all(|(_, one)| one.is::<Declaration>()) {
+        return Some(result);
+    }
+    // It stands in for one of Django's in a way that was not followed, and may take other keywords too.
+    let open = query.with_model(|model| (model.is_known, model.lists_columns) = (false, false));
+    query_method(eval, &open, call.name, call.arguments, call.span);
+    Some(query_method(eval, query, call.name, &Default::default(), call.span))
 }
 
 /// `self.model` in a manager, and a page's items.

@@ -24,10 +24,10 @@ use crate::eval::machine::value::{ClassValue, List, Value};
 const KEEP: &str = "filter filter_by where exclude order_by group_by having limit offset distinct options select \
     select_related prefetch_related select_for_update with_for_update for_update using only defer execution_options all \
     none reverse iterator get_queryset db_manager yield_per populate_existing unique fetchall fetchmany execute slice \
-    paginate params correlate with_hint prefix_with enable_eagerloads orwhere order_by_extend namedtuples";
+    paginate params correlate with_hint prefix_with enable_eagerloads orwhere order_by_extend _clone _chain";
 /// Those after which its keywords are still about the same model, and it gives something else.
 const CHANGE: &str = "values values_list insert update delete from_select on_conflict_do_update on_conflict_do_nothing \
-    add_columns add_column add_entity with_only_columns dicts tuples mappings returning";
+    add_columns add_column add_entity with_only_columns dicts tuples mappings returning namedtuples";
 const GIVE_ONE: &str = "first last one one_or_none get get_or_none get_by_id get_or_404 first_or_404 one_or_404 latest \
     earliest create fetchone peek";
 const GIVE_SCALAR: &str = "scalar scalar_one scalar_one_or_none";
@@ -102,6 +102,10 @@ pub(super) fn model_method(eval: &mut Evaluator, call: MethodCall) -> Option<Val
     // SQLModel's classes are pydantic's too.
     struct_method(eval, call)
         .or_else(|| Some(eval.library_method(&Value::ANONYMOUS, name, arguments.clone(), span, None)))
+}
+
+pub(super) fn is_query_method(name: &str) -> bool {
+    is_among(name, KEEP) || is_among(name, DJANGO_KEYWORDS)
 }
 
 /// Reads the fields that a method's arguments name.
@@ -200,7 +204,7 @@ pub(super) fn query_method(
         }
         _ if is_among(name, GIVE_ONE) => return query.item(eval),
         _ if is_among(name, GIVE_SCALAR) && !is_peewee => return query.scalar(eval),
-        _ if is_among(name, CHANGE) || name == "namedtuples" => query.giving_other(),
+        _ if is_among(name, CHANGE) => query.giving_other(),
         _ if is_among(name, KEEP) => query.clone(),
         _ => return eval.unknown(),
     };

@@ -14,6 +14,7 @@ mod managers;
 mod members;
 mod methods;
 mod models;
+mod places;
 mod queries;
 mod reads;
 mod users;
@@ -429,7 +430,7 @@ fn orm_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, h
         Value::Class(class) => {
             if name == "metadata"
                 && eval.class_member(owner, name, span).is_none()
-                && let schema @ Value::Str(_) = models::default_schema(eval, class)
+                && let schema @ Value::Str(_) = places::default_schema(eval, class)
             {
                 return Some(Declaration::Metadata(schema).into());
             }
