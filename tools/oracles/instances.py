@@ -102,7 +102,8 @@ def main() -> int:
     django.setup()
     tally = harness.Tally()
     for name, (text, fetch) in LIBRARIES.items():
-        module, lines = load(f"{name}_models", text), []
+        module = load(f"{name}_models", text)
+        lines: list[tuple[str, bool]] = []
         # SQLAlchemy adds back references when the first instance is made.
         for model, instance in [(model, getattr(module, model)()) for model in ("Player", "Team")]:
             has = {one for one in dir(instance) if not one.startswith("_")}

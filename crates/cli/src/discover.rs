@@ -240,7 +240,7 @@ fn sniffed(path: &str, on_disk: &Path) -> Option<Result<String, Refusal>> {
     let most = if path.ends_with("ml") && !path.ends_with(".xml") { SNIFFED_YAML_BYTES } else { SNIFFED_BYTES };
     let mut start = Vec::with_capacity(most.min(length) as usize + 1);
     File::open(on_disk).ok()?.take(most).read_to_end(&mut start).ok()?;
-    if length > MOST_CODE_BYTES || !declares(path, String::from_utf8_lossy(&start).trim_start_matches('\u{feff}')) {
+    if length > MOST_CODE_BYTES || !declares(path, &encoding_rs::UTF_8.decode(&start).0) {
         return None;
     }
     if length <= most { Some(decode::text(path, start)) } else { text(path, on_disk, length).ok() }

@@ -7,6 +7,7 @@ use crate::estate::{CONSUMER, Estate, rows};
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         a_deployment_file_that_cannot_be_read_is_named,
+        a_deployment_file_is_read_as_windows_saves_it,
         no_secret_is_printed_or_recorded,
         an_edit_to_a_deployment_file_is_seen_through_the_cache,
         a_changelog_is_mutated_by_one_more_changeset,
@@ -30,6 +31,15 @@ fn a_deployment_file_that_cannot_be_read_is_named() {
         ("cdc.json", "{\"connector.class\": \"io.debezium.connector.mysql.MySqlConnector\",}", "not JSON"),
     ] {
         Estate::new([CONSUMER, SENDER, (path, text)]).run(&[]).assert(0, &["Could not be read", path, why]);
+    }
+}
+
+fn a_deployment_file_is_read_as_windows_saves_it() {
+    let text = "\u{feff}services:\r\n  shop:\r\n    build: shop\r\n    environment: {OUT: orders}\r\n";
+    for bytes in [Vec::from(text), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        let estate = Estate::new([CONSUMER, SENDER]);
+        estate.write("compose.yaml", bytes);
+        estate.run(&[]).assert(1, &["missing-key", "shop/tell.py"]);
     }
 }
 

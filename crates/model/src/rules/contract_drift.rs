@@ -4,8 +4,8 @@ use crate::{Fault, Related, SeamId, contract::Drift};
 pub const RULE: Rule = &About {
     name: "contract-drift",
     level: Level::Error,
-    text: r#"A writer disagrees with the contract that `seams.toml` declares for its seam: a field is missing, is
-forbidden, or has a type that does not fit.
+    text: r#"A writer disagrees with its seam's declared contract: a field is missing, is forbidden, or has a type that does
+not fit. `seams.toml`, an OpenAPI document or a schema beside a table's query may declare one.
 
 ## Bad
 
