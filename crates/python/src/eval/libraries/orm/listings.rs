@@ -175,12 +175,12 @@ fn read_meta(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<()> {
             (false, _) => Unmapped::Doubted,
         };
         for label in labels_in(eval, &list, span).list {
-            // A form's own field is saved to the model's of that name, if there is one.
+            // A form's own field is saved to the model's of that name. If there is none, the form may save it itself.
             if is_form
                 && member(eval, class, &label.name).is_some()
                 && !read_member(eval, &model, &label.name, label.span)
             {
-                lacking(eval, &model, &label.name, label.span, Unmapped::Stored);
+                lacking(eval, &model, &label.name, label.span, Unmapped::Doubted);
             }
             read_listed(eval, class, &model, &label, how);
         }

@@ -82,13 +82,14 @@ pub(super) fn own_method(eval: &mut Evaluator, query: &Query, call: MethodCall) 
         arguments.positional.insert(0, call.receiver.clone());
     }
     let result = eval.call(&method, arguments, call.span);
-    if !is_query_method(call.name) || result.alternatives().all(|(_, one)| one.is::<Declaration>()) {
+    if !is_query_method(call.name) {
         return Some(result);
     }
-    // It stands in for one of Django's in a way that was not followed, and may take other keywords too.
+    // It stands in for one of Django's, perhaps in a way that was not followed, and may take other keywords too.
     let open = query.with_model(|model| (model.is_known, model.lists_columns) = (false, false));
     query_method(eval, &open, call.name, call.arguments, call.span);
-    Some(query_method(eval, query, call.name, &Default::default(), call.span))
+    let is_followed = result.alternatives().all(|(_, one)| one.is::<Declaration>());
+    Some(if is_followed { result } else { query_method(eval, query, call.name, &Default::default(), call.span) })
 }
 
 /// `self.model` in a manager, and a page's items.
