@@ -84,7 +84,7 @@ def works(manager: Any, path: str) -> bool:
 
 def lookups(rng: random.Random, module: types.ModuleType, count: int) -> list[tuple[str, bool]]:
     """Orderings by up to three steps. One that goes on past a column is about transforms, and is left out."""
-    lines = []
+    lines: list[tuple[str, bool]] = []
     while len(lines) < count:
         model, steps = rng.choice(["Team", "Player"]), rng.choices(STEPS, k=rng.randint(1, 3))
         if all(step in ("team", "player", "fans", "idols") for step in steps[:-1]):
