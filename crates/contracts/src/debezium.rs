@@ -7,6 +7,7 @@ use regex::{Regex, RegexBuilder};
 use seamcheck_model::{Cause, Doubt, Field, FileId, Key, Name, Primitive, Problem, SeamId, Shape, Span};
 
 use crate::tree::{self, Node};
+use crate::words::is_among;
 
 /// How the settings start that are modelled, or that leave the keys of a change as they are.
 const UNDERSTOOD: &str = "\
@@ -177,7 +178,7 @@ impl Connector {
             match options.get("type").and_then(|class| class.rsplit('.').next()).unwrap_or("") {
                 "RegexRouter" | "ByLogicalTableRouter" | "ToLogicalTopicRouter"
                     if !options.contains_key("predicate") => {}
-                "ExtractNewRecordState" if options.keys().all(|key| UNWRAP_OPTIONS.split(' ').any(|it| it == *key)) => {
+                "ExtractNewRecordState" if options.keys().all(|key| is_among(key, UNWRAP_OPTIONS)) => {
                     is_unwrapped = true;
                     row.extend(added(&options).iter().map(|name| any(name)));
                 }

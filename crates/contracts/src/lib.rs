@@ -20,6 +20,7 @@ pub mod snapshot;
 mod sniff;
 mod terraform;
 pub mod tree;
+mod words;
 
 pub use declarations::Declarations;
 pub use deployment::{Deployment, Setting};

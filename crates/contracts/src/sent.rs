@@ -1,5 +1,6 @@
 //! What the serializers of a format accept from a writer beyond the plain form of each type.
 
+use crate::words::is_among;
 use seamcheck_model::contract::Type;
 use seamcheck_model::{Cause, Doubt, Shape};
 
@@ -26,7 +27,7 @@ fn names_branch(declared: &Type, sent: &Shape) -> bool {
         Shape::Record { keys, .. } if let [key] = &keys[..] => {
             let is_name = key.name.contains('.')
                 || key.name.starts_with(char::is_uppercase)
-                || "boolean int long float double bytes string array map".split(' ').any(|name| key.name == name);
+                || is_among(&key.name, "boolean int long float double bytes string array map");
             is_name && !arms.iter().any(|arm| has(arm, &key.name))
         }
         _ => false,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::words::is_among;
 use seamcheck_model::{Name, paths};
 
 /// A variable with one of these words in its name is about a channel, unless it ends as a secret's name does.
@@ -13,10 +14,6 @@ const SECRETS: &str = "\
 const OTHERS: &str = "\
     db database schema dataset table sql postgres postgresql pg mysql user username host hostname port path dir directory \
     folder file bucket project region debug log level";
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|one| one == word)
-}
 
 pub(super) fn may_name_channel(variable: &str) -> bool {
     let words: Vec<String> = paths::words(variable).collect();

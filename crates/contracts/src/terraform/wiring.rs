@@ -9,6 +9,7 @@ use super::eval::Plan;
 use super::functions::decoded;
 use super::value::Value;
 use crate::deployment::{Container, Deployment, Place, Process, Variables, address};
+use crate::words::is_among;
 
 const LAMBDA_MODULE: &str = "terraform-aws-modules/lambda/aws";
 /// Each type of resource that is a seam, or source of a module that makes one.
@@ -34,10 +35,6 @@ const SUBSCRIPTION_KEYS: &str = "\
     ack_deadline_seconds confirmation_timeout_in_minutes dead_letter_policy delivery_policy enable_exactly_once_delivery \
     enable_message_ordering endpoint endpoint_auto_confirms expiration_policy labels message_retention_duration name \
     project protocol raw_message_delivery redrive_policy retain_acked_messages retry_policy topic topic_arn";
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|one| one == word)
-}
 
 pub(super) fn add(deployment: &mut Deployment, plan: &mut Plan, objects: &[usize]) {
     let mut processes: BTreeMap<usize, Process> = BTreeMap::new();
