@@ -21,20 +21,29 @@ pub fn beside(sources: &Sources, query: &str) -> Vec<FileId> {
     [schema].into_iter().chain(at("metadata.yaml")).collect()
 }
 
+/// The columns in a file of a table's schema, each with whether it is required. `None` if some come from elsewhere.
+pub fn columns(sources: &Sources, schema: FileId) -> Option<Vec<(Name, Span, bool)>> {
+    let root = tree::either(schema, sources.path(schema), sources.text(schema)).ok()?;
+    let (fields, mut columns) = (root.get("fields").unwrap_or(&root), Vec::new());
+    for field in fields.items() {
+        let name = field.get("name").filter(|_| field.tag().is_none() && fields.tag().is_none())?;
+        let is_required = field.text("mode").is_some_and(|mode| mode.eq_ignore_ascii_case("required"));
+        columns.push((name.literal()?.into(), name.inside(), is_required));
+    }
+    Some(columns)
+}
+
 /// Holds the table that a query builds to the schema beside it. One that takes fields from elsewhere is left alone.
 pub fn hold_to_schema(built: &mut Built, sources: &Sources, query: &str) -> Option<()> {
     let files = beside(sources, query);
     let (&schema, others) = files.split_first()?;
-    let root = tree::either(schema, sources.path(schema), sources.text(schema)).ok()?;
-    let fields = root.get("fields").unwrap_or(&root);
-    let (mut declared, mut optional): (Vec<(Name, Span)>, _) = (Vec::new(), Vec::new());
-    for field in fields.items() {
-        let name = field.get("name").filter(|_| field.tag().is_none() && fields.tag().is_none())?;
-        declared.push((name.literal()?.into(), name.inside()));
+    let (mut declared, mut optional) = (Vec::new(), Vec::new());
+    for (name, span, is_required) in columns(sources, schema)? {
         // A load gives NULL to a column that the query leaves out.
-        if !field.text("mode").is_some_and(|mode| mode.eq_ignore_ascii_case("required")) {
-            optional.extend(declared.last().cloned());
+        if !is_required {
+            optional.push((name.clone(), span));
         }
+        declared.push((name, span));
     }
     let allows_more = |line: &str| line.split('#').next().is_some_and(|code| code.contains("ALLOW_FIELD_ADDITION"));
     let is_strict = !others.iter().any(|file| sources.text(*file).lines().any(allows_more));

@@ -90,8 +90,15 @@ pub(crate) fn judge(
     candidates
 }
 
-/// For each read of a payload, the writers whose messages can get to it, by their index in [`Seam::writers`].
-pub(crate) fn suppliers(extracted: &Extracted, judgement: &Judgement) -> BTreeMap<(Span, SeamId), BTreeSet<usize>> {
+/// What the mutants of payloads are planned from.
+pub(crate) struct Supply {
+    /// For each read, the writers whose messages can get to it, by their index in [`Seam::writers`].
+    pub suppliers: BTreeMap<(Span, SeamId), BTreeSet<usize>>,
+    /// The routes on which no fault is certain.
+    pub doubted: BTreeSet<SeamId>,
+}
+
+pub(crate) fn supply(extracted: &Extracted, judgement: &Judgement) -> Supply {
     let traffic = Traffic::new(extracted, judgement);
     let messages = traffic.delivered(traffic.written());
     let mut suppliers: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
@@ -108,7 +115,8 @@ pub(crate) fn suppliers(extracted: &Extracted, judgement: &Judgement) -> BTreeMa
             suppliers.entry((read.span, seam.clone())).or_default().extend(0..known.len());
         }
     }
-    suppliers
+    let is_doubted = |seam: &&SeamId| seam.kind() == Kind::Http && traffic.names.doubt(seam).is_some();
+    Supply { suppliers, doubted: messages.keys().filter(is_doubted).cloned().collect() }
 }
 
 fn reach(read: &MessageRead, message: &Shape) -> Reach {

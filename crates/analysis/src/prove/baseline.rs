@@ -1,10 +1,11 @@
 //! The estate as it is, indexed for making mutants and for telling what they changed.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use seamcheck_contracts::bigquery;
 use seamcheck_model::{Estate, Field, FileId, Listing, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
 
 use super::edits;
@@ -29,7 +30,9 @@ pub(super) struct Baseline<'e> {
     listed_at: Places<'e>,
     shared: BTreeSet<Span>,
     commented: FxHashSet<(FileId, u32)>,
-    suppliers: OnceLock<BTreeMap<(Span, SeamId), BTreeSet<usize>>>,
+    supply: OnceLock<messages::Supply>,
+    /// The columns in each schema that lies beside a table's query, read when they are first needed.
+    schemas: Mutex<FxHashMap<FileId, Arc<[(Name, Span, bool)]>>>,
 }
 
 pub(super) fn by_place(reads: &[Read]) -> impl Iterator<Item = (Place, &[Read])> {
@@ -99,7 +102,8 @@ impl<'e> Baseline<'e> {
                 .map(|(_, reads)| reads[0].span)
                 .collect(),
             commented: comments.collect(),
-            suppliers: OnceLock::new(),
+            supply: OnceLock::new(),
+            schemas: Mutex::default(),
         }
     }
 
@@ -139,12 +143,29 @@ impl<'e> Baseline<'e> {
         std::iter::once(seam).chain(twins).filter(|seam| self.estate.seams.contains_key(seam)).cloned().collect()
     }
 
+    /// Where the schema beside a table's query lists a column.
+    pub fn in_schema_beside(&self, query: &str, column: &str) -> Option<Span> {
+        let sources = &self.estate.sources;
+        self.analysis.extracted.origins().get(&sources.id(query)?)?.project.as_ref()?;
+        let schema = *bigquery::beside(sources, query).first()?;
+        let read = || bigquery::columns(sources, schema).unwrap_or_default().into();
+        let columns = self.schemas.lock().expect("no holder panics").entry(schema).or_insert_with(read).clone();
+        columns.iter().find(|(name, ..)| name.eq_ignore_ascii_case(column)).map(|(_, span, _)| *span)
+    }
+
+    fn supply(&self) -> &messages::Supply {
+        self.supply.get_or_init(|| messages::supply(&self.analysis.extracted, &self.analysis.judgement))
+    }
+
+    /// Whether every fault on a payload would only make its read unknown.
+    pub fn is_doubted(&self, seam: &SeamId) -> bool {
+        self.supply().doubted.contains(seam)
+    }
+
     /// The writers whose messages can get to a read.
     pub fn suppliers(&self, read: &Read) -> &BTreeSet<usize> {
         static NONE: BTreeSet<usize> = BTreeSet::new();
-        let all =
-            self.suppliers.get_or_init(|| messages::suppliers(&self.analysis.extracted, &self.analysis.judgement));
-        read.seam.clone().and_then(|seam| all.get(&(read.span, seam))).unwrap_or(&NONE)
+        read.seam.clone().and_then(|seam| self.supply().suppliers.get(&(read.span, seam))).unwrap_or(&NONE)
     }
 
     /// A name that no writer of `seam` has, made from `field`.

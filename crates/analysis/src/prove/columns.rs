@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use seamcheck_dbt::Role;
-use seamcheck_model::{Access, Edit, Field, Listing, Name, Read, SeamId, Writer};
+use seamcheck_model::{Access, Edit, Field, Language, Listing, Name, Read, SeamId, Writer};
 use seamcheck_sql::NextMigration;
 
 use super::baseline::Baseline;
@@ -137,7 +137,8 @@ fn renaming<'e>(
         && baseline.is_query(definition.writer)
     {
         let (file, listed) = (definition.writer.span.file, field.listing.map_or(field.span, Listing::span));
-        let is_declared = baseline.analysis.extracted.role(listed.file) == Some(Role::Properties);
+        let is_declared = Language::of(sources.path(listed.file)).is_none()
+            && matches!(baseline.analysis.extracted.role(listed.file), None | Some(Role::Properties));
         let is_spelled = listed.file == file
             && sources.text(file)[listed.range()].trim_matches(['"', '`', '\'']).eq_ignore_ascii_case(name);
         // Where many models take it through `*`, one edit at its listing is the mutant of them all.
@@ -151,6 +152,9 @@ fn renaming<'e>(
         }
     }
     for way in ways.iter_mut().filter(|way| !way.is_empty()) {
+        // A schema that allows more columns would keep the old name in the table.
+        let listed = Vec::from_iter(way.iter().filter_map(|edit| baseline.in_schema_beside(&edit.path, name)));
+        way.extend(listed.into_iter().filter_map(|span| edits::lengthen(sources, span, name, &suffix)));
         way.extend(followers.iter().filter_map(|read| edits::lengthen(sources, read.span, name, &suffix)));
     }
     let also = if followers.is_empty() { "" } else { ", in its queries too" };

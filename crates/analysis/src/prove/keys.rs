@@ -48,6 +48,12 @@ pub(super) fn plans<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Vec<Plan<'e>>
         // A read with a default holds while any writer sends the key.
         plans.extend(renaming(baseline, seam, name, &all, 0, with(Access::Optional)));
     }
+    if baseline.is_doubted(seam) {
+        // They would all come to the same, and one for each pair shows why.
+        let mut covered = BTreeSet::new();
+        plans.sort_by_key(|plan| plan.ways.is_empty());
+        plans.retain(|plan| plan.covers.iter().filter(|pair| covered.insert((*pair).clone())).count() > 0);
+    }
     plans
 }
 

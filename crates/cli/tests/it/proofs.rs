@@ -17,6 +17,8 @@ pub fn trials() -> Vec<Trial> {
         a_table_without_migrations_is_edited_in_place,
         a_view_is_renamed_in_its_own_select_list,
         a_path_into_a_renamed_struct_is_no_stray,
+        a_table_with_a_schema_beside_its_query_is_renamed_there,
+        a_route_on_which_no_fault_is_certain_gets_one_mutant,
         equivalent_definitions_are_mutated_together,
         each_writer_and_each_branch_gets_a_mutant,
         a_writer_whose_messages_are_turned_away_needs_none,
@@ -134,6 +136,33 @@ fn a_view_is_renamed_in_its_own_select_list() {
         edits(&json, 0),
         ["views/orders.sql CREATE VIEW orders AS SELECT s.amount AS amount_mutant FROM sales s;"]
     );
+}
+
+fn a_table_with_a_schema_beside_its_query_is_renamed_there() {
+    let estate = Estate::new([
+        ("seams.toml", "dialect = 'bigquery'\ntable-files = ['sql/{schema}/{table}/query.sql']\n"),
+        ("sql/port/calls/query.sql", "SELECT 1 AS berth\n"),
+        ("sql/port/calls/schema.yaml", "fields:\n  - name: berth\n"),
+        ("reports/berths.sql", "SELECT berth FROM port.calls;\n"),
+    ]);
+    let json = prove(&estate, &[], 0);
+    assert_eq!(outcomes(&json), ["table:port.calls berth caught"]);
+    assert_eq!(edits(&json, 0), ["sql/port/calls/schema.yaml - name: berth_mutant"]);
+    // Where a load may add columns, the query gives the table its names, and the schema keeps the old one.
+    estate.write("sql/port/calls/metadata.yaml", "options: [ALLOW_FIELD_ADDITION]\n");
+    let json = prove(&estate, &[], 0);
+    assert_eq!(outcomes(&json), ["table:port.calls berth caught"]);
+    assert!(edits(&json, 0).contains(&"sql/port/calls/schema.yaml - name: berth_mutant".to_owned()), "{json:#}");
+}
+
+fn a_route_on_which_no_fault_is_certain_gets_one_mutant() {
+    let api = "from fastapi import FastAPI\nfrom acme import Envelope\napp = FastAPI()\napp.add_middleware(Envelope)\n\
+               @app.get('/stock')\ndef stock():\n    return {'id': 1, 'bay': 2, 'count': 3}\n";
+    let client = "import requests\nbody = requests.get('http://stock/stock').json()\n\
+                  print(body['id'], body['bay'], body['count'])\n";
+    let json = prove(&Estate::new([("stock/api.py", api), ("till/client.py", client)]), &[], 0);
+    assert_eq!(rows(&json, "mutants", &["field", "outcome"]), ["bay ineligible"]);
+    assert!(json["mutants"][0]["reason"].as_str().unwrap().contains("middleware"), "{json:#}");
 }
 
 fn a_path_into_a_renamed_struct_is_no_stray() {
