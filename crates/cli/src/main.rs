@@ -22,6 +22,7 @@ mod live;
 mod moved;
 mod output;
 mod owners;
+mod pages;
 mod progress;
 mod revision;
 mod store;
@@ -43,7 +44,11 @@ use jiff::tz::TimeZone;
 use output::{note, print, replace};
 use seamcheck_report::printable;
 
-// Parsing is mostly small allocations, which the system allocator makes a good deal slower.
+// Parsing is mostly small allocations, which the system allocator makes a good deal slower. Where mimalloc replaces
+// `malloc`, that is the shorter way to it.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+use mimalloc as _;
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -27,6 +27,7 @@ pub struct Survey {
 }
 
 fn analyse(sources: Sources, config: &Config, cache: Option<Cache>, on_lap: &mut dyn FnMut(Lap)) -> Analysis {
+    crate::pages::choose(&sources);
     Analysis::with_complete(sources, Arc::new(config.settings.clone()), config.complete.clone(), cache, on_lap)
 }
 

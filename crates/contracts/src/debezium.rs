@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use regex::{Regex, RegexBuilder};
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Cause, Doubt, Field, FileId, Key, Name, Primitive, Problem, SeamId, Shape, Span};
 
 use crate::tree::{self, Node};
-use crate::words::is_among;
 
 /// How the settings start that are modelled, or that leave the keys of a change as they are.
 const UNDERSTOOD: &str = "\

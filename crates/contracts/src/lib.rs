@@ -20,7 +20,6 @@ pub mod snapshot;
 mod sniff;
 mod terraform;
 pub mod tree;
-mod words;
 
 pub use declarations::Declarations;
 pub use deployment::{Deployment, Setting};

@@ -1,7 +1,7 @@
 //! What the serializers of a format accept from a writer beyond the plain form of each type.
 
-use crate::words::is_among;
 use seamcheck_model::contract::Type;
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Cause, Doubt, Shape};
 
 /// Makes unknown each part of a payload that the format of the contract at `path` does not take at face value.

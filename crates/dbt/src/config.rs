@@ -3,9 +3,10 @@
 //! Every setting is either read here or listed as inert. Any other opens the table, since an adapter may act on it.
 
 use seamcheck_contracts::tree::Node;
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Hole, Name, Span};
+use serde::{Deserialize, Serialize};
 
-use crate::hooks::is_among;
 use crate::jinja::{Flow, Run, Subject, Value};
 
 /// The settings of dbt itself that have no bearing on a table's name or columns.
@@ -36,14 +37,14 @@ const INERT_IN_ADAPTERS: &str = "\
     view_update_via_alter views_enabled write_compression zorder";
 
 /// What a setting's value may have come from.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Inputs {
     pub vars: Vec<Name>,
     /// The target, the environment or a guess had a say, so it may be otherwise in another run.
     pub may_differ: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Config {
     pub is_disabled: bool,
     /// What decided whether it is enabled.

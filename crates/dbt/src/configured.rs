@@ -4,12 +4,12 @@
 //! the strategy and the engine.
 
 use seamcheck_contracts::tree;
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Dialect, Name, Span, Text};
 
 use crate::config::value_of;
 use crate::context::Context;
 use crate::data_tests::Queries;
-use crate::hooks::is_among;
 use crate::jinja::{Relation, Run, Value, World};
 use crate::nodes::Node;
 use crate::{Piece, Role, Workspace};

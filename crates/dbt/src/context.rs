@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use seamcheck_contracts::tree;
 use seamcheck_model::relation::{COLUMNS_OF, PINNED};
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Dialect, FileId, Hole, Name, Span, Text};
 
 use crate::Workspace;
 use crate::config::{Config, Inputs, value_of};
 use crate::configured::{Given, bears_on_columns};
-use crate::hooks::is_among;
 use crate::jinja::{Arguments, Flow, Host, Relation, Run, Stop, Subject, Value, World, explore, placed};
 use crate::nodes::Node;
 

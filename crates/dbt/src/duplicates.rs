@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use seamcheck_model::rules::duplicate_definition;
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Fault, Span, paths};
 
-use crate::hooks::is_among;
 use crate::nodes::Node;
 use crate::{Document, Role, Workspace};
 

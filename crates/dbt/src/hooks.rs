@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Hole, Name, Span};
 
 use crate::context::Context;
@@ -109,11 +110,6 @@ fn keeps_columns(actions: &[&str]) -> bool {
         [verb, ..] => is_among(verb, ALTERATIONS),
         [] => true,
     })
-}
-
-pub(crate) fn is_among(word: &str, list: &str) -> bool {
-    // Few words are in a list, and to search it whole is much faster than to split it.
-    list.contains(word) && list.split(' ').any(|listed| listed == word)
 }
 
 fn without<'w>(words: &'w [&'w str], leading: &str) -> &'w [&'w str] {

@@ -19,18 +19,20 @@ mod properties;
 mod python;
 mod render;
 mod seeds;
+mod settle;
 mod sources;
 mod tables;
 mod unit_tests;
 mod workspace;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use jinja::Template;
 pub use layout::{EXCLUDED, Layout, PROJECT_FILE, Project, Role, has_use_for};
 pub use render::{Piece, Rendered, Variant, render_plain};
 use seamcheck_contracts::tree::{self, Node};
 use seamcheck_model::{FileId, Problem};
+pub use settle::Settled;
 pub use workspace::Workspace;
 
 /// One file of a project, parsed.
@@ -53,6 +55,12 @@ impl Document {
             Role::Seed | Role::PythonModel => Ok(Document::Other),
         };
         parsed.unwrap_or_else(Document::Malformed)
+    }
+
+    /// Stands for a model that is known to parse, and parses it when it is needed.
+    pub fn put_off() -> Document {
+        let parsed_again = Some(OnceLock::new());
+        Document::Template(Template { body: Vec::new(), materializations: Vec::new(), parsed_again })
     }
 }
 

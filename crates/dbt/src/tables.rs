@@ -1,11 +1,12 @@
 //! The table that a node builds, and the reasons why it may have other columns than its query.
 
 use seamcheck_model::relation::Built;
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Dialect, Name, Span};
 
 use crate::config::Config;
 use crate::context::Context;
-use crate::hooks::{Effects, is_among};
+use crate::hooks::Effects;
 use crate::nodes::Node;
 use crate::properties::Patch;
 use crate::{Rendered, Role, Workspace, seeds};

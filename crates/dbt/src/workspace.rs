@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 use seamcheck_contracts::tree;
 use seamcheck_model::{Dialect, FileId, Name, Sources, Span};
 
@@ -15,7 +13,7 @@ use crate::jinja::{Macro, NOWHERE, Value};
 use crate::layout::stem;
 use crate::nodes::{self, Node};
 use crate::properties::Properties;
-use crate::{Document, Layout, Role, Template, tables};
+use crate::{Document, Layout, Role, Settled, Template, tables};
 
 type Macros = BTreeMap<Name, Arc<Macro>>;
 
@@ -52,11 +50,11 @@ pub struct Workspace {
     pub(crate) switched_on: BTreeSet<(usize, Name)>,
     pub(crate) nodes: Vec<Node>,
     by_name: BTreeMap<Name, Vec<usize>>,
-    by_file: BTreeMap<FileId, Vec<usize>>,
+    pub(crate) by_file: BTreeMap<FileId, Vec<usize>>,
     /// What `fromyaml` and `fromjson` have made of each text. A macro may hold a large table that every model reads.
     decoded: Arc<Mutex<BTreeMap<String, Option<Arc<tree::Node>>>>>,
     /// Each node's configuration before any var was switched on, and the node before it was held against the others.
-    stages: Vec<(Arc<Config>, Arc<Node>)>,
+    pub(crate) stages: Vec<(Arc<Config>, Arc<Node>)>,
 }
 
 impl Workspace {
@@ -68,45 +66,25 @@ impl Workspace {
         dialects: Vec<Option<Dialect>>,
         old: &Workspace,
     ) -> Workspace {
+        Workspace::restored(layout, sources, documents, dialects, old, |_| BTreeMap::new())
+    }
+
+    /// The same. `stored` is shown the workspace before it has nodes. It gives what [`Workspace::settled`] gave for each
+    /// file whose text is unchanged, if the [`Workspace::context`] that it is shown is unchanged too.
+    pub fn restored(
+        layout: Arc<Layout>,
+        sources: &Sources,
+        documents: BTreeMap<FileId, Arc<Document>>,
+        dialects: Vec<Option<Dialect>>,
+        old: &Workspace,
+        stored: impl FnOnce(&Workspace) -> BTreeMap<FileId, Settled>,
+    ) -> Workspace {
         let roles = documents.keys().filter_map(|file| Some((*file, layout.role(sources.path(*file))?))).collect();
         let mut workspace =
             Workspace { layout, sources: sources.clone(), documents, roles, dialects, ..Workspace::default() };
         (0..workspace.layout.projects.len()).for_each(|project| workspace.index(project));
-        let (mut nodes, is_alike) = (workspace.find_nodes(), workspace.shares_all_with(old));
-        let earlier = |index: usize, node: &Node| {
-            let is_same = |(_, other): &&(Arc<Config>, Arc<Node>)| (other.file, &other.key) == (node.file, &node.key);
-            old.stages.get(index).filter(|_| is_alike && sources.unchanged(&old.sources, node.file)).filter(is_same)
-        };
-        // Most nodes are configured alike.
-        let configs = Mutex::new(FxHashSet::<Arc<Config>>::default());
-        let configure = |workspace: &Workspace, node: &Node| {
-            let (config, mut known) = (Arc::new(workspace.configure(node)), configs.lock().expect("no holder panics"));
-            known.insert(config.clone());
-            known.get(&config).cloned().unwrap_or(config)
-        };
-        nodes.par_iter_mut().enumerate().for_each(|(index, node)| {
-            node.config = earlier(index, node).map_or_else(|| configure(&workspace, node), |(first, _)| first.clone());
-        });
-        // A model that waits for a var which nothing here sets is one that its users switch on.
-        let waiting = nodes
-            .iter()
-            .filter(|node| node.config.is_disabled && workspace.layout.projects[node.project].parent.is_none());
-        let switches =
-            waiting.flat_map(|node| node.config.switches.vars.iter().map(|name| (node.project, name.clone())));
-        workspace.switched_on = switches.filter(|(project, name)| workspace.var(*project, name).is_none()).collect();
-        let settle = |(index, node): (usize, &mut Node)| {
-            let first = node.config.clone();
-            if let Some((_, settled)) = earlier(index, node).filter(|_| workspace.switched_on == old.switched_on) {
-                node.clone_from(settled);
-                return (first, settled.clone());
-            }
-            if !workspace.switched_on.is_empty() {
-                node.config = configure(&workspace, node);
-            }
-            node.place = workspace.place(node);
-            (first, Arc::new(node.clone()))
-        };
-        workspace.stages = nodes.par_iter_mut().enumerate().map(settle).collect();
+        let (mut nodes, stored) = (workspace.find_nodes(), stored(&workspace));
+        workspace.settle(&mut nodes, old, &stored);
         workspace.decoded = old.decoded.clone();
         workspace.unplace_contested(&mut nodes);
         nodes::separate(&mut nodes);
@@ -126,12 +104,7 @@ impl Workspace {
             if self.roles.get(file).is_some_and(|(_, role)| *role == Role::Model)
                 && matches!(&**document, Document::Template(template) if template.parsed_again.is_none())
             {
-                let parsed_again = Some(OnceLock::new());
-                *document = Arc::new(Document::Template(Template {
-                    body: Vec::new(),
-                    materializations: Vec::new(),
-                    parsed_again,
-                }));
+                *document = Arc::new(Document::put_off());
                 dropped.insert(*file, document.clone());
             }
         }
@@ -200,7 +173,7 @@ impl Workspace {
         ((roles, dialects, projects, nodes.collect::<Vec<_>>()), self.shared_files())
     }
 
-    fn shares_all_with(&self, old: &Workspace) -> bool {
+    pub(crate) fn shares_all_with(&self, old: &Workspace) -> bool {
         self.scope() == old.scope() && self.shared_files().all(|file| self.sources.unchanged(&old.sources, file))
     }
 

@@ -26,6 +26,7 @@ mod source;
 mod stack;
 mod text;
 pub mod wiring;
+pub mod words;
 
 pub use assumption::{Alternatives, Assumption, Candidate};
 pub use change::{ContractChange, Diff, Fate, Hazard, Meeting};

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use seamcheck_contracts::bigquery;
-use seamcheck_dbt::{Layout, Workspace};
+use seamcheck_dbt::{Layout, Settled, Workspace};
 use seamcheck_model::{Dialect, FileId, Language, Sources};
 use seamcheck_sql::Origin;
 
@@ -14,7 +14,7 @@ use super::declared::Declared;
 use super::imported::PassedOver;
 use super::parsed::{self, Parsed, is_snapshot};
 use crate::infer::{Stated, dialects, is_test, table_files};
-use crate::memo::{Digest, Digester, Memo, Pass, hashed};
+use crate::memo::{Digest, Digester, Memo, Pass, Saver, Shelf, hashed};
 use crate::settings::{Settings, TablePattern};
 
 /// Trees take twenty times the room of their text. Past this many bytes of text, each is dropped once it has been used,
@@ -37,6 +37,8 @@ pub(super) struct Files {
     digests: FxHashMap<FileId, Digest>,
     /// All that rendering a file of a dbt project depends on beyond that file.
     pub workspace_digest: Digest,
+    /// The same for configuring one. It is worked out only where there is a cache.
+    nodes_basis: Digest,
 }
 
 /// For a file that cannot be read and that no dbt project has a use for. A shell script is only ever searched.
@@ -74,6 +76,7 @@ impl Files {
             dbt: Workspace::default(),
             digests: FxHashMap::default(),
             workspace_digest: 0,
+            nodes_basis: 0,
         }
     }
 
@@ -100,6 +103,18 @@ impl Files {
         let mut files = Vec::from_iter(files);
         files.sort_by_key(|file| std::cmp::Reverse(self.sources.text(*file).len()));
         files
+    }
+
+    /// In the same order, but a short module that imports much may lead into all of that.
+    pub fn programs(&self) -> Vec<FileId> {
+        const BYTES_FOR_IMPORT: usize = 1000;
+        let weight = |(file, parsed): (FileId, &Parsed)| {
+            let imports = parsed.module.as_ref()?.imports.len();
+            Some((std::cmp::Reverse(self.sources.text(file).len() + BYTES_FOR_IMPORT * imports), file))
+        };
+        let mut programs = Vec::from_iter(self.parsed.iter().filter_map(weight));
+        programs.sort();
+        programs.into_iter().map(|(_, file)| file).collect()
     }
 
     fn keeps_trees(&self) -> bool {
@@ -189,12 +204,33 @@ impl Files {
             self.dbt.layout = layout;
             return;
         };
-        self.dbt = pass
-            .guarded(*first, || Workspace::new(layout, &self.sources, documents, engines, &old.dbt))
-            .unwrap_or_default();
-        let (values, shared) = self.dbt.context();
-        let texts: Vec<_> = shared.map(|file| self.digester.text(file)).collect();
+        let (loaded, mut basis) = (pass.load::<(Digest, Settled)>(Shelf::Nodes, &members), 0);
+        let stored = |bare: &Workspace| {
+            let Some(loaded) = loaded else { return BTreeMap::new() };
+            basis = self.context_of(bare);
+            let current = loaded.into_iter().filter(|(file, (own, _))| *own == self.node_digest(basis, *file));
+            current.map(|(file, (_, settled))| (file, settled)).collect()
+        };
+        let gather = || Workspace::restored(layout, &self.sources, documents, engines, &old.dbt, stored);
+        self.dbt = pass.guarded(*first, gather).unwrap_or_default();
+        self.nodes_basis = basis;
         // A `ref` holds the number of the file that it leads to.
-        self.workspace_digest = hashed((values, texts, self.digester.of(&members)));
+        self.workspace_digest = hashed((self.context_of(&self.dbt), self.digester.of(&members)));
+    }
+
+    fn context_of(&self, workspace: &Workspace) -> Digest {
+        let (values, shared) = workspace.context();
+        hashed((values, Vec::from_iter(shared.map(|file| self.digester.text(file)))))
+    }
+
+    fn node_digest(&self, basis: Digest, file: FileId) -> Digest {
+        hashed((basis, self.digester.text(file)))
+    }
+
+    pub fn save(&self, saver: &mut Saver) {
+        saver.add(&self.parsed);
+        let members = self.parsed.iter().filter(|(_, parsed)| parsed.document.is_some()).map(|(file, _)| file);
+        let settled = |file| Some((self.node_digest(self.nodes_basis, file), self.dbt.settled(file)?));
+        saver.add_each(Shelf::Nodes, &Vec::from_iter(members), settled);
     }
 }

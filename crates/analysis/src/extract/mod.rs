@@ -88,8 +88,7 @@ impl Extracted {
 
     fn evaluate(&mut self, old: &Extracted, pass: &mut Pass) {
         self.index = Index::new(&self.files, self.scripts.files());
-        let programs = self.files.parsed.iter().filter(|(_, parsed)| parsed.module.is_some());
-        let programs = self.files.by_size(programs.map(|(file, _)| file));
+        let programs = self.files.programs();
         let inputs = unit::Inputs { files: &self.files, index: &self.index, strings: &unit::Strings::default() };
         self.units = pass.refresh(&programs, &old.units, &inputs);
         self.files.drop_code();
@@ -259,7 +258,7 @@ impl Extracted {
     }
 
     pub fn save(&self, saver: &mut Saver) {
-        saver.add(&self.files.parsed);
+        self.files.save(saver);
         saver.add(&self.scripts);
         saver.add(&self.units);
     }

@@ -32,6 +32,8 @@ pub(super) struct Parsed {
     pub document: Option<Arc<Document>>,
     #[serde(skip)]
     pub role: Option<Role>,
+    /// It is a dbt model whose Jinja parses.
+    is_sound_model: bool,
     evidence: Option<(Dialect, u32)>,
     pub ignores: Vec<ignores::Directive>,
 }
@@ -85,10 +87,12 @@ impl Answer for Parsed {
             || language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
             |module| dialects::of_imports(&module.imports, inputs.settings),
         );
+        let document = inputs.document(file);
         Parsed {
             module,
             has_code: true,
-            document: inputs.document(file),
+            is_sound_model: role == Some(Role::Model) && matches!(document.as_deref(), Some(Document::Template(_))),
+            document,
             role,
             evidence,
             ignores: ignores::directives(file, text),
@@ -110,7 +114,8 @@ impl Stored for Parsed {
     }
 
     fn complete(&mut self, file: FileId, inputs: &Inputs) {
-        (self.role, self.document) = (inputs.role(file), inputs.document(file));
+        self.role = inputs.role(file);
+        self.document = if self.is_sound_model { Some(Arc::new(Document::put_off())) } else { inputs.document(file) };
     }
 }
 

@@ -1,5 +1,7 @@
 //! Finds a name in text that is not parsed.
 
+pub(crate) use seamcheck_model::words::is_among_in_any_case as is_among;
+
 /// The offset of each place where `word` is not part of a longer name.
 pub(crate) fn find<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = usize> + 't {
     let is_part = |c: char| c.is_alphanumeric() || c == '_';
@@ -10,9 +12,4 @@ pub(crate) fn find<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = usi
 /// The first such place, in any case.
 pub(crate) fn find_in_any_case(text: &str, word: &str) -> Option<usize> {
     find(&text.to_ascii_lowercase(), &word.to_ascii_lowercase()).next()
-}
-
-/// Whether `word` is one of `words`, which spaces part, in any case.
-pub(crate) fn is_among(word: &str, words: &str) -> bool {
-    words.split_whitespace().any(|known| known.eq_ignore_ascii_case(word))
 }

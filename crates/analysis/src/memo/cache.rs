@@ -23,6 +23,8 @@ use super::{Answer, Memo, Source};
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Shelf {
     Parsed,
+    /// The configurations of dbt's nodes.
+    Nodes,
     Scripts,
     Unit,
     /// The catalog's, which holds each against what it sees when its turn comes.

@@ -8,6 +8,7 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![
         a_key_that_each_of_many_branches_sets_is_not_optional,
         a_change_to_a_large_copy_takes_nothing_from_the_original,
+        a_key_that_a_late_round_of_a_long_loop_sets_may_be_there,
         a_far_ancestor_may_give_a_class_more_fields,
         a_decorator_that_is_not_run_may_add_keys,
         a_change_deep_inside_a_relayed_message_may_add_keys,
@@ -57,6 +58,17 @@ fn a_change_to_a_large_copy_takes_nothing_from_the_original() {
         send("{'weight': 1, 'label': crate['label'], 'public': public['label']}")
     );
     assert_last_read(&writer, "['label']['to'], crate['public']['from']", "unknown");
+}
+
+fn a_key_that_a_late_round_of_a_long_loop_sets_may_be_there() {
+    let names = Vec::from_iter((0..150).map(|n| format!("'k{n}'"))).join(", ");
+    let writer = format!(
+        "import pandas\ndef send():\n    crate = {{'weight': 1}}\n    for name in [{names}]:\n{}        crate[name] = 1\n{}",
+        "        pandas.DataFrame({'a': [1], 'b': [name]})\n".repeat(10),
+        send("crate")
+    );
+    assert_last_read(&writer, "['k0']", "holds");
+    assert_last_read(&writer, "['k149']", "unknown");
 }
 
 fn a_far_ancestor_may_give_a_class_more_fields() {

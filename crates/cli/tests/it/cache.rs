@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
         a_file_that_comes_or_goes_costs_only_what_depends_on_it,
         an_edit_to_a_model_replays_only_it_and_those_that_read_it,
         an_edit_to_a_macro_parses_only_the_models_that_it_changes,
+        a_node_is_configured_again_when_anything_that_bears_on_it_changes,
         a_query_that_is_run_from_many_places_is_stored_once,
         git_does_not_see_it_and_damage_is_a_miss,
         one_that_came_from_elsewhere_is_not_used,
@@ -137,6 +138,33 @@ fn an_edit_to_a_model_replays_only_it_and_those_that_read_it() {
 fn an_edit_to_a_macro_parses_only_the_models_that_it_changes() {
     // The macro's own file, and `paid`.
     assert_eq!(worked_out("scripts", (PROJECT[2].0, "{% macro money() %}1 as cents{% endmacro %}")), (2, 1));
+}
+
+fn a_node_is_configured_again_when_anything_that_bears_on_it_changes() {
+    let ids = "{{ config(alias='keys' if var('extra', false) else none, schema=area()) }} select id from public.orders";
+    let area = |name: &str| format!("{{% macro area() %}}{{{{ return({name}) }}}}{{% endmacro %}}");
+    let mut before = sources(PROJECT);
+    before.insert(PROJECT[5].0, ids);
+    before.insert("dbt/macros/area.sql", area("none"));
+    let bytes = cached(&before, Vec::new()).to_cache().unwrap();
+    for (path, text, table) in [
+        (PROJECT[4].0, "select 1 as total", "shop.ids"),
+        (PROJECT[5].0, "{{ config(alias='numbers') }} select id from public.orders", "shop.numbers"),
+        (
+            PROJECT[1].0,
+            "name: shop\nmodels:\n  shop:\n    ids:\n      +schema: raw\nvars: {extra: true}\n",
+            "shop.keys",
+        ),
+        ("dbt/macros/area.sql", &area("'marts'"), "shop_marts.ids"),
+        // Another model comes to wait for the var, which is then taken to be on.
+        (PROJECT[4].0, "{{ config(enabled=var('extra', false)) }} select 1 as total", "shop.keys"),
+    ] {
+        let mut after = before.clone();
+        after.insert(path, text);
+        let warm = cached(&after, bytes.clone()).estate();
+        assert!(warm.seams.keys().any(|seam| seam.name() == table), "{table} is not among {:?}", warm.seams.keys());
+        assert_eq!(warm.seams, Analysis::new(after, Arc::default()).estate().seams);
+    }
 }
 
 fn a_query_that_is_run_from_many_places_is_stored_once() {

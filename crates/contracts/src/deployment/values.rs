@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::words::is_among;
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Name, paths};
 
 /// A variable with one of these words in its name is about a channel, unless it ends as a secret's name does.

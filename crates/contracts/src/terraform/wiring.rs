@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use seamcheck_model::wiring::{Link, Passage};
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Kind, Name, SeamId, paths};
 
 use super::eval::Plan;
 use super::functions::decoded;
 use super::value::Value;
 use crate::deployment::{Container, Deployment, Place, Process, Variables, address};
-use crate::words::is_among;
 
 const LAMBDA_MODULE: &str = "terraform-aws-modules/lambda/aws";
 /// Each type of resource that is a seam, or source of a module that makes one.

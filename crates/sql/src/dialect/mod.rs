@@ -6,6 +6,7 @@ mod warehouses;
 
 pub use detect::{dialect_in_path, dialect_of_text};
 pub(crate) use functions::{Returns, hidden_columns, table_function, takes_unit, takes_values};
+pub(crate) use seamcheck_model::words::is_among_in_any_case as is_among;
 use seamcheck_model::{Dialect, Hole, Name};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -395,27 +396,4 @@ pub(crate) fn is_date_part(word: &str) -> bool {
         epoch_nanosecond timezone_hour timezone_minute tz tzoffset decade century millennium sunday monday tuesday \
         wednesday thursday friday saturday";
     is_among(word, DATE_PARTS) || is_among(word, OTHERS)
-}
-
-/// Whether `word` is one of the space-separated `words`, in any case.
-#[inline]
-pub(crate) fn is_among(word: &str, words: &str) -> bool {
-    let (word, words) = (word.as_bytes(), words.as_bytes());
-    if words.len() <= 16 {
-        return words.split(|byte| *byte == b' ').any(|own| own.eq_ignore_ascii_case(word));
-    }
-    is_among_many(word, words)
-}
-
-fn is_among_many(word: &[u8], words: &[u8]) -> bool {
-    let Some(first) = word.first().map(u8::to_ascii_lowercase) else { return words.is_empty() };
-    // This runs for most tokens, several times over, and the first letter settles nearly every case.
-    let room = (words.len() + 1).saturating_sub(word.len());
-    let starts = memchr::memchr2_iter(first, first.to_ascii_uppercase(), &words[..room]);
-    starts.filter(|at| *at == 0 || words[at - 1] == b' ').any(|at| {
-        let end = at + word.len();
-        words.get(end).is_none_or(|next| *next == b' ')
-            && words[at..end].eq_ignore_ascii_case(word)
-            && !word.contains(&b' ')
-    })
 }

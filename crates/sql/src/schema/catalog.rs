@@ -91,7 +91,7 @@ impl Definition {
     fn is_declared_source(&self) -> bool {
         let Origin { path, project, .. } = &*self.home.origin;
         project.is_some()
-            && (path.ends_with(".yml") || path.ends_with(".yaml"))
+            && path.rsplit_once('.').is_some_and(|(_, ending)| crate::dialect::is_among(ending, "yml yaml"))
             && self.table().is_some_and(|table| table.is_built && table.sources.is_empty())
     }
 

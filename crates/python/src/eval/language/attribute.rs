@@ -32,6 +32,11 @@ impl Evaluator<'_> {
         if let Value::Object(object) = self.store.get(self.object_cell(value)?) { Some(object.clone()) } else { None }
     }
 
+    /// Whether a value is an instance of a library's type.
+    pub fn has_type(&self, value: &Value, name: &str) -> bool {
+        self.object(value).is_some_and(|object| object.library_type.as_deref() == Some(name))
+    }
+
     pub fn change_object(&mut self, value: &Value, change: impl FnOnce(&mut Object)) {
         if let Some(id) = value.identity() {
             self.unknowns.add_shadow(id, &mut self.store);

@@ -172,7 +172,7 @@ impl Evaluator<'_> {
     fn run_class(&mut self, class: &Arc<Class>, first: impl FnOnce(&mut Self, &Rc<ClassValue>)) -> Rc<ClassValue> {
         self.in_new_scope(Some(self.scopes.current()), class.span.file, |this| {
             let value =
-                Rc::new(ClassValue { class: class.clone(), scope: this.scopes.current(), ancestors: OnceCell::new() });
+                Rc::new(ClassValue { class: class.clone(), scope: this.scopes.capture(), ancestors: OnceCell::new() });
             this.scopes.set_class(value.clone());
             first(this, &value);
             this.block(&class.body);

@@ -17,7 +17,7 @@ use crate::ir::{ExprKind, Function};
 impl Evaluator<'_> {
     pub fn closure(&mut self, function: &Arc<Function>) -> Value {
         self.recorder.note_function(&function.name, function.span);
-        let (current, here) = (self.scopes.current(), self.scopes.here());
+        let (current, here) = (self.scopes.capture(), self.scopes.here());
         // A method does not see the names of its class's body.
         let (scope, class_scope) =
             if here.class.is_some() { (here.parent.unwrap_or(current), Some(current)) } else { (current, None) };

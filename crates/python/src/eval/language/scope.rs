@@ -29,6 +29,8 @@ pub struct Scope {
     on_demand: Option<OnDemand>,
     /// A name is being looked for through its stars. Two modules may import each other's.
     is_searched: bool,
+    /// A value refers to it or to a scope inside it, so its variables may be needed after it has ended.
+    is_captured: bool,
     /// For a class body, the class.
     pub class: Option<Rc<ClassValue>>,
     /// For a method's call, the class body and the receiver.
@@ -45,6 +47,8 @@ pub(super) enum OnDemand {
 pub struct Scopes {
     all: Vec<Scope>,
     current: ScopeId,
+    /// The emptied tables of scopes that have ended.
+    spare: Vec<FxHashMap<Name, Cell>>,
 }
 
 impl Index<ScopeId> for Scopes {
@@ -57,6 +61,16 @@ impl Index<ScopeId> for Scopes {
 
 impl Scopes {
     pub fn current(&self) -> ScopeId {
+        self.current
+    }
+
+    /// The current scope, for a value that may outlive it.
+    pub fn capture(&mut self) -> ScopeId {
+        let mut next = Some(self.current);
+        while let Some(scope) = next.map(|id| &mut self.all[id.0]).filter(|scope| !scope.is_captured) {
+            scope.is_captured = true;
+            next = scope.parent;
+        }
         self.current
     }
 
@@ -127,7 +141,7 @@ impl Evaluator<'_> {
     }
 
     pub fn in_new_scope<T>(&mut self, parent: Option<ScopeId>, file: FileId, run: impl FnOnce(&mut Self) -> T) -> T {
-        let (variables, epoch) = (FxHashMap::default(), self.store.mark().epoch());
+        let (variables, epoch) = (self.scopes.spare.pop().unwrap_or_default(), self.store.mark().epoch());
         self.scopes.all.push(Scope {
             variables,
             parent,
@@ -136,10 +150,27 @@ impl Evaluator<'_> {
             stars: Vec::new(),
             on_demand: None,
             is_searched: false,
+            is_captured: parent.is_none(),
             class: None,
             method: None,
         });
-        self.within(ScopeId(self.scopes.all.len() - 1), run)
+        let id = ScopeId(self.scopes.all.len() - 1);
+        let result = self.within(id, run);
+        self.release(id);
+        result
+    }
+
+    /// Frees what only a scope's variables hold. Its room is then used again while it is still in the processor's cache.
+    fn release(&mut self, id: ScopeId) {
+        let scope = &mut self.scopes.all[id.0];
+        if scope.is_captured {
+            return;
+        }
+        for (_, cell) in scope.variables.drain() {
+            self.store.clear_if_born(cell, scope.epoch);
+        }
+        scope.method = None;
+        self.scopes.spare.push(std::mem::take(&mut scope.variables));
     }
 
     /// The value of something that is written in another scope, with nothing recorded.

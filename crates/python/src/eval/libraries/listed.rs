@@ -2,6 +2,8 @@
 //!
 //! Data frames have signatures of their own, in `queries/frames.toml`, which also list the values that are understood.
 
+pub(super) use seamcheck_model::words::is_among;
+
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::value::Value;
 
@@ -20,11 +22,6 @@ impl Listed {
             && arguments.positional.len() <= positional
             && arguments.keywords.iter().all(|(name, ..)| self.has(name))
     }
-}
-
-/// Whether a list of words that are parted by spaces has this one.
-pub(super) fn is_among(word: &str, words: &str) -> bool {
-    words.contains(word) && words.split_ascii_whitespace().any(|own| own == word)
 }
 
 /// The parameters that are understood, as Python writes them but for the commas: `"name type_ * schema"`. Those before

@@ -18,6 +18,7 @@ mod labels;
 mod lambda;
 mod listed;
 mod orm;
+mod pipelines;
 mod protobuf;
 mod serializers;
 mod structs;
@@ -40,6 +41,7 @@ const LIBRARIES: &[fn(&mut Hooks)] = &[
     codecs::add_hooks,
     celery::add_hooks,
     jobs::add_hooks,
+    pipelines::add_hooks,
     lambda::add_hooks,
     kombu::add_hooks,
     dagster::add_hooks,

@@ -2,10 +2,9 @@
 
 use seamcheck_model::{Cause, Span};
 
-use super::has_type;
 use crate::eval::Evaluator;
 use crate::eval::libraries::listed::Listed;
-use crate::eval::machine::hooks::MethodCall;
+use crate::eval::machine::hooks::{Hooks, MethodCall};
 use crate::eval::machine::value::{List, Value};
 
 /// The slot with the replies to the commands that wait. It is no list while they cannot be told.
@@ -15,6 +14,11 @@ const WATCHING: &str = "<watching>";
 
 /// The methods that are no commands, and change nothing that waits.
 const INERT: Listed = Listed("__enter__ __aenter__ __exit__ __aexit__");
+
+pub(super) fn add_hooks(hooks: &mut Hooks) {
+    hooks.method.push(method);
+    hooks.handed_over.push(hand_over);
+}
 
 fn set(eval: &mut Evaluator, pipeline: &Value, slot: &str, value: Value) {
     eval.change_object(pipeline, |object| object.set(slot, value));
@@ -30,10 +34,10 @@ fn plainly(eval: &mut Evaluator, call: MethodCall) -> Value {
     eval.library_method(call.receiver, call.name, call.arguments.clone(), call.span, call.hint)
 }
 
-pub(super) fn method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
+fn method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     let MethodCall { receiver: pipeline @ Value::Ref(_), name, span, .. } = call else { return None };
     if name == "pipeline"
-        && has_type(eval, pipeline, "Redis.Client")
+        && eval.has_type(pipeline, "Redis.Client")
         && eval.class_member(pipeline, name, span).is_none()
     {
         let made = plainly(eval, call);
@@ -92,7 +96,7 @@ fn executed(eval: &mut Evaluator, replies: &Value, span: Span) -> Value {
 }
 
 /// Code that is handed a pipeline may add commands to it.
-pub(super) fn hand_over(eval: &mut Evaluator, value: &Value, span: Span, to: &str, _: Cause) -> bool {
+fn hand_over(eval: &mut Evaluator, value: &Value, span: Span, to: &str, _: Cause) -> bool {
     if let Some(replies) = eval.slot(value, REPLIES) {
         eval.escape(&replies, span, to);
         set(eval, value, REPLIES, Value::ANONYMOUS);

@@ -79,6 +79,8 @@ bounds! {
     IdleRoundSteps = ("idle-round-steps", 3000),
     /// The same in a callee.
     CalleeRoundSteps = ("callee-round-steps", 800),
+    /// Steps that they may take at all while they run no SQL and send nothing.
+    RoundSteps = ("round-steps", 6000),
     /// Items other than constants that get a round each in a comprehension with an `if`.
     FilteredRounds = ("filtered-rounds", 3),
     /// Items of a list or keys of a dict. A longer display is data, whose later items are like the first ones.

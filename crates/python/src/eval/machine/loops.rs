@@ -12,6 +12,7 @@ use super::decisions::{Choice, Decisions, When};
 use super::store::{Changes, Mark};
 use super::value::{List, Record, Value};
 use crate::eval::Evaluator;
+use crate::eval::seams::recorder::Progress;
 use crate::ir::{Clause, Comprehension, Condition, Expr, Stmt};
 
 /// What a cell holds after any number of rounds, given what it held before and after one.
@@ -158,22 +159,24 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Whether the rest of a loop's items are to share one round, given the counts of steps and events at its start.
-    fn has_unrolled_enough(&self, steps: usize, events: usize) -> bool {
-        let spent = self.budget.steps().saturating_sub(steps);
+    /// Whether the rest of a loop's items are to share one round, given the counts at its start.
+    fn has_unrolled_enough(&self, steps: usize, before: Progress) -> bool {
+        let (spent, now) = (self.budget.steps().saturating_sub(steps), self.recorder.progress());
         let idle = if self.stack.len() == 1 { Bound::IdleRoundSteps } else { Bound::CalleeRoundSteps };
-        Bound::EntrySteps.is_passed(spent) || self.recorder.events() == events && idle.is_passed(spent)
+        Bound::EntrySteps.is_passed(spent)
+            || now.events == before.events && idle.is_passed(spent)
+            || now.written == before.written && Bound::RoundSteps.is_passed(spent)
     }
 
     fn unrolled(&mut self, items: Vec<Value>, over: Span, iteration: impl Fn(&mut Self, Value) -> Flow) -> Flow {
         let count = items.len();
-        let (mut items, start, events) = (items.into_iter(), self.budget.steps(), self.recorder.events());
+        let (mut items, start, before) = (items.into_iter(), self.budget.steps(), self.recorder.progress());
         while let Some(item) = items.next() {
-            if items.len() > 0 && self.has_unrolled_enough(start, events) {
+            if items.len() > 0 && self.has_unrolled_enough(start, before) {
                 let item = any_of(std::iter::once(item).chain(items));
                 let span = self.activation().symbol;
                 self.repeat(false, span, |this| iteration(this, item));
-                if self.recorder.events() == events && !self.recorder.is_rough() {
+                if self.recorder.progress().events == before.events && !self.recorder.is_rough() {
                     self.budget.note_idle_loop(over, count);
                 }
                 break;

@@ -88,7 +88,10 @@ impl Evaluator<'_> {
                 self.assign(&function.name, closure);
             }
             Stmt::Class(class) => self.define_class(class),
-            Stmt::Import(Some(name), import) => self.assign(name, Value::Import(import.clone(), self.scopes.current())),
+            Stmt::Import(Some(name), import) => {
+                let scope = self.scopes.capture();
+                self.assign(name, Value::Import(import.clone(), scope))
+            }
             Stmt::Import(None, import) => self.scopes.add_star(import),
             Stmt::Outer(names) => {
                 for name in names {

@@ -154,6 +154,14 @@ impl Store {
         self.cells[cell.0 as usize].value = value;
     }
 
+    /// Empties a variable whose scope has ended, unless it is shared with another scope.
+    pub fn clear_if_born(&mut self, cell: Cell, epoch: u32) {
+        let slot = &mut self.cells[cell.0 as usize];
+        if slot.born == epoch {
+            slot.value = Value::Unset;
+        }
+    }
+
     pub fn is_older(&self, cell: Cell, mark: Mark) -> bool {
         self.cells[cell.0 as usize].born < mark.epoch
     }

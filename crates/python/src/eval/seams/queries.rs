@@ -82,6 +82,7 @@ impl Evaluator<'_> {
     pub fn note_unrun(&mut self, call: Span, to: &str) {
         // It is each caller's query that goes unchecked, however many share the wrapper.
         let (route, at) = (self.call_path(call), self.holder_of_sql().map_or(call, |callee| callee.site));
+        self.recorder.note_unrun();
         self.recorder.blind_spot(route, at, &format!("SQL is handed to {to}, which is not known to run it"));
     }
 

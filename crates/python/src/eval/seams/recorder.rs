@@ -26,6 +26,8 @@ pub struct Recorder {
     scouting: Option<Scouting>,
     /// Counts what happens at seams, also while quiet.
     events: usize,
+    /// Counts those events that were only SQL being handed to code that cannot be seen.
+    unrun: usize,
     /// Counts the reads of messages, with those that repeat another.
     message_reads: usize,
     /// The hash of each of those.
@@ -77,6 +79,15 @@ pub struct Tally {
     queries: usize,
     others: usize,
     events: usize,
+}
+
+/// The counts by which a loop tells whether its rounds are worth their steps.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    /// Without the handing of SQL to code that cannot be seen, which is the same blind spot in each round.
+    pub events: usize,
+    /// Queries that have been run, and messages that have been sent.
+    pub written: usize,
 }
 
 /// The facts from before a rehearsal, and how many frames there were.
@@ -185,6 +196,14 @@ impl Recorder {
 
     pub fn note_event(&mut self) {
         self.events += 1;
+    }
+
+    pub(super) fn note_unrun(&mut self) {
+        self.unrun += 1;
+    }
+
+    pub fn progress(&self) -> Progress {
+        Progress { events: self.events - self.unrun, written: self.facts.executions.len() + self.facts.sends.len() }
     }
 
     /// A count that rises whenever a message is read.

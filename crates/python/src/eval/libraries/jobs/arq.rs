@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use seamcheck_model::Span;
 
-use super::{declared, function_named, has_type, tasks};
+use super::{declared, function_named, tasks};
 use crate::eval::Evaluator;
 use crate::eval::calls::apply::UNLISTED;
 use crate::eval::libraries::listed::Listed;
@@ -66,7 +66,7 @@ pub(super) fn enqueue(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
             && function.alternatives().any(|(_, one)| matches!(one, Value::Str(_)))
             && eval.program.only_class_with(name).is_none()
     };
-    if !has_type(eval, receiver, "Arq.Pool") && !is_assumed() {
+    if !eval.has_type(receiver, "Arq.Pool") && !is_assumed() {
         return None;
     }
     let sent = tasks::without(arguments, 1, |name| OPTIONS.has(name) || name == "function");

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::{Name, Span};
 
-use super::has_type;
 use crate::eval::Evaluator;
 use crate::eval::libraries::celery::{self, Base};
 use crate::eval::libraries::decorators::{Decorator, find_decorator, in_outer_scope};
@@ -96,7 +95,7 @@ fn queue_of_callee(eval: &mut Evaluator, callee: &Value, span: Span) -> Option<Q
 
 /// For `owner.task`.
 fn queue_of_owner(eval: &mut Evaluator, owner: &Value, hint: Option<&Name>, span: Span) -> Option<Queue> {
-    if owner.alternatives().any(|(_, one)| has_type(eval, one, "Huey.App")) {
+    if owner.alternatives().any(|(_, one)| eval.has_type(one, "Huey.App")) {
         return eval.class_member(owner, &"task".into(), span).is_none().then_some(Queue::Huey);
     }
     celery::base_of(eval, owner, hint, span).map(Queue::Celery)

@@ -8,7 +8,6 @@ mod callbacks;
 pub(super) mod declared;
 mod dramatiq;
 mod huey;
-mod pipelines;
 mod rq;
 pub(super) mod tasks;
 
@@ -31,7 +30,6 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(rq::function);
     hooks.function.push(dramatiq::new_message);
     hooks.function.push(arq::new_worker);
-    hooks.method.push(pipelines::method);
     hooks.unknown_method.push(declared::method_in_trial);
     hooks.unknown_method.push(send_job);
     hooks.unknown_method.push(rq::enqueue);
@@ -39,7 +37,6 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.unknown_method.push(callbacks::run_later);
     hooks.attribute.push(callbacks::task_attribute);
     hooks.unseen_result.push(callbacks::send_unseen);
-    hooks.handed_over.push(pipelines::hand_over);
     hooks.class.push(arq::worker_settings);
     hooks.after_entry.push(serve);
     hooks.seam_methods.extend(["enqueue", "enqueue_call", "enqueue_at", "enqueue_in", "enqueue_job"]);
@@ -97,8 +94,4 @@ fn function_named(eval: &mut Evaluator, name: &str, span: Span) -> Option<Rc<Clo
     let file = eval.program.file_at(&eval.program.locate(module, 0, span.file)?)?;
     let scope = eval.module_scope(file);
     if let Value::Function(closure) = eval.lookup_in(scope, &function.into())? { Some(closure) } else { None }
-}
-
-fn has_type(eval: &Evaluator, value: &Value, name: &str) -> bool {
-    eval.object(value).is_some_and(|object| object.library_type.as_deref() == Some(name))
 }

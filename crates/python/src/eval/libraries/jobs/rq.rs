@@ -6,7 +6,7 @@ use seamcheck_model::wiring::Task;
 use seamcheck_model::{Name, Span, paths};
 
 use super::declared::{self, Declared, Queue};
-use super::{function_named, has_type, tasks};
+use super::{function_named, tasks};
 use crate::eval::Evaluator;
 use crate::eval::calls::apply::UNLISTED;
 use crate::eval::libraries::listed::Listed;
@@ -78,9 +78,9 @@ pub(super) fn enqueue(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     let MethodCall { receiver, name, arguments, span, hint } = call;
     let form = form(name)?;
     let is_queue = |name: &Name| paths::words(name).any(|word| matches!(&*word, "q" | "rq" | "queue" | "queues"));
-    let sender = if has_type(eval, receiver, "RQ.Scheduler") {
+    let sender = if eval.has_type(receiver, "RQ.Scheduler") {
         Sender::Scheduler
-    } else if has_type(eval, receiver, "RQ.Queue") {
+    } else if eval.has_type(receiver, "RQ.Queue") {
         let is_altered = eval.slot(receiver, UNLISTED).is_some()
             || ON_THE_WAY.iter().any(|own| own != name && eval.class_member(receiver, &Name::new(own), span).is_some());
         if is_altered { Sender::Altered } else { Sender::Queue }
