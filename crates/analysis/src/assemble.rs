@@ -15,7 +15,7 @@ use crate::judge::candidates::Kept;
 use crate::judge::verdict::{self, Provisional};
 use crate::judge::{declared, excuses, history, messages, tasks, xcoms};
 use crate::stages::Analysis;
-use crate::unmigrated;
+use crate::{keys, unmigrated};
 
 /// The part of an estate that a pass of mutants looks at. To hold the whole would take as much room as the first.
 #[derive(Clone, Copy)]
@@ -115,6 +115,7 @@ impl Analysis {
                 let mut seams = BTreeMap::new();
                 let mut reads = messages::judge(extracted, &self.judgement, &mut seams);
                 reads.extend(tasks::judge(extracted, &mut seams).into_iter().chain(xcoms::judge(extracted)));
+                reads.append(&mut keys::judge(self));
                 (reads, seams)
             },
         );

@@ -15,6 +15,7 @@ mod extract;
 mod impact;
 mod infer;
 mod judge;
+mod keys;
 mod lap;
 mod leads;
 mod link;
@@ -24,7 +25,7 @@ mod settings;
 mod stages;
 mod unmigrated;
 
-pub use diff::{Version, diff};
+pub use diff::{Version, diff, retyped};
 pub use edit_check::{changed_rows, spoils};
 pub use exports::export_name;
 pub use extract::runners::may_direct_migrations;

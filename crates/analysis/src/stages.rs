@@ -8,6 +8,7 @@ use seamcheck_python::Effort;
 
 use crate::extract::{self, Extracted};
 use crate::judge::{Judgement, grounds};
+use crate::keys::unseen::NamedIn;
 use crate::lap::{Lap, Tally};
 use crate::link::{Schema, Traffic, contracts};
 use crate::memo::{Cache, Pass};
@@ -32,6 +33,7 @@ pub struct Analysis {
     pub(crate) judgement: Judgement,
     /// Our own faults.
     pub(crate) faults: Vec<Problem>,
+    pub(crate) named_in: NamedIn,
     cache: Option<Cache>,
 }
 
@@ -79,7 +81,14 @@ impl Analysis {
         let extracted = Extracted::new(sources, settings, &self.extracted, &mut pass);
         let schema = Schema::new(&extracted, &self.schema, &mut pass);
         let judgement = Judgement::new(&extracted, &schema, &self.judgement, &mut pass);
-        Analysis { extracted, schema, judgement, faults: pass.into_faults(), cache: None }
+        Analysis {
+            extracted,
+            schema,
+            judgement,
+            faults: pass.into_faults(),
+            named_in: self.named_in.clone(),
+            cache: None,
+        }
     }
 
     /// Only parses, and says how many files. It is what the benchmark holds a whole analysis against.

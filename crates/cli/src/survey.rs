@@ -26,9 +26,18 @@ pub struct Survey {
     pub gaps: Vec<String>,
 }
 
-fn analyse(sources: Sources, config: &Config, cache: Option<Cache>, on_lap: &mut dyn FnMut(Lap)) -> Analysis {
+fn analyse(
+    root: &Path,
+    sources: Sources,
+    config: &Config,
+    cache: Option<Cache>,
+    on_lap: &mut dyn FnMut(Lap),
+) -> Analysis {
     crate::pages::choose(&sources);
-    Analysis::with_complete(sources, Arc::new(config.settings.clone()), config.complete.clone(), cache, on_lap)
+    let settings = Arc::new(config.settings.clone());
+    let mut analysis = Analysis::with_complete(sources, settings, config.complete.clone(), cache, on_lap);
+    analysis.search_for_writers(|paths| crate::leads::texts(root, paths));
+    analysis
 }
 
 impl Survey {
@@ -54,7 +63,7 @@ impl Survey {
         let (sources, gaps) = discover::sources_and_notices(root, &config)?;
         let (store, cache) = Store::open(root, &config, &sources).unzip();
         timings.end_stage("read", None);
-        let analysis = analyse(sources, &config, cache, &mut |lap| timings.end_stage(lap.stage, lap.tally));
+        let analysis = analyse(root, sources, &config, cache, &mut |lap| timings.end_stage(lap.stage, lap.tally));
         let save = || {
             if let Some(store) = &store {
                 store.save(&analysis);
@@ -100,7 +109,7 @@ impl Survey {
     pub fn of(root: &Path, sources: Sources, config: Config) -> Survey {
         let (bar, mut done) = (Progress::new("analysing", "stages"), 0);
         bar.set(done, Lap::COUNT);
-        let analysis = ManuallyDrop::new(analyse(sources, &config, None, &mut |_| {
+        let analysis = ManuallyDrop::new(analyse(root, sources, &config, None, &mut |_| {
             done += 1;
             bar.set(done, Lap::COUNT);
         }));

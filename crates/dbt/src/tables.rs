@@ -2,7 +2,7 @@
 
 use seamcheck_model::relation::Built;
 use seamcheck_model::words::is_among;
-use seamcheck_model::{Dialect, Name, Span};
+use seamcheck_model::{Dialect, FileId, Name, Span};
 
 use crate::config::Config;
 use crate::context::Context;
@@ -132,6 +132,24 @@ pub(crate) fn is_builder(name: &str) -> bool {
 }
 
 /// dbt holds only these materializations to a contract.
+impl Workspace {
+    /// The types that the enforced contract of a file's model gives its columns, each after its name.
+    pub fn contract_types(&self, file: FileId) -> Vec<(Name, Name)> {
+        let mut nodes = self.nodes_of(file);
+        let only = nodes.next().filter(|node| enforces(&node.config) && nodes.next().is_none());
+        let Some(patch) = only.and_then(|node| self.patch(node)) else { return Vec::new() };
+        let mut types = Vec::new();
+        for column in patch.columns() {
+            if let Some((name, own)) =
+                column.text("name").zip(column.text("data_type").filter(|own| !own.contains('{')))
+            {
+                types.push((name.into(), own.into()));
+            }
+        }
+        types
+    }
+}
+
 fn enforces(config: &Config) -> bool {
     let is_held = |name: &str| matches!(name, "view" | "table" | "incremental") || is_placeholder(name);
     config.is_enforced && config.materialized.as_deref().is_none_or(is_held)

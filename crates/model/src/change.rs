@@ -40,6 +40,26 @@ pub struct ContractChange<'e> {
     pub readers: Vec<&'e Name>,
 }
 
+/// A column that has another type than it had.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Retyped {
+    pub seam: SeamId,
+    pub field: Name,
+    pub from: Name,
+    pub to: Name,
+    /// The new type is of the same kind, and cannot hold all that the old one could.
+    pub is_narrowing: bool,
+    /// The places that read the column, or one that is made from it.
+    pub dependents: Vec<Span>,
+}
+
+impl Retyped {
+    pub fn new(seam: SeamId, field: Name, from: Name, to: Name) -> Retyped {
+        Retyped { seam, field, from, to, is_narrowing: false, dependents: Vec::new() }
+    }
+}
+
 /// What meets what, while only a part of a change is deployed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Meeting {
@@ -59,6 +79,8 @@ pub enum Meeting {
     OldTable,
     /// Code that is not read, and a field that it mentions and that is gone.
     UnseenReader,
+    /// The new readers of a JSON column, and the rows that are already stored.
+    OldRows,
 }
 
 impl Meeting {
@@ -72,6 +94,7 @@ impl Meeting {
             Meeting::OldWriters => "old-writers",
             Meeting::OldTable => "old-table",
             Meeting::UnseenReader => "unseen-reader",
+            Meeting::OldRows => "old-rows",
         }
     }
 }

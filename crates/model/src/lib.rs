@@ -24,12 +24,13 @@ pub mod rules;
 mod seam;
 mod source;
 mod stack;
+pub mod stored;
 mod text;
 pub mod wiring;
 pub mod words;
 
 pub use assumption::{Alternatives, Assumption, Candidate};
-pub use change::{ContractChange, Diff, Fate, Hazard, Meeting};
+pub use change::{ContractChange, Diff, Fate, Hazard, Meeting, Retyped};
 pub use columns::{Column, Columns, Inputs, Listing, Lookup, Lost, Open};
 pub use dialect::Dialect;
 pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Problem, Seam, Summary, Writer};

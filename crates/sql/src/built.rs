@@ -35,6 +35,14 @@ impl Script {
         self.statements.push(Statement { span, kind: Kind::Create(Box::new(create)), runs: Runs::Always });
     }
 
+    /// Holds the table that [`Script::build`] has made to the types of a contract, each after its column's name.
+    pub fn hold_to_types(&mut self, types: &[(Name, Name)]) {
+        if let Some(Statement { kind: Kind::Create(create), .. }) = self.statements.last_mut() {
+            let read = |(name, text): &(Name, Name)| Some((name.clone(), crate::types::spelling(text)?));
+            create.types = types.iter().filter_map(read).collect();
+        }
+    }
+
     /// Whether every statement was read, if only in part.
     pub fn is_readable(&self) -> bool {
         !self.statements.iter().any(|statement| matches!(statement.kind, Kind::Unreadable(_)))

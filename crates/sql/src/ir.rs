@@ -10,6 +10,8 @@ use seamcheck_model::frame::{FrameId, Node};
 use seamcheck_model::{Assumption, Hole, Name, Packed, Span};
 use serde::{Deserialize, Serialize};
 
+use crate::terms::{Check, Constraint, Limit, Term};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Ident {
     /// As the engine stores it. It may have holes.
@@ -75,12 +77,20 @@ pub(crate) struct Expr {
     pub uses: Vec<Use>,
     /// The expression is its one use and nothing more.
     pub bare: bool,
+    pub checks: Vec<Check>,
+    /// Set where something is known of the value of a select item or an assignment.
+    pub value: Option<Box<Term>>,
 }
 
 impl Expr {
+    pub fn of(uses: Vec<Use>, bare: bool) -> Expr {
+        Expr { uses, bare, ..Expr::default() }
+    }
+
     pub fn and(mut self, other: Expr) -> Expr {
         self.uses.extend(other.uses);
-        Expr { bare: false, ..self }
+        self.checks.extend(other.checks);
+        Expr { bare: false, value: None, ..self }
     }
 
     /// The last name of each path in it.
@@ -161,6 +171,8 @@ pub(crate) struct Values {
     /// The distinct widths of the rows whose width is certain.
     pub widths: Vec<usize>,
     pub uses: Expr,
+    /// For each column of an INSERT, the values that its rows have. It is empty if their widths differ or are not certain.
+    pub cells: Vec<Vec<Term>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -301,6 +313,8 @@ pub(crate) struct Insert {
     pub updates_see_rows: bool,
     /// The conflict target and its predicate, which see the table alone.
     pub conflict: Expr,
+    /// Where the target is a list of plain columns: those, and whether it has a predicate.
+    pub key: Option<(Vec<Ident>, bool)>,
     pub updates: Vec<Assignment>,
     pub update_filter: Expr,
     pub returning: Vec<Item>,
@@ -340,6 +354,8 @@ pub(crate) struct Request {
     pub relations: Vec<TableName>,
     /// Its end could not be read, so its output is unknown.
     pub cut_short: bool,
+    /// It is a COPY into its table.
+    pub loads: bool,
     /// Set where a part of the statement, or of the routine or block that it is in, is not understood. A name that does
     /// not resolve is then no error.
     pub doubt: Option<Assumption>,
@@ -354,6 +370,7 @@ impl Request {
             holes: Vec::new(),
             relations: Vec::new(),
             cut_short: false,
+            loads: false,
             doubt: None,
         }
     }
@@ -362,6 +379,7 @@ impl Request {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ColumnDef {
     pub name: Ident,
+    /// In lower case, and with its sizes.
     pub data_type: Option<Name>,
     pub not_null: bool,
     pub filled: bool,
@@ -376,6 +394,7 @@ pub(crate) enum Element {
         with_defaults: bool,
     },
     PrimaryKey(Vec<Ident>),
+    Constraint(Constraint),
     /// A column that can be named, but that `*` leaves out.
     Hidden(Ident),
     /// Something that may add columns and cannot be followed.
@@ -400,6 +419,8 @@ pub(crate) struct Create {
     /// Set where a tool builds it, and no statement says so.
     pub built: Option<seamcheck_model::relation::Built>,
     pub frame: Option<Recipe>,
+    /// The types that its contract gives its columns.
+    pub types: Vec<(Name, Name)>,
 }
 
 /// A data frame, which is the last of its nodes, with the queries that it is made from.
@@ -525,6 +546,7 @@ pub(crate) enum Kind {
     DropTrigger(Ident),
     /// A composite type or a domain.
     Type(Ident),
+    Limit(Box<Limit>),
     Block(Block),
     /// A call with these strings among its arguments. It may be a function that alters the tables they name.
     Call(Ident, Vec<Name>),
@@ -543,6 +565,8 @@ pub(crate) struct Unreadable {
     pub why: String,
     /// It is unreadable because of its holes, not because it is malformed.
     pub dynamic: bool,
+    /// It may write rows to its relations.
+    pub writes: bool,
     pub relations: Vec<TableName>,
     /// If it may be DDL, every word in it, in lower case: it may have changed any table of such a name.
     pub words: Vec<Name>,

@@ -13,6 +13,7 @@ use crate::ir::{
     Alteration, Body, ColumnDef, Create, Element, Expr, Ident, Item, ItemName, Kind, Recipe, Request, Runs, Select,
     Source, SourceKind, Star, Statement, TableName, Use,
 };
+use crate::terms::Constraint;
 use crate::{Profile, Script};
 
 impl Profile {
@@ -45,7 +46,7 @@ fn selection(table: TableName, columns: Vec<Ident>, span: Span) -> Request {
     let star = Star { span, qualifier: Vec::new(), except: Vec::new(), replace: Vec::new(), rename: Vec::new() };
     let item = |column: Ident| Item::Expr {
         name: ItemName::Implied(column.name.clone(), column.span),
-        expr: Expr { uses: vec![Use::Column(vec![column])], bare: true },
+        expr: Expr::of(vec![Use::Column(vec![column])], true),
     };
     let select = Select {
         span,
@@ -99,7 +100,8 @@ impl Script {
                     && [Dialect::Bigquery, Dialect::Snowflake, Dialect::Redshift, Dialect::Trino, Dialect::Athena]
                         .iter()
                         .any(|dialect| std::ptr::eq(profile, Profile::of(Some(*dialect))));
-                let elements = columns.chain((!is_whole || is_partial).then_some(Element::Unknown(span))).collect();
+                let mut elements = Vec::from_iter(columns.chain([Element::Constraint(Constraint::Unknown)]));
+                elements.extend((!is_whole || is_partial).then_some(Element::Unknown(span)));
                 Kind::Create(Box::new(Create { elements, if_absent, ..Create::named(name) }))
             }
             Action::Fill(frame, temporary) => Kind::Create(Box::new(Create {

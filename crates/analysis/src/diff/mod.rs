@@ -1,6 +1,7 @@
 //! Compares two versions of an estate.
 
 mod columns;
+mod contents;
 mod messages;
 mod schema;
 
@@ -11,6 +12,7 @@ use seamcheck_model::{
 };
 
 use crate::stages::Analysis;
+pub use contents::retyped;
 
 /// An analysis, with the estate that it gave.
 #[derive(Clone, Copy)]
@@ -42,6 +44,7 @@ pub fn diff<'e>(before: Version<'e>, now: Version<'e>) -> Diff<'e> {
     let (gone, broken) = unpaired(findings(base), findings(today));
     let mut hazards = schema::hazards(before, now);
     hazards.extend(messages::hazards(before, now));
+    hazards.extend(contents::hazards(before, now));
     Diff {
         base,
         today,

@@ -124,6 +124,10 @@ impl Program for Recorder<'_> {
         seamcheck_sql::is_plain_query(text)
     }
 
+    fn placeholders(&self, text: &str) -> Vec<(u32, Name)> {
+        seamcheck_sql::placeholders(text).unwrap_or_default()
+    }
+
     fn index(&self) -> &ModuleIndex {
         unreachable!("a lookup that is not recorded would let a stale answer stand")
     }

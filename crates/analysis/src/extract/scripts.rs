@@ -5,7 +5,7 @@ use std::sync::Arc;
 use seamcheck_contracts::bigquery;
 use seamcheck_dbt::{Piece, Rendered, Template};
 use seamcheck_model::relation::Built;
-use seamcheck_model::{Cause, Doubt, FileId, Problem, Read, Refusal, Span, Symbols, Text};
+use seamcheck_model::{Cause, Doubt, FileId, Name, Problem, Read, Refusal, Span, Symbols, Text};
 use seamcheck_sql::{Origin, Profile, Script};
 use serde::{Deserialize, Serialize};
 
@@ -87,14 +87,15 @@ impl Answer for Scripts {
         let gap = |(span, doubt): (Span, Doubt)| Read::unknown(span, None, doubt);
         let mut scripts = Scripts {
             own,
-            rendered: parsed.document.as_ref().map(|_| digest(&rendered, files)),
+            rendered: parsed.document.as_ref().map(|_| digest(&rendered, file, files)),
             refs: rendered.refs,
             gaps: rendered.gaps.into_iter().map(gap).collect(),
             problems: rendered.problems,
             queries: Vec::new(),
         };
+        let types = files.dbt.contract_types(file);
         for piece in rendered.pieces.drain(..) {
-            scripts.add(piece, named.as_ref(), Profile::of(files.origins[&file].dialect));
+            scripts.add(piece, named.as_ref(), &types, Profile::of(files.origins[&file].dialect));
         }
         scripts.queries.shrink_to_fit();
         scripts.refs.shrink_to_fit();
@@ -108,18 +109,18 @@ impl Answer for Scripts {
 
     /// An edit to one macro or one file of properties changes what few models render to.
     fn carried_over(&self, file: FileId, Inputs(files): &Inputs) -> Option<Scripts> {
-        let is_same = self.own == files.digest(file) && self.rendered? == digest(&files.dbt.render(file), files);
+        let is_same = self.own == files.digest(file) && self.rendered? == digest(&files.dbt.render(file), file, files);
         is_same.then(|| self.clone())
     }
 }
 
-fn digest(Rendered { pieces, refs, gaps, problems }: &Rendered, files: &Files) -> Digest {
+fn digest(Rendered { pieces, refs, gaps, problems }: &Rendered, file: FileId, files: &Files) -> Digest {
     let pieces = pieces.iter().map(|Piece { variants, builds }| {
         let variants =
             variants.iter().map(|seamcheck_dbt::Variant { text, certain, defines }| (text, certain, defines));
         (Vec::from_iter(variants), builds)
     });
-    files.digester.of(&(Vec::from_iter(pieces), refs, gaps, problems))
+    files.digester.of(&(Vec::from_iter(pieces), refs, gaps, problems, files.dbt.contract_types(file)))
 }
 
 impl Stored for Scripts {
@@ -139,7 +140,7 @@ impl Scripts {
     }
 
     /// `named` is the table that the file's path names, which it builds only if it is a bare query.
-    fn add(&mut self, piece: Piece, named: Option<&Built>, profile: &'static Profile) {
+    fn add(&mut self, piece: Piece, named: Option<&Built>, types: &[(Name, Name)], profile: &'static Profile) {
         let parse = |variant: &seamcheck_dbt::Variant| {
             (seamcheck_sql::parse(&variant.text, profile), variant.certain, variant.defines)
         };
@@ -160,6 +161,7 @@ impl Scripts {
                 && *defines
             {
                 script.build(built);
+                script.hold_to_types(types);
             }
         }
         self.queries.push(

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::{Branch, CallPath, Execution, Facts, Query, QueryId};
 use seamcheck_model::operation::Action;
+use seamcheck_model::stored::ColumnFacts;
 use seamcheck_model::{Dialect, FileId, Span, Text};
 use seamcheck_python::Effort;
 use seamcheck_sql::{Catalog, Frames, Origin, Profile, Script};
@@ -21,6 +22,7 @@ pub(crate) struct Unit {
     pub file: FileId,
     /// Its queries have been taken out. [`Unit::query`] gives them.
     pub facts: Facts,
+    pub columns: ColumnFacts,
     /// Those that are equal are shared, because a whole dump may be run from hundreds of places.
     #[serde(with = "shared::list")]
     queries: Vec<Arc<Query>>,
@@ -66,7 +68,7 @@ impl Answer for Unit {
 
     fn work_out(file: FileId, Inputs { files, index, strings }: &Inputs) -> Unit {
         let recorder = Recorder::new(files, index);
-        let (mut facts, effort) = seamcheck_python::evaluate_with_effort(file, &recorder);
+        let (mut facts, columns, effort) = seamcheck_python::evaluate_with_effort(file, &recorder);
         let queries = std::mem::take(&mut facts.queries);
         // A copy has no spare room in its lists.
         let facts = facts.clone();
@@ -121,6 +123,7 @@ impl Answer for Unit {
             scripts,
             dependencies: recorder.into_dependencies(),
             facts,
+            columns,
             effort,
         }
     }

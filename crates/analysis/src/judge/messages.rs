@@ -157,7 +157,7 @@ fn writer(call: Span, shape: &Shape) -> Writer {
 }
 
 /// What one message has at the end of a path.
-enum Found<'s> {
+pub(crate) enum Found<'s> {
     Key(&'s Key),
     /// The record that lacks it, and the keys that it has.
     Lacking(Span, &'s [Key]),
@@ -167,7 +167,7 @@ enum Found<'s> {
 }
 
 /// Finds nothing where an earlier step fails: that step is a read of its own.
-fn walk<'s>(shape: &'s Shape, path: &[Step], found: &mut Vec<Found<'s>>) {
+pub(crate) fn walk<'s>(shape: &'s Shape, path: &[Step], found: &mut Vec<Found<'s>>) {
     match (shape, path) {
         (Shape::Either(shapes), _) => {
             for shape in shapes {

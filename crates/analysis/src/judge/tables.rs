@@ -1,5 +1,6 @@
 //! Judges one file's SQL, and its reads of result rows, against the catalog.
 
+mod inside;
 mod unmapped;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,6 +10,7 @@ use rustc_hash::FxHashSet;
 use seamcheck_model::facts::{Branch, CallPath, Execution, Facts, QueryId, RowRead};
 use seamcheck_model::operation::{Action, Unmapped};
 use seamcheck_model::rules::unwritten_column;
+use seamcheck_model::stored::{self, Write};
 use seamcheck_model::wiring::Wiring;
 use seamcheck_model::{
     Assumption, Candidate, Columns, Dialect, FileId, Name, Problem, Read, SeamId, Sources, Span, Verdict,
@@ -22,6 +24,7 @@ use super::{rows, verdict};
 use crate::extract::{Complete, Extracted, Scripts, Unit, Variant};
 use crate::link::Schema;
 use crate::memo::{Answer, Digest, Shelf, Stored, hashed, shared};
+use inside::{Contents, Gathering};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Judged {
@@ -34,6 +37,7 @@ pub(crate) struct Judged {
     pub problems: Vec<(Option<CallPath>, Problem)>,
     #[serde(with = "shared::map")]
     pub outputs: BTreeMap<QueryId, Arc<Columns>>,
+    pub contents: Contents,
     pub asked: Asked,
     /// The files whose statements it took as history, or else checked against today's schema. Its own is the first.
     standings: Vec<FileId>,
@@ -96,6 +100,7 @@ impl Answer for Judged {
             judged.unit(unit, &reader, schema.catalog().standing(origin).is_history(), extracted);
         }
         judged.asked = reader.dependencies().into();
+        judged.contents.tidy();
         judged.standings.shrink_to_fit();
         judged.candidates = std::mem::take(&mut judged.reads).into();
         judged.mentions.shrink_to_fit();
@@ -122,6 +127,7 @@ impl Judged {
     fn take(&mut self, mut examined: Examined) {
         self.reads.append(&mut examined.reads);
         self.mentions.append(&mut examined.mentions);
+        self.contents.take(examined.inside);
     }
 
     /// `results` has one entry for each way in which a template can be rendered.
@@ -144,6 +150,7 @@ impl Judged {
     fn unit(&mut self, unit: &Unit, reader: &Reader, is_history: bool, extracted: &Extracted) {
         let covered = extracted.covered();
         let (mut reads, mut repeats) = (Distinct::default(), Repeats::default());
+        let mut gathering = Gathering::default();
         for session in unit.sessions() {
             let mut session: Vec<_> = session
                 .into_iter()
@@ -181,6 +188,20 @@ impl Judged {
                 if !self.standings.contains(&origin.file) {
                     self.standings.push(origin.file);
                 }
+                for (query, examined) in execution.queries.iter().zip(&mut results) {
+                    let mut inside = std::mem::take(&mut examined.inside);
+                    if unit.action(*query).is_some() {
+                        let value = stored::Stored::Unknown("may be written through a model or a frame".into());
+                        let write = |(seam, span): &(SeamId, Span)| Write {
+                            seam: Some(seam.clone()),
+                            column: None,
+                            span: *span,
+                            value: value.clone(),
+                        };
+                        inside.writes.extend(examined.mentions.iter().map(write));
+                    }
+                    gathering.execution(unit.script(*query), execution.route, inside, &mut self.contents);
+                }
                 self.execution(unit, execution, origin.dialect, results, &mut reads);
             }
         }
@@ -197,9 +218,10 @@ impl Judged {
         for read in &unit.facts.row_reads {
             match Unmapped::of(read) {
                 Some(usage) => self.unmapped(unit, read, usage, extracted.sources(), &mut reads),
-                None => self.row_read(unit, read, &profiles, &mut reads),
+                None => self.row_read(unit, read, &profiles, &mut reads, &mut gathering),
             }
         }
+        self.reads.append(&mut gathering.finish(unit, is_history, &mut self.contents));
         self.reads.append(&mut reads.into_candidates());
         let mut seen = FxHashSet::default();
         self.mentions.retain(|mention| seen.insert(mention.clone()));
@@ -304,7 +326,14 @@ impl Judged {
         }
     }
 
-    fn row_read(&self, unit: &Unit, row: &RowRead, profiles: &BTreeMap<QueryId, &Profile>, out: &mut Distinct) {
+    fn row_read(
+        &self,
+        unit: &Unit,
+        row: &RowRead,
+        profiles: &BTreeMap<QueryId, &Profile>,
+        out: &mut Distinct,
+        gathering: &mut Gathering,
+    ) {
         let (mut builds, mut seen) = (Vec::new(), FxHashSet::default());
         for query in &row.queries {
             let Some(columns) = self.outputs.get(query) else { continue };
@@ -312,7 +341,11 @@ impl Judged {
             // A query that is run again shares its first run's output, and has nothing to add.
             if !columns.is_reported() && seen.insert((Arc::as_ptr(columns), Arc::as_ptr(unit.script(*query)), certain))
             {
-                builds.push((certain, rows::reads(row.span, &row.usage, columns, profiles[query])));
+                let reads = rows::reads(row.span, &row.usage, columns, profiles[query]);
+                if !unit.columns.keys.is_empty() {
+                    gathering.row(*query, &reads, columns);
+                }
+                builds.push((certain, reads));
             }
         }
         let others = verdict::alternatives(builds.iter().map(|(_, reads)| !reads.iter().any(verdict::is_broken)));

@@ -7,6 +7,8 @@
 //! each seam from its writers, its subscriptions and its declared [`contracts`], and [`relays`] fills in the messages
 //! that a reader sends on.
 //!
+//! For the keys in a JSON column it is all that is [`stored`] there.
+//!
 //! Nothing here judges a read. A writer may send a row of a query, whose columns are known only once that query has
 //! been judged, so the caller supplies those as [`Rows`].
 
@@ -19,6 +21,7 @@ mod relays;
 mod revisions;
 mod rows;
 mod schema;
+pub(crate) mod stored;
 pub(crate) mod tasks;
 mod traffic;
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_contracts::bigquery;
-use seamcheck_model::{Estate, Field, FileId, Listing, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
+use seamcheck_model::{Estate, Field, FileId, Kind, Listing, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
 
 use super::edits;
 use super::plan::{Claim, Plan, leaf};
@@ -131,10 +131,19 @@ impl<'e> Baseline<'e> {
     /// The reads of `seam` that hold, by their field.
     pub fn held(&self, seam: &SeamId) -> BTreeMap<&'e Name, Vec<&'e Read>> {
         let mut held: BTreeMap<&Name, Vec<&Read>> = BTreeMap::new();
-        for read in self.by_seam[seam].iter().filter(|read| read.holds()) {
+        for read in self.by_seam[seam].iter().filter(|read| read.holds() && !self.is_inside_column(read)) {
             read.field.iter().for_each(|field| held.entry(field).or_default().push(read));
         }
         held
+    }
+
+    /// Whether a read is of a key or a field inside a table's column.
+    pub fn is_inside_column(&self, read: &Read) -> bool {
+        let Some(field) = read.field.as_ref().filter(|field| field.contains('.')) else { return false };
+        let Some(seam) = &read.seam else { return true };
+        let mut columns =
+            self.estate.seams.get(seam).into_iter().flat_map(|own| &own.writers).flat_map(|one| &one.fields);
+        seam.kind() == Kind::Table && columns.all(|column| !column.name.eq_ignore_ascii_case(field))
     }
 
     /// `seam`, and the tables that some reader of it may as well have meant.

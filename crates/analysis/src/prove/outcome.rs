@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::rules::OF_HISTORY;
+use seamcheck_model::rules::{OF_HISTORY, OF_VALUES};
 use seamcheck_model::{Answer, Cause, Doubt, Edit, Estate, FileId, Mutant, Name, Outcome, Read, SeamId, Span, Verdict};
 
 use super::Gate;
@@ -110,9 +110,14 @@ impl<'a> Aftermath<'a> {
         let is_of_history = |read: &Read| read.fault().is_some_and(|fault| OF_HISTORY.contains(&fault.rule));
         let is_stray = |place: &Place| {
             let [before, after] = [baseline.reads_at(*place), reads.get(place).copied().unwrap_or(&[])];
+            // What is said of a column's values is no longer said when the column, or one beneath it, is lost.
+            let is_of_values = |read: &Read| {
+                baseline.is_inside_column(read) || read.fault().is_some_and(|fault| OF_VALUES.contains(&fault.rule))
+            };
             !before.iter().map(gist).eq(after.iter().map(gist))
                 && !before.iter().chain(after).any(depends)
                 && !before.iter().any(is_superseded)
+                && !before.iter().chain(after).any(is_of_values)
                 && !before.iter().chain(after).all(|read| is_unfollowed(read) || is_of_history(read))
         };
         let gone = before.iter().flat_map(|(_, reads)| by_place(reads)).map(|(at, reads)| (at, reads, baseline.estate));

@@ -162,7 +162,11 @@ impl<'r> Runner<'r> {
         let plans: Vec<&Plan> = together.map(|attempt| attempt.plan).collect();
         let after = match self.prover.strategy {
             Strategy::Shared => analysis.edited(edited.sources.clone()),
-            Strategy::Alone => Analysis::new(edited.sources.clone(), analysis.settings().clone()),
+            Strategy::Alone => {
+                let mut afresh = Analysis::new(edited.sources.clone(), analysis.settings().clone());
+                afresh.named_in.clone_from(&analysis.named_in);
+                afresh
+            }
         };
         let (estate, unchanged) = outcome::what_changed(self.baseline, after, &plans);
         self.passes.fetch_add(1, Relaxed);

@@ -27,12 +27,13 @@ pub fn diff(root: &Path, options: &Diff, date: Date) -> Result<ExitCode, Failure
     let found = survey.search(&Search::lost(before.version()?, survey.version()?));
     let mut diff = seamcheck_analysis::diff(before.version()?, survey.version()?);
     diff.hazards.extend(found.hazards);
+    let retyped = seamcheck_analysis::retyped(before.version()?, survey.version()?, &mut diff);
     let review = Review { diff: &diff, known: &survey.known(date)?, base: (&base.name, &base.commit) };
     let grounds = survey.grounds();
     print(&match options.format {
-        DiffFormat::Text => review.text_with_leads(&grounds, &found.leads),
-        DiffFormat::Markdown => review.markdown_with_leads(&grounds, &found.leads),
-        DiffFormat::Json => review.json_with_leads(&grounds, &found.leads),
+        DiffFormat::Text => review.text_with_leads(&grounds, &found.leads, &retyped),
+        DiffFormat::Markdown => review.markdown_with_leads(&grounds, &found.leads, &retyped),
+        DiffFormat::Json => review.json_with_leads(&grounds, &found.leads, &retyped),
     })?;
     let is_risky = !diff.hazards.is_empty() || review.count(Level::Warning) > 0;
     Ok(ExitCode::from(u8::from(review.count(Level::Error) > 0 || options.strict && is_risky)))

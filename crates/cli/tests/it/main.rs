@@ -65,6 +65,7 @@ mod storage;
 mod terminal;
 mod upgrade;
 #[cfg(unix)]
+mod values;
 mod waivers;
 mod warehouse;
 mod wiring;
@@ -96,6 +97,7 @@ pub fn needing(what: &str, is_there: bool, trials: Vec<Trial>) -> Vec<Trial> {
 fn main() {
     let groups: Vec<Vec<Trial>> = vec![
         oracle::trials(),
+        values::trials(),
         runtime::trials(),
         libraries::trials(),
         incremental::trials(),

@@ -245,6 +245,8 @@ fn one_schema(
         let rules: Vec<&str> = on_line("findings")
             .map(|finding| finding["rule"].as_str().unwrap())
             .filter(|rule| !sql.starts_with("MERGE") || *rule != "unwritten-column")
+            // This one is about a statement that the engine accepts.
+            .filter(|rule| *rule != "captured-column")
             .collect();
         let unknown: Vec<_> = on_line("reads")
             .filter(|read| read["verdict"] == "unknown")

@@ -337,7 +337,7 @@ fn mutants_that_could_mask_each_other_get_separate_passes() {
     let reads = "SELECT 1 FROM orders o WHERE o.id IN (SELECT id FROM users); SELECT key FROM carts;";
     let estate = Estate::new([("db/migrations/1_a.sql", schema), ("crm/a.sql", reads)]);
     let (shared, alone) = (prove(&estate, &[], 0), prove(&estate, &["--one-by-one"], 0));
-    assert_eq!(outcomes(&shared)[2], "table:public.users id ineligible");
+    assert_eq!(outcomes(&shared)[2], "table:public.users id caught");
     assert_eq!((&shared["mutants"], &shared["ladder"]), (&alone["mutants"], &alone["ladder"]));
     assert_eq!((&shared["summary"]["passes"], &alone["summary"]["passes"]), (&2.into(), &3.into()));
 }

@@ -76,3 +76,14 @@ pub fn fault(name: &str, sources: &[&Columns]) -> (Option<SeamId>, Fault) {
     }
     (fate[0].seam.clone(), fault)
 }
+
+/// `name` is not among the `fields` of the struct at `path`, whose column is defined at `defined`.
+pub fn of_struct(name: &str, path: &str, fields: &[&str], defined: crate::Span) -> Fault {
+    Fault {
+        rule: RULE,
+        message: format!("no field `{name}` in the struct `{path}`"),
+        label: "no such field".to_owned(),
+        related: vec![Related::new(defined, "the struct's column is defined here")],
+        help: super::offer(name, fields, "field"),
+    }
+}

@@ -62,3 +62,12 @@ pub fn fault(field: &str, seam: &SeamId, lacking: &[Span], others_send_it: bool,
         help: super::offer(field.rsplit('.').next().unwrap_or(field), keys, "key"),
     }
 }
+
+/// For a key inside a JSON column, which `field` spells with that column's name.
+pub fn in_column(field: &str, seam: &SeamId, lacking: &[Span], keys: &[&str]) -> Fault {
+    Fault {
+        related: lacking.iter().take(3).map(|span| Related::new(*span, "stored without it")).collect(),
+        message: format!("no writer of table `{}` stores `{field}`", seam.name()),
+        ..fault(field, seam, &[], false, keys)
+    }
+}

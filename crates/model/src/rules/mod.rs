@@ -4,11 +4,14 @@
 
 pub mod ambiguous_column;
 pub mod arity_mismatch;
+pub mod captured_column;
 pub mod contract_drift;
 pub mod duplicate_definition;
 pub mod invalid_ignore;
+pub mod invalid_value;
 pub mod migration_fork;
 pub mod missing_column;
+pub mod missing_constraint;
 pub mod missing_key;
 pub mod missing_migration;
 pub mod missing_table;
@@ -17,6 +20,7 @@ pub mod missing_writer;
 pub mod optional_key;
 pub mod silent_miss;
 pub mod task_signature;
+pub mod type_mismatch;
 pub mod undeclared_reader;
 pub mod unmigrated_change;
 pub mod unused_ignore;
@@ -95,8 +99,14 @@ pub const ALL: [Rule; 15] = [
 pub const OF_HISTORY: &[Rule] =
     &[duplicate_definition::RULE, missing_migration::RULE, migration_fork::RULE, unmigrated_change::RULE];
 
+/// The rules about what a column holds. They have something to say only while its name resolves.
+pub const OF_VALUES: &[Rule] = &[type_mismatch::RULE, invalid_value::RULE, missing_constraint::RULE];
+
 pub fn every() -> impl Iterator<Item = Rule> + Clone {
-    ALL.into_iter().chain([missing_task::RULE]).chain(OF_HISTORY.iter().copied())
+    ALL.into_iter()
+        .chain([missing_task::RULE, captured_column::RULE])
+        .chain(OF_VALUES.iter().copied())
+        .chain(OF_HISTORY.iter().copied())
 }
 
 pub fn named(name: &str) -> Option<Rule> {

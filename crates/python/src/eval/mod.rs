@@ -16,6 +16,7 @@ mod machine;
 mod seams;
 
 use seamcheck_model::facts::{Facts, Surroundings};
+use seamcheck_model::stored::ColumnFacts;
 use seamcheck_model::{FileId, Name};
 
 use crate::ir::Module;
@@ -35,6 +36,7 @@ use machine::store::Store;
 use machine::summary::Summaries;
 use machine::unknowns::Unknowns;
 use machine::walk::Activation;
+use seams::columns::Contents;
 use seams::queries::SqlTexts;
 use seams::received::Inbox;
 use seams::recorder::Recorder;
@@ -56,6 +58,11 @@ pub trait Program: Surroundings {
     /// Whether SQL only reads or writes rows, so that it has no bearing on what later statements mean.
     fn is_plain_query(&self, _text: &str) -> bool {
         false
+    }
+
+    /// The offset and the text of each placeholder, in SQL that may write rows.
+    fn placeholders(&self, _text: &str) -> Vec<(u32, Name)> {
+        Vec::new()
     }
 
     /// The evaluator asks it only through the next three methods, so that each lookup can be recorded.
@@ -100,8 +107,8 @@ pub fn evaluate(file: FileId, program: &dyn Program) -> Facts {
     evaluate_with_effort(file, program).0
 }
 
-/// The same as [`evaluate`], and what it took.
-pub fn evaluate_with_effort(file: FileId, program: &dyn Program) -> (Facts, Effort) {
+/// The same as [`evaluate`], with what the program does inside columns, and what it all took.
+pub fn evaluate_with_effort(file: FileId, program: &dyn Program) -> (Facts, ColumnFacts, Effort) {
     let mut evaluator = Evaluator {
         program,
         file,
@@ -123,10 +130,11 @@ pub fn evaluate_with_effort(file: FileId, program: &dyn Program) -> (Facts, Effo
         classes: Classes::default(),
         inbox: Inbox::default(),
         sql_texts: SqlTexts::default(),
+        contents: Contents::default(),
         recorder: Recorder::default(),
     };
     evaluator.run_file();
-    (evaluator.recorder.finish(), evaluator.budget.finish())
+    (evaluator.recorder.finish(), evaluator.contents.finish(), evaluator.budget.finish())
 }
 
 /// Each part keeps its fields to itself, so only the file that defines a part can change how it works.
@@ -156,5 +164,6 @@ struct Evaluator<'a> {
 
     inbox: Inbox,
     sql_texts: SqlTexts,
+    contents: Contents,
     recorder: Recorder,
 }

@@ -6,7 +6,7 @@
 use seamcheck_ledger::Standing;
 use seamcheck_model::{Estate, Grounds, Lead, Leads, Level, Span, counted};
 
-use super::{Review, listed, ranked, readers, what_changed};
+use super::{Review, listed, ranked, readers, retyped_in, summary};
 use crate::printable;
 
 /// GitHub refuses a comment of more than 65,536 characters, and there are five lists.
@@ -66,10 +66,10 @@ impl Review<'_> {
     }
 
     pub fn markdown_with(self, grounds: &Grounds) -> String {
-        self.markdown_with_leads(grounds, &Leads::default())
+        self.markdown_with_leads(grounds, &Leads::default(), &[])
     }
 
-    pub fn markdown_with_leads(self, grounds: &Grounds, leads: &Leads) -> String {
+    pub fn markdown_with_leads(self, grounds: &Grounds, leads: &Leads, retyped: &[seamcheck_model::Retyped]) -> String {
         let (diff, today) = (self.diff, self.diff.today);
         let headline = match (self.count(Level::Error), diff.hazards.len()) {
             (0, 0) if self.count(Level::Warning) > 0 => counted(self.count(Level::Warning), "new warning"),
@@ -125,7 +125,13 @@ impl Review<'_> {
         let contracts = diff.contracts.iter().map(|change| {
             let readers =
                 (!change.readers.is_empty()).then(|| format!("\n  - Read by {}", readers(today, change, &code)));
-            format!("{}: {}{}", code(&self.seam(change)), what_changed(change, &code), readers.unwrap_or_default())
+            let mut text = format!("{}: {}", code(&self.seam(change)), summary(change, retyped, &code));
+            text.extend(readers);
+            for one in retyped_in(change, retyped).into_iter().filter(|one| !one.dependents.is_empty()) {
+                let places = listed(one.dependents.iter().map(|span| place(today, *span)).collect());
+                text += &format!("\n  - {} is used at {places}", code(&one.field));
+            }
+            text
         });
         out += &section("Contracts", contracts.collect());
         let unparsed = diff.unparsed.iter().map(|problem| (problem.span, problem.message.as_str()));

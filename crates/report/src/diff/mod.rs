@@ -6,7 +6,8 @@ use std::fmt::Write;
 
 use seamcheck_ledger::{Known, Standing};
 use seamcheck_model::{
-    ContractChange, Diff, Estate, Fate, Finding, Grounds, Hazard, Hole, Lead, Leads, Level, Name, Span, counted,
+    ContractChange, Diff, Estate, Fate, Finding, Grounds, Hazard, Hole, Lead, Leads, Level, Name, Retyped, Span,
+    counted,
 };
 use serde_json::{Value, json};
 
@@ -48,6 +49,20 @@ pub(crate) fn what_changed(change: &ContractChange, quote: &dyn Fn(&str) -> Stri
         ],
     };
     parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}
+
+fn retyped_in<'r>(change: &ContractChange, all: &'r [Retyped]) -> Vec<&'r Retyped> {
+    all.iter().filter(|one| one.seam == *change.seam).collect()
+}
+
+/// As [`what_changed`], with the columns that have another type.
+fn summary(change: &ContractChange, all: &[Retyped], quote: &dyn Fn(&str) -> String) -> String {
+    let mut parts = Vec::from_iter(Some(what_changed(change, quote)).filter(|text| !text.is_empty()));
+    for one in retyped_in(change, all) {
+        let verb = if one.is_narrowing { "narrows" } else { "goes" };
+        parts.push(format!("{} {verb} from {} to {}", quote(&one.field), quote(&one.from), quote(&one.to)));
+    }
+    parts.join("; ")
 }
 
 fn readers(estate: &Estate, change: &ContractChange, quote: &dyn Fn(&str) -> String) -> String {
@@ -123,10 +138,10 @@ impl Review<'_> {
     }
 
     pub fn text_with(self, grounds: &Grounds) -> String {
-        self.text_with_leads(grounds, &Leads::default())
+        self.text_with_leads(grounds, &Leads::default(), &[])
     }
 
-    pub fn text_with_leads(self, grounds: &Grounds, leads: &Leads) -> String {
+    pub fn text_with_leads(self, grounds: &Grounds, leads: &Leads, retyped: &[Retyped]) -> String {
         let (diff, today) = (self.diff, self.diff.today);
         let mut out = String::new();
         let quote = |name: &str| format!("`{name}`");
@@ -136,10 +151,14 @@ impl Review<'_> {
             _ = writeln!(
                 out,
                 "  {}",
-                printable(&format!("{}: {}{at}", self.seam(change), what_changed(change, &quote)))
+                printable(&format!("{}: {}{at}", self.seam(change), summary(change, retyped, &quote)))
             );
             if !change.readers.is_empty() {
                 _ = writeln!(out, "    read by {}", printable(&readers(today, change, &str::to_owned)));
+            }
+            for one in retyped_in(change, retyped).into_iter().filter(|one| !one.dependents.is_empty()) {
+                let places = listed(one.dependents.iter().map(|span| today.sources.place(*span)).collect());
+                _ = writeln!(out, "    {}", printable(&format!("`{}` is used at {places}", one.field)));
             }
         }
         out.extend((!diff.contracts.is_empty()).then_some('\n'));
@@ -194,14 +213,23 @@ impl Review<'_> {
     }
 
     pub fn json_with(self, grounds: &Grounds) -> String {
-        self.json_with_leads(grounds, &Leads::default())
+        self.json_with_leads(grounds, &Leads::default(), &[])
     }
 
-    pub fn json_with_leads(self, grounds: &Grounds, leads: &Leads) -> String {
+    pub fn json_with_leads(self, grounds: &Grounds, leads: &Leads, retyped: &[Retyped]) -> String {
         let (diff, today) = (self.diff, self.diff.today);
         let names = |names: &[&Name]| names.iter().map(|name| Hole::show(name)).collect::<Vec<_>>();
         let places = |estate: &Estate, spans: &[Span]| {
             json!(spans.iter().map(|span| json::place(estate, *span)).collect::<Vec<_>>())
+        };
+        let column = |one: &Retyped| {
+            json!({
+                "field": Hole::show(&one.field),
+                "from": one.from.as_str(),
+                "to": one.to.as_str(),
+                "narrowing": one.is_narrowing,
+                "dependents": places(today, &one.dependents),
+            })
         };
         let contract = |change: &ContractChange| {
             json!({
@@ -210,6 +238,7 @@ impl Review<'_> {
                 "added": names(&change.added),
                 "removed": names(&change.removed),
                 "uncertain": names(&change.uncertain),
+                "retyped": retyped_in(change, retyped).into_iter().map(column).collect::<Vec<_>>(),
                 "readers": names(&change.readers),
                 "at": change.at.map(|at| json::place(today, at)),
             })

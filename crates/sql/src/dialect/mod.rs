@@ -304,6 +304,24 @@ impl<'de> Deserialize<'de> for &'static Profile {
 }
 
 impl Profile {
+    /// Whether it is known which operations on which types it refuses.
+    pub(crate) fn refuses_types(&self) -> bool {
+        std::ptr::eq(self, Profile::of(Some(Dialect::Postgres)))
+    }
+
+    /// Whether it holds each row to its table's constraints. A warehouse mostly only takes note of them.
+    pub(crate) fn enforces_constraints(&self) -> bool {
+        matches!(self.grammar, Grammar::Postgres | Grammar::Sqlite | Grammar::Duckdb)
+            && !self.plsql
+            && !std::ptr::eq(self, Profile::of(Some(Dialect::Redshift)))
+            || self.is_generic()
+    }
+
+    /// Whether it stands for an engine that is not known.
+    pub(crate) fn is_generic(&self) -> bool {
+        std::ptr::eq(self, Profile::of(None))
+    }
+
     pub fn of(dialect: Option<Dialect>) -> &'static Profile {
         // Profiles are told apart by their addresses, which a constant does not have.
         macro_rules! stored {

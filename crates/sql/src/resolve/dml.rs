@@ -7,7 +7,8 @@ use seamcheck_model::{Cause, Columns, Doubt, Read, Span};
 
 use super::Resolver;
 use super::names::{Relation, Relations, Scope};
-use crate::ir::{Assignment, Body, Change, Ident, Insert, Item, Source, SourceKind};
+use super::writes::{Rows, Target, Verb};
+use crate::ir::{Assignment, Body, Change, Expr, Ident, Insert, Item, Source, SourceKind};
 use crate::schema::Table;
 
 /// The values that an INSERT gives, and for which columns.
@@ -44,6 +45,19 @@ impl Resolver<'_> {
             (_, Some(rows)) => rows.count().into_iter().collect(),
             (_, None) => vec![0],
         };
+        let verb = if insert.lenient { Verb::Lenient } else { Verb::Insert };
+        let written = Target { relation: &target, table: table.as_deref(), span: insert.span, verb };
+        let given = match (insert.rows.as_ref().map(|rows| &rows.body), &rows) {
+            _ if insert.by_name || insert.partitioned => Some(Rows::Untold),
+            (Some(Body::Values(values)), _) => Some(Rows::Cells(&values.cells)),
+            (_, rows) => rows.as_ref().map(Rows::Query),
+        };
+        if let Some(given) = given {
+            self.write_rows(written, &insert.columns, given, &Relations::default().scope(outer));
+        }
+        if let Some((table, (names, has_predicate))) = table.as_ref().zip(insert.key.as_ref()) {
+            self.conflict_key(table, names, *has_predicate);
+        }
         let mut by_name = Vec::new();
         let lenient = insert.lenient || insert.partitioned || insert.by_name && widths.is_empty();
         if insert.partitioned {
@@ -68,6 +82,12 @@ impl Resolver<'_> {
             relations.push(Relation::new(None, Columns::unknown(insert.span, None, doubt)));
         }
         self.assignments(&insert.updates, Some(&target), &relations.scope(outer));
+        self.write_all(
+            Target { verb: Verb::Update, ..written },
+            &insert.updates,
+            &insert.conflict,
+            &relations.scope(outer),
+        );
         self.expr(&insert.update_filter, &relations.scope(outer));
         output
     }
@@ -115,7 +135,12 @@ impl Resolver<'_> {
         for column in unlisted.filter(|column| column.not_null && !column.filled && column.doubt.is_none()) {
             let written = columns.iter().any(|name| self.profile.same(&name.name, &column.name));
             // A domain can have a default of its own.
-            let typed = || column.data_type.as_ref().is_some_and(|data_type| self.tables.is_type(data_type));
+            let typed = || {
+                column
+                    .data_type
+                    .as_ref()
+                    .is_some_and(|data_type| self.tables.is_type(crate::types::first_word(data_type)))
+            };
             if !written && !typed() && !self.tables.may_fill(table, &column.name) {
                 self.broken(
                     span,
@@ -144,6 +169,12 @@ impl Resolver<'_> {
                 _ => {}
             }
             self.expr(value, scope);
+        }
+    }
+
+    fn write_all(&mut self, target: Target, assignments: &[Assignment], filter: &Expr, scope: &Scope) {
+        for (path, value) in assignments {
+            self.write_one(target, path, value, filter, scope);
         }
     }
 
@@ -180,7 +211,12 @@ impl Resolver<'_> {
             self.expr(&action.filter, &scope);
             let is_join = matches!(change.target.kind, SourceKind::Join(..));
             self.assignments(&action.updates, (!is_join).then_some(&target), &scope);
+            let nowhere = Relation::new(None, Columns::new("", change.span, None));
+            let relation = if is_join { &nowhere } else { &target };
+            let written = Target { relation, table: table.as_deref(), span: change.span, verb: Verb::Update };
+            self.write_all(written, &action.updates, &action.filter, &scope);
             if let Some((span, columns, values)) = &action.insert {
+                self.write_rows(Target { verb: Verb::Insert, ..written }, columns, Rows::Cells(&values.cells), &scope);
                 self.expr(&values.uses, &scope);
                 self.insertion(
                     &Insertion { span: *span, columns, widths: &values.widths, lenient: false },

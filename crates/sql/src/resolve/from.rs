@@ -11,6 +11,8 @@ use crate::dialect::{Returns, Support, hidden_columns, is_among, table_function}
 use crate::ir::{Alias, Expr, Ident, Join, JoinOn, RoutineResult, Source, SourceKind, TableName, Use};
 use crate::schema::Table;
 use crate::syntax::UNNAMED;
+use crate::terms::Term;
+use crate::types;
 
 impl Resolver<'_> {
     /// Adds a FROM clause to `relations`.
@@ -40,7 +42,7 @@ impl Resolver<'_> {
             SourceKind::Table(name) => match self.cte(name) {
                 Some(columns) => Relation::new(Some(name.table.name.clone()), columns),
                 None if let Some(path) = self.array_path(name, &relations.scope(outer)) => {
-                    let array = Expr { uses: vec![Use::Column(path)], bare: true };
+                    let array = Expr::of(vec![Use::Column(path)], true);
                     self.elements(
                         &array,
                         alias.map_or(&name.table, |alias| &alias.name),
@@ -165,7 +167,13 @@ impl Resolver<'_> {
         let mut columns = Columns::new("the array's elements", name.span, None);
         // `ARRAY JOIN items` leaves the name as it was.
         let name = if self.profile.rows_first || self.matches(name, scope).is_empty() { &name.name } else { UNNAMED };
-        columns.list.push(Column::new(name, columns.span).made_from(self.inputs.split_off(first)));
+        let mut element = Column::new(name, columns.span).made_from(self.inputs.split_off(first));
+        // Elsewhere the name is a relation's, and not the element's.
+        let term = array.value.as_deref().cloned().or_else(|| Some(Term::Column(array.as_column()?.to_vec())));
+        if let Some(term) = term.filter(|_| self.profile.rows_first) {
+            element.data_type = self.type_of(&term, scope).item().spelled().filter(|own| !types::is_json_type(own));
+        }
+        columns.list.push(element);
         if !are_scalars {
             columns
                 .open_up(Doubt::new(Cause::Open, "it may be a field of an array's elements, and those are not known"));
@@ -193,7 +201,16 @@ impl Resolver<'_> {
             Arc::new(Columns::unknown(span, None, Doubt::new(Cause::Dynamic, detail).at(span)))
         } else {
             match self.tables.table(name) {
-                Found::Table(table) => stored.insert(table).columns.clone(),
+                Found::Table(mut table) => {
+                    // It is another table of that name, or a loader's copy.
+                    if !std::ptr::eq(table.profile, self.profile)
+                        && !table.profile.is_generic()
+                        && !self.profile.is_generic()
+                    {
+                        Arc::make_mut(&mut table).distrust();
+                    }
+                    stored.insert(table).columns.clone()
+                }
                 // The search path has a hole.
                 Found::Unknown(seam, _)
                     if seam.name().contains("{}")
@@ -278,11 +295,12 @@ impl Resolver<'_> {
     }
 
     fn is_row_type(&self, data_type: &str, near: &Ident) -> bool {
-        const PLAIN: &str = "text varchar character char int integer bigint smallint int2 int4 int8 uuid numeric \
+        let data_type = if data_type.starts_with("struct(") { "array" } else { types::first_word(data_type) };
+        const PLAIN: &str = "scalar text varchar character char int integer bigint smallint int2 int4 int8 uuid numeric \
             boolean date timestamp timestamptz json jsonb real double float bytea inet";
         let table = TableName::bare(Ident { name: data_type.into(), ..near.clone() });
         !is_among(data_type, PLAIN)
-            && (is_among(data_type, "tsvector array map")
+            && (is_among(data_type, "tsvector array map ?")
                 || self.tables.is_type(data_type)
                 || matches!(self.tables.table(&table), Found::Table(_)))
     }

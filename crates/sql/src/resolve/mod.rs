@@ -2,10 +2,13 @@
 
 mod dml;
 mod from;
+mod inside;
+mod mismatch;
 mod names;
 mod rivals;
 mod select;
 mod wide;
+mod writes;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,10 +18,12 @@ use seamcheck_model::{Assumption, Cause, Column, Columns, Doubt, Fault, Lookup, 
 
 use crate::dialect::{Profile, Support};
 use crate::ir::{Expr, Request, RoutineResult, TableName, Use};
-use crate::schema::Table;
+use crate::schema::{Limits, Table};
 use crate::syntax::UNNAMED;
 pub(crate) use from::rename_columns;
+pub(crate) use inside::Values;
 use names::Scope;
+use seamcheck_model::stored::Allowed;
 
 /// What a table's name turns out to mean.
 #[derive(Clone, Debug)]
@@ -44,6 +49,18 @@ pub(crate) trait Tables {
 
     /// Whether the estate defines a composite type or a domain of this name.
     fn is_type(&self, name: &str) -> bool;
+
+    /// Whether types and constraints are to be held against a statement. They are not while migrations are replayed.
+    fn judges_values(&self) -> bool;
+
+    /// A table's own, with what other files say of it.
+    fn limits(&self, table: &Table) -> Limits;
+
+    /// The values of an enum type, if it is one and they are all known.
+    fn enum_values(&self, name: &Name) -> Option<Allowed>;
+
+    /// The words in the definitions of the estate's casts, operators and aggregates.
+    fn overloads(&self) -> Vec<Name>;
 }
 
 /// The variables of the block that a statement is in.
@@ -77,6 +94,7 @@ pub(crate) struct Resolver<'a> {
     wide: wide::Wide,
     /// One of the statement's tables was chosen by its last name alone.
     has_guess: bool,
+    pub values: Values,
 }
 
 impl<'a> Resolver<'a> {
@@ -96,12 +114,15 @@ impl<'a> Resolver<'a> {
             inputs: Vec::new(),
             wide: wide::Wide::default(),
             has_guess: false,
+            values: Values::default(),
         }
     }
 
     /// Checks a statement, and gives the columns of its rows.
     pub fn request(&mut self, request: &Request, span: Span) -> Columns {
+        self.values.are_judged = request.holes.is_empty() && self.tables.judges_values();
         let mut output = self.query(&request.query.unpack(), None, None);
+        self.finish_values(request, span);
         if let Some(assumption) = request.doubt {
             self.assume_from(0, assumption);
         }
@@ -133,6 +154,9 @@ impl<'a> Resolver<'a> {
                 Use::Word(word) => drop(self.word(word, scope, self.profile.keyword_arguments)),
                 Use::Query(query) => drop(self.query(query, Some(scope), None)),
             }
+        }
+        for check in &expr.checks {
+            self.check(check, scope);
         }
     }
 

@@ -10,6 +10,7 @@ use super::wide::FEW_COLUMNS;
 use super::{Resolver, excuse};
 use crate::dialect::{Support, is_among};
 use crate::ir::{Ident, TableName};
+use crate::types::{FLAT, first_word};
 
 /// One item of a FROM clause.
 #[derive(Clone)]
@@ -157,6 +158,43 @@ impl Resolver<'_> {
 
     /// Records a read of `path`, and gives the column if it is certain.
     pub(super) fn column(&mut self, path: &[Ident], scope: &Scope) -> Option<Column> {
+        let column = self.whole_column(path, scope);
+        if column.is_none() && path.len() > 1 && self.profile.struct_paths {
+            self.read_fields(path, scope);
+        }
+        column
+    }
+
+    /// The column that `path` is sure to start with, and the names that follow it. It records nothing.
+    pub(super) fn locate<'p>(&self, path: &'p [Ident], scope: &Scope) -> Option<(Column, &'p [Ident])> {
+        let first = path.first().filter(|first| !self.is_variable(first) && first.name != ANY_CASE)?;
+        let sure = |column: &Column, rest: &'p [Ident]| column.doubt.is_none().then(|| (column.clone(), rest));
+        for at in (1..path.len().min(4)).rev() {
+            let Some(relation) = self.holder(&path[..at], Some(&path[at]), scope) else { continue };
+            if relation.is_element {
+                return sure(relation.columns.list.first()?, &path[at..]);
+            }
+            let [only] = self.wide.positions(&relation.columns, &path[at].name, self.profile)[..] else { return None };
+            return sure(&relation.columns.list[only], &path[at + 1..]);
+        }
+        if path.len() > 1 && (!self.profile.struct_paths || self.profile.has_dotted_columns())
+            || !first.quoted && self.profile.is_keyword_value(&first.name)
+            || self.relation(&path[..1], scope).is_some_and(|relation| !relation.is_element)
+        {
+            return None;
+        }
+        for level in scope.chain() {
+            match self.matches(first, level)[..] {
+                _ if self.alias(first, level).is_some() => return None,
+                [only] => return sure(level.column(only), &path[1..]),
+                [] if level.sources().all(|source| source.open.is_none()) => {}
+                _ => return None,
+            }
+        }
+        None
+    }
+
+    fn whole_column(&mut self, path: &[Ident], scope: &Scope) -> Option<Column> {
         let [first, rest @ ..] = path else { return None };
         if rest.is_empty() {
             return self.unqualified(first, scope);
@@ -170,7 +208,7 @@ impl Resolver<'_> {
                 let lacks =
                     matches!(relation.columns.lookup(|own| self.profile.same(own, &name.name)), Lookup::Missing);
                 let may_have_fields = |slot: &Slot| {
-                    !scope.column(*slot).data_type.as_ref().is_some_and(|name| is_among(name, FLAT_TYPES))
+                    !scope.column(*slot).data_type.as_ref().is_some_and(|name| is_among(first_word(name), FLAT))
                 };
                 self.profile.struct_paths && lacks && self.matches(first, scope).iter().any(may_have_fields)
             };
@@ -299,7 +337,7 @@ impl Resolver<'_> {
         let is_value = is_variable || !name.quoted && self.profile.is_keyword_value(&name.name);
         // The name has a meaning nearer than the columns that the search has come to.
         let mut is_shadowed = is_variable;
-        for level in scope.chain() {
+        for (depth, level) in scope.chain().enumerate() {
             let matches = self.matches(name, level).len();
             let is_row = self.profile.whole_rows && self.relation(std::slice::from_ref(name), scope).is_some();
             if is_row
@@ -337,6 +375,10 @@ impl Resolver<'_> {
                 }
             }
             if let Some(found) = self.search(name, level) {
+                if let Some(outer) = found.as_ref().filter(|_| depth > 0 && !is_shadowed) {
+                    let inner = scope.chain().take(depth).filter(|inner| !std::ptr::eq(inner.all, level.all));
+                    self.note_capture(name, outer, inner.flat_map(Scope::sources));
+                }
                 return found;
             }
         }
@@ -507,7 +549,3 @@ impl Resolver<'_> {
         ));
     }
 }
-
-/// Types that have no fields.
-const FLAT_TYPES: &str =
-    "text varchar char string int integer bigint int64 numeric decimal float double date timestamp boolean bool";

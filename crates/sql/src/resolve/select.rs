@@ -12,6 +12,7 @@ use super::names::{Relation, Relations, Scope, Slot};
 use crate::dialect::{Grammar, Support};
 use crate::ir::{Alias, Body, Expr, Ident, Item, ItemName, Kept, Query, Select, SetArm, Star, Use, Values};
 use crate::syntax::UNNAMED;
+use crate::terms::Term;
 
 const MOST_VALUES: usize = 64;
 /// No engine takes more, and each of a chain of stars can double them.
@@ -94,6 +95,7 @@ impl Resolver<'_> {
         let mut made_from = BTreeMap::new();
         for arm in arms {
             let other = self.body(&arm.body, &[], outer, None);
+            self.unite(arm.operator, &mut output, &other, arm.by_name.is_some());
             for (index, column) in
                 other.list.iter().enumerate().filter(|_| arm.by_name.is_some() || output.counted && other.counted)
             {
@@ -330,8 +332,20 @@ impl Resolver<'_> {
                     let own =
                         aliases.iter().position(|alias| matches!(name, ItemName::Alias(own) if own.span == alias.span && own.name == alias.name));
                     own.into_iter().for_each(|own| drop(aliases.remove(own)));
-                    let mut column =
-                        self.item(expr, name, &scope.with_aliases(&aliases, self.profile.aliases_in_list), &mut output);
+                    let scope = scope.with_aliases(&aliases, self.profile.aliases_in_list);
+                    let mut column = self.item(expr, name, &scope, &mut output);
+                    match (&expr.value, expr.as_column()) {
+                        (Some(term), _) => self.give_value(&mut column, term, &scope),
+                        (None, Some(path))
+                            if column.seam.is_none()
+                                && !self.is_built(&column)
+                                && (path.len() > 1 && column.data_type.is_none()
+                                    || !self.values.documents.is_empty()) =>
+                        {
+                            self.give_value(&mut column, &Term::Column(path.to_vec()), &scope)
+                        }
+                        _ => {}
+                    }
                     if column.seam.is_none() {
                         column = column.made_from(self.inputs[first..].to_vec());
                     }
@@ -457,6 +471,14 @@ impl Resolver<'_> {
         star.replace.iter().for_each(|(_, value)| self.expr(value, scope));
         let mut expanded = output.list.split_off(first);
         expanded.retain(|column| !except.iter().any(|name| self.profile.same(&column.name, &name.name)));
+        for column in &mut expanded {
+            if star.replace.iter().any(|(name, _)| self.profile.same(&column.name, &name.name)) {
+                *column = Column { data_type: None, ..column.clone().made_from(column.fields()) };
+                if self.is_built(column) {
+                    self.values.documents.push((column.span, seamcheck_model::stored::Stored::untold()));
+                }
+            }
+        }
         for (old, new) in &star.rename {
             expanded
                 .iter_mut()

@@ -187,7 +187,10 @@ impl Catalog {
             session.origin = &migration.origin;
             misfits.append(&mut session.migrate(series, index, index < included));
         }
-        let state = session.state;
+        let mut state = session.state;
+        if migrations.iter().any(|one| Language::of(&one.origin.path) != Some(Language::Sql)) {
+            state.distrust();
+        }
         let newest = misfits.iter().filter(|misfit| !misfit.is_followed && misfit.candidate.fails_outright());
         self.faults.extend(newest.map(|misfit| misfit.candidate.read.clone()));
         self.misfits.append(&mut misfits);
@@ -273,6 +276,9 @@ impl Catalog {
             add_once(&mut entry.routines, routine.clone());
             entry.managed_routines.extend(home.managed.then_some(routine.name.table.span));
         }
+        for (name, remarks) in &state.remarks {
+            self.entry(name.clone()).remarks.extend(remarks.iter().cloned());
+        }
         for attachment in &state.attachments {
             add_once(&mut self.entry(attachment.function.clone()).attachments, attachment.clone());
         }
@@ -303,6 +309,9 @@ fn overlay(state: &mut State, dump: &[Arc<Table>], routines: Vec<Arc<crate::ir::
         let mut table = (**table).clone();
         if let Some(earlier) = state.get(&table.key) {
             table.columns_mut().lost.splice(..0, earlier.columns.lost.iter().cloned());
+            for (column, value) in &earlier.limits.stored {
+                table.limits.store(column, value.clone());
+            }
         }
         state.insert(Arc::new(table));
     }

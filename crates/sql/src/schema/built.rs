@@ -9,10 +9,12 @@ use seamcheck_model::{Column, Listing, Lookup, Name, Read, Span};
 
 use super::session::Session;
 use super::table::Table;
+use crate::dialect::Grammar;
 use crate::syntax::UNNAMED;
+use crate::types::{Family, SCALAR, Type};
 
 impl Session<'_> {
-    pub(super) fn complete(&mut self, table: &mut Table, built: &Built, select: Span) {
+    pub(super) fn complete(&mut self, table: &mut Table, built: &Built, types: &[(Name, Name)], select: Span) {
         table.is_built = true;
         let profile = self.profile;
         // No engine builds a table with two columns of one name, so these come from branches that are never both taken.
@@ -25,12 +27,19 @@ impl Session<'_> {
         }
         built.added.iter().for_each(|(name, span)| table.add(Column::new(profile.fold(name, false), *span)));
         if let Some(declared) = &built.declared {
-            self.hold_to(table, declared, built, select);
+            self.hold_to(table, declared, types, built, select);
         }
         built.why_open.iter().for_each(|why| table.open_up(built.span, why));
     }
 
-    fn hold_to(&mut self, table: &mut Table, declared: &[(Name, Span)], built: &Built, select: Span) {
+    fn hold_to(
+        &mut self,
+        table: &mut Table,
+        declared: &[(Name, Span)],
+        types: &[(Name, Name)],
+        built: &Built,
+        select: Span,
+    ) {
         let profile = self.profile;
         let (given, seam) = (table.columns.clone(), table.seam.clone());
         let mut drift = |field: &Name, span: Span, declared: Span, what: &str| {
@@ -47,12 +56,23 @@ impl Session<'_> {
                 drift(name, select, *span, "is required, and the query does not give it");
             }
             let found = if let Lookup::Found(column) = found { Some(column) } else { None };
+            let wanted = types.iter().find(|(own, _)| own == name).map(|(_, wanted)| wanted);
+            if let Some((column, wanted)) = found.zip(wanted)
+                && let Some((own, other)) = Family::of(&Type::of(column)).zip(Family::of(&Type::parse(wanted)))
+                && own != other
+                // These give a name of one family to a type of another.
+                && !matches!(profile.grammar, Grammar::Mysql | Grammar::Tsql | Grammar::Sqlite)
+            {
+                let at = Some(column.listing.map_or(column.span, Listing::span)).filter(|at| at.file == select.file);
+                let given = column.data_type.as_deref().unwrap_or_default();
+                drift(name, at.unwrap_or(select), *span, &format!("must be `{wanted}`, and the query gives `{given}`"));
+            }
             // The query shows whether a name is quoted, which a contract can say in several ways.
             let spelled = found.filter(|column| column.name == *name).map(|column| column.name.clone());
             columns.list.push(Column {
                 seam: Some(seam.clone()),
                 inputs: found.and_then(|column| column.inputs.clone()),
-                data_type: built.is_flat.then(|| "text".into()),
+                data_type: built.is_flat.then(|| SCALAR.into()),
                 ..Column::new(spelled.unwrap_or_else(|| profile.fold(name, built.is_quoted)), *span)
             });
         }

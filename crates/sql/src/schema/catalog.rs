@@ -17,6 +17,7 @@ use super::run::{Restored, Run};
 use super::sequel::Sequel;
 use super::state::{Attachment, Gone, Patch};
 use super::table::{Key, Table, leaf};
+use super::values::Remark;
 use super::{Misfit, Origin, layout};
 use crate::dialect::Profile;
 use crate::ir::{Alteration, Routine, TableName};
@@ -121,6 +122,7 @@ pub(super) struct Entry {
     /// Those of `routines` that migrations made.
     pub managed_routines: Vec<Span>,
     pub attachments: Vec<Attachment>,
+    pub remarks: Vec<Remark>,
 }
 
 /// What every reader depends on.

@@ -18,7 +18,7 @@ pub struct Checked {
 impl Reader<'_> {
     /// The same as [`Reader::examine`], but a fault that takes anything for granted is an unknown read.
     pub fn check(&self, steps: &[Step]) -> Vec<Vec<Checked>> {
-        let checked = |Examined { reads, mentions, output }| Checked {
+        let checked = |Examined { reads, mentions, output, .. }| Checked {
             reads: reads.into_iter().map(softened).collect(),
             mentions,
             output,

@@ -70,6 +70,7 @@ impl Session<'_> {
         let twins = twins.into_iter().filter(|twin| *twin != original.seam).map(|twin| (original.seam.clone(), twin));
         self.asked.borrow_mut().dependencies.twins.extend(twins);
         let mut copy = (*original).clone();
+        copy.distrust();
         let columns = copy.columns_mut();
         for column in &mut columns.list {
             column.not_null = false;

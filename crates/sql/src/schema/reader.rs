@@ -69,6 +69,10 @@ impl<'c> Reader<'c> {
                     session.doubt_other_databases(script);
                 }
                 if era == Era::PerhapsPast {
+                    session.checked.inside.slots.clear();
+                    for read in &mut session.checked.inside.reads {
+                        read.access = seamcheck_model::Access::Guarded;
+                    }
                     for candidate in &mut session.checked.reads {
                         candidate.assume(Assumption::IsForTodaysSchema);
                     }

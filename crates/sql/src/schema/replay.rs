@@ -13,6 +13,7 @@ use super::views::binding;
 use crate::dialect::Views;
 use crate::ir::{Alteration, ColumnDef, Create, Element, Ident, Runs, Statement, TableName};
 use crate::resolve::{Found, Resolver, Tables, rename_columns};
+use crate::types::first_word;
 
 const UNREAD: &str = "has a definition that cannot be read in full";
 
@@ -27,6 +28,7 @@ impl Session<'_> {
             self.complete(
                 &mut table,
                 built,
+                &create.types,
                 create.query.as_ref().map_or(statement.span, |request| request.last_select.unwrap_or(statement.span)),
             );
         }
@@ -101,6 +103,7 @@ impl Session<'_> {
         if let Some(query) = &create.query {
             let (first_read, first_mention) = (self.checked.reads.len(), self.checked.mentions.len());
             let output = self.resolve(query, span);
+            let documents = std::mem::take(&mut self.documents);
             let mut columns = Resolver::new(self, self.profile, &self.variables).with_unique_names(output);
             let held = self.checked.reads[first_read..]
                 .iter()
@@ -111,6 +114,12 @@ impl Session<'_> {
                 if let Element::Column(column) = element { Some(column.name.clone()) } else { None }
             });
             rename_columns(&mut columns, &names.collect::<Vec<_>>());
+            for column in columns.list.iter_mut().filter(|column| column.seam.is_none()) {
+                for (span, value) in documents.iter().filter(|(span, _)| *span == column.span) {
+                    column.data_type.get_or_insert(Name::new_static("json"));
+                    table.limits.built.push((column.name.clone(), *span, value.clone()));
+                }
+            }
             let stored = |column: &Column| Column {
                 not_null: false,
                 filled: false,
@@ -132,6 +141,8 @@ impl Session<'_> {
             }
             return table;
         }
+        let is_plain = create.frame.is_none() && create.built.is_none() && create.parents.is_empty() && !create.view;
+        (table.limits.keys, table.limits.is_managed) = (is_plain.then(Vec::new), self.mode == Mode::Migrate);
         create.frame.iter().for_each(|recipe| self.fill_from(&mut table, recipe, span));
         for parent in &create.parents {
             let inherited = self.copy_columns(parent, true, &mut table);
@@ -164,9 +175,11 @@ impl Session<'_> {
                     table.columns_mut().counted = false;
                 }
                 Element::Like { table: other, with_defaults } => {
-                    drop(self.copy_columns(other, *with_defaults, &mut table))
+                    self.copy_columns(other, *with_defaults, &mut table);
+                    table.limits.keys = None;
                 }
                 Element::Unknown(span) => table.open_up(*span, UNREAD),
+                Element::Constraint(constraint) => table.limits.apply(constraint, &key.name, true),
                 Element::PrimaryKey(_) => {}
             }
         }
@@ -198,6 +211,9 @@ impl Session<'_> {
             .for_each(|column| table.add(Column { filled: column.filled && with_defaults, ..column.clone() }));
         table.columns_mut().counted &= source.columns.counted;
         table.has_generated |= source.has_generated;
+        for (column, value) in &source.limits.stored {
+            table.limits.store(column, value.clone());
+        }
         Some(source)
     }
 
@@ -252,6 +268,7 @@ impl Session<'_> {
                     self.state.change(&key, |table| {
                         table.parents.retain(|known| *known != parent);
                         table.parents.extend(attached.then_some(parent));
+                        table.limits.keys = None;
                     });
                 }
                 _ => {
@@ -336,6 +353,9 @@ impl Session<'_> {
             let heirs =
                 self.state.dependents(&key, |table| table.parents.contains(&key) && !family.contains(&table.key));
             family.extend(heirs);
+            if matches!(alteration, Alteration::Retype(..)) {
+                self.refresh_views_on(&key);
+            }
             if !changes_columns(alteration) {
                 continue;
             }
@@ -388,7 +408,8 @@ impl Session<'_> {
 
     pub(super) fn drop_type(&mut self, name: &Ident, certainty: Certainty) {
         let typed = |table: &Arc<Table>| {
-            let columns = table.columns.list.iter().filter(|column| column.data_type == Some(leaf(&name.name)));
+            let is_it = |own: &Name| first_word(own) == leaf(&name.name);
+            let columns = table.columns.list.iter().filter(|column| column.data_type.as_ref().is_some_and(is_it));
             columns
                 .map(|column| (table.key.clone(), Ident { name: column.name.clone(), ..name.clone() }))
                 .collect::<Vec<_>>()

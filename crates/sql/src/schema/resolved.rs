@@ -54,7 +54,8 @@ impl Session<'_> {
         if *run.home.origin != *self.origin || !run.saw_the_same(self.catalog) {
             return None;
         }
-        let (Resolved { output, dependencies, .. }, Examined { reads, mentions, .. }) = *resolved;
+        let (Resolved { output, dependencies, .. }, Examined { reads, mentions, mut inside, .. }) = *resolved;
+        self.checked.inside.append(&mut inside);
         self.checked.reads.extend(reads);
         self.checked.mentions.extend(mentions);
         let own = &mut self.asked.borrow_mut().dependencies;

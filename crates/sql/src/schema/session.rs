@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_model::relation::HANDED;
+use seamcheck_model::stored::{Allowed, Inside, Stored, Write};
 use seamcheck_model::{Assumption, Candidate, Cause, Columns, Dialect, Doubt, FileId, Hole, Name, Read, SeamId, Span};
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
 use super::catalog::Catalog;
+use super::limits::Limits;
 use super::resolved::Resolved;
 use super::state::{Attachment, Patch, State};
 use super::table::{Certainty, Key, Table, leaf};
@@ -17,7 +19,7 @@ use super::unseen::EVERY_TABLE;
 use crate::Script;
 use crate::dialect::{Grammar, Profile, is_among};
 use crate::ir::{Block, Ident, Kind, Request, Routine, RoutineResult, Runs, Statement, TableName, Unreadable};
-use crate::resolve::{Found, Resolver, Tables, Variables};
+use crate::resolve::{Found, Resolver, Tables, Values, Variables};
 use crate::syntax::ANY_WORD;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +40,7 @@ pub struct Examined {
     pub mentions: Vec<(SeamId, Span)>,
     /// The rows of its last statement.
     pub output: Option<Arc<Columns>>,
+    pub inside: Inside,
 }
 
 /// A name and a search path, and who asks: the file, and its dialect if that is sure.
@@ -87,6 +90,8 @@ pub(super) struct Session<'c> {
     pub checked: Examined,
     /// Its first query, if it defines a table and had no fault.
     pub resolved: Option<Box<Resolved>>,
+    /// The JSON that its last query builds, by the places that name those columns.
+    pub documents: Vec<(Span, Stored)>,
 }
 
 impl<'c> Session<'c> {
@@ -115,6 +120,7 @@ impl<'c> Session<'c> {
             variables: Variables::default(),
             checked: Examined::default(),
             resolved: None,
+            documents: Vec::new(),
         }
     }
 
@@ -190,6 +196,7 @@ impl<'c> Session<'c> {
                 self.block(&trigger.body, row);
             }
             Kind::Type(name) => self.state.types.push(leaf(&name.name)),
+            Kind::Limit(limit) => self.limit(limit, statement),
             Kind::Block(block) => self.block(block, None),
             Kind::Declare(names) => self.variables.names.extend(names.iter().cloned()),
             Kind::Call(function, strings) => self.call(function, strings, span),
@@ -198,6 +205,7 @@ impl<'c> Session<'c> {
             Kind::Unreadable(unreadable) => self.unreadable(unreadable, span),
         }
         if statement.runs == Runs::IfCatalogAllows {
+            self.checked.inside.slots.clear();
             for read in &mut self.checked.reads[first_read..] {
                 read.assume(Assumption::RunsOnAnySchema);
             }
@@ -206,6 +214,7 @@ impl<'c> Session<'c> {
 
     pub fn resolve(&mut self, request: &Request, span: Span) -> Columns {
         if let Some(output) = self.take_resolved(request) {
+            self.documents.clear();
             return output;
         }
         let is_first = self.mode == Mode::Define
@@ -229,7 +238,14 @@ impl<'c> Session<'c> {
         let mut resolver = Resolver::new(self, self.profile, &self.variables);
         let output = resolver.request(request, span);
         resolver.try_rivals(request, &self.rivals);
-        let Resolver { mut reads, mut mentions, assumptions, joins, .. } = resolver;
+        let Resolver { mut reads, mut mentions, assumptions, joins, values, .. } = resolver;
+        let Values { mut inside, documents, removed, .. } = values;
+        self.documents = documents;
+        if self.mode == Mode::Migrate {
+            self.keep_rows(inside.writes, removed);
+        } else {
+            self.checked.inside.append(&mut inside);
+        }
         self.suggest_aliases(&mut reads);
         let of_namesakes = self.faults_of_namesakes(request, &reads, &mentions);
         match joins {
@@ -320,6 +336,9 @@ impl<'c> Session<'c> {
             self.state.retired.extend(made.cloned());
             self.state.patches.append(&mut inner.state.patches);
             self.state.partition_fillers.append(&mut inner.state.partition_fillers);
+            for (name, mut remarks) in inner.state.remarks {
+                self.state.remarks.entry(name).or_default().append(&mut remarks);
+            }
             let replaced = |other: &Arc<Routine>| {
                 other.name.table.name == routine.name.table.name
                     && other.arity == routine.arity
@@ -350,6 +369,7 @@ impl<'c> Session<'c> {
         }
         self.checked.reads.append(&mut inner.checked.reads);
         self.checked.mentions.append(&mut inner.checked.mentions);
+        self.checked.inside.append(&mut inner.checked.inside);
     }
 
     /// A function that builds DDL from its arguments may have changed any table that they name.
@@ -375,12 +395,22 @@ impl<'c> Session<'c> {
         };
         let doubt = Doubt::new(cause, detail);
         let named: Vec<&TableName> = unreadable.relations.iter().filter(|name| !name.is_dynamic()).collect();
+        let mut writes = Vec::new();
         for name in &named {
             let seam = match self.table(name) {
                 Found::Table(table) => table.seam.clone(),
                 Found::Gone(seam, _) | Found::Unknown(seam, _) => seam,
             };
+            if unreadable.writes {
+                let value = Stored::Unknown("may be written by a statement that cannot be read".into());
+                writes.push(Write { seam: Some(seam.clone()), column: None, span, value });
+            }
             self.checked.reads.push(Read::unknown(name.table.span, Some(seam), doubt.clone()).into());
+        }
+        if self.mode == Mode::Migrate {
+            self.keep_rows(writes, Vec::new());
+        } else {
+            self.checked.inside.writes.append(&mut writes);
         }
         if named.is_empty() {
             self.checked.reads.push(
@@ -576,5 +606,21 @@ impl Tables for Session<'_> {
 
     fn is_type(&self, name: &str) -> bool {
         self.state.types.iter().any(|own| own == name) || self.catalog.is_type(name)
+    }
+
+    fn judges_values(&self) -> bool {
+        self.mode != Mode::Migrate
+    }
+
+    fn limits(&self, table: &Table) -> Limits {
+        self.limits_of(table)
+    }
+
+    fn enum_values(&self, name: &Name) -> Option<Allowed> {
+        self.values_of(name).filter(|_| !self.is_type(name))
+    }
+
+    fn overloads(&self) -> Vec<Name> {
+        self.overloaded_words()
     }
 }

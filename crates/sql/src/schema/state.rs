@@ -7,6 +7,7 @@ use seamcheck_model::{Name, SeamId, Span};
 use serde::{Deserialize, Serialize};
 
 use super::table::{Certainty, Key, Table, leaf};
+use super::values::Remark;
 use crate::ir::{Alteration, Ident, Routine, TableName};
 
 const FEW_NAMESAKES: usize = 16;
@@ -71,6 +72,8 @@ pub(crate) struct State {
     /// As [`Table::fillers`], for tables that may be partitions.
     pub partition_fillers: Vec<Option<Name>>,
     pub types: Vec<Name>,
+    /// By the last name of the table or the type that each is about.
+    pub remarks: BTreeMap<Name, Vec<Remark>>,
     /// Schemas that a database or a role has on its search path.
     pub lasting_path: Vec<Name>,
 }
@@ -89,6 +92,7 @@ pub(crate) struct Made {
     pub attachments: Box<[Attachment]>,
     pub partition_fillers: Box<[Option<Name>]>,
     pub types: Box<[Name]>,
+    pub remarks: Box<[(Name, Vec<Remark>)]>,
     pub lasting_path: Box<[Name]>,
 }
 
@@ -115,13 +119,18 @@ impl State {
             attachments: self.attachments.into(),
             partition_fillers: self.partition_fillers.into(),
             types: self.types.into(),
+            remarks: self.remarks.into_iter().collect(),
             lasting_path: self.lasting_path.into(),
         }
     }
 
     /// Whether it has nothing that a query could find.
     pub fn is_empty(&self) -> bool {
-        self.tables.is_empty() && self.gone.is_empty() && self.routines.is_empty() && self.types.is_empty()
+        self.tables.is_empty()
+            && self.gone.is_empty()
+            && self.routines.is_empty()
+            && self.types.is_empty()
+            && self.remarks.is_empty()
     }
 
     pub fn named(&self, name: &Name) -> &[Arc<Table>] {

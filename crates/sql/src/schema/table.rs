@@ -7,9 +7,12 @@ use seamcheck_model::relation::{PINNED, UNPLACED};
 use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Kind, Lost, Name, SeamId, Span};
 use serde::{Deserialize, Serialize};
 
+use super::limits::Limits;
 use super::unseen::EVERY_COLUMN;
 use crate::dialect::{Profile, is_among};
 use crate::ir::{Alteration, ColumnDef, Create, Ident};
+use crate::types;
+use seamcheck_model::stored::Stored;
 
 /// A schema and a name, as the engine stores them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -86,6 +89,7 @@ pub(crate) struct Table {
     pub needs: Vec<Span>,
     /// For a view that the engine resolves afresh at each use.
     pub late: Option<Arc<Create>>,
+    pub limits: Limits,
 }
 
 /// How sure it is that an alteration happened, and when.
@@ -119,6 +123,7 @@ impl Table {
             sources: Vec::new(),
             needs: Vec::new(),
             late: None,
+            limits: Limits::default(),
         };
         table.name(key, database);
         table
@@ -161,6 +166,13 @@ impl Table {
     pub fn open_up(&mut self, span: Span, why: &str) {
         let doubt = Doubt::new(Cause::Open, format!("{} {why}", self.columns.title)).at(span);
         self.columns_mut().open_up(doubt);
+        self.distrust();
+    }
+
+    /// Keeps only what stays true if something has changed its types and constraints.
+    pub fn distrust(&mut self) {
+        self.limits.forget();
+        self.columns_mut().list.iter_mut().for_each(types::distrust);
     }
 
     /// Adds a column, or merges it with one of that name, as an inheriting table does.
@@ -170,6 +182,9 @@ impl Table {
             Some(index) => {
                 let existing = &mut self.columns_mut().list[index];
                 existing.filled |= column.filled;
+                if existing.data_type != column.data_type {
+                    types::distrust(existing);
+                }
                 existing.doubt = existing.doubt.take().and(column.doubt);
             }
             None => self.columns_mut().list.push(column),
@@ -190,6 +205,8 @@ impl Table {
     fn defined(&mut self, definition: &ColumnDef) -> Column {
         let ColumnDef { name, data_type, not_null, filled, generated } = definition.clone();
         self.has_generated |= generated;
+        let (spelling, data_type) = (data_type.as_ref(), types::kept(data_type.as_ref()));
+        self.limits.spell(&name.name, spelling, data_type.as_ref());
         Column { not_null, filled, data_type, seam: Some(self.seam.clone()), ..Column::new(name.name, name.span) }
     }
 
@@ -216,6 +233,7 @@ impl Table {
             Alteration::Add(definition) if certain => self.add_definition(definition),
             Alteration::Add(ColumnDef { name, .. }) => {
                 let sure = certainty == Certainty::Unordered && self.columns.fate(&name.name).is_empty();
+                self.update(name, types::distrust);
                 self.add_perhaps(name, sure);
             }
             Alteration::Drop { column: name, .. } if certain => self.remove(name, None),
@@ -239,10 +257,22 @@ impl Table {
                 key.iter().for_each(|name| self.update(name, |column| column.not_null = true));
             }
             Alteration::FilledBy(function) => drop(self.fillers.insert(filler(function.as_ref()))),
-            Alteration::Retype(name, data_type) => self.update(name, |column| column.data_type.clone_from(data_type)),
+            Alteration::Retype(name, spelling) if certain && !name.is_dynamic() => self.retype(name, spelling.as_ref()),
+            Alteration::Retype(name, _) => self.update(name, types::distrust),
             Alteration::Unknown(span) => self.open_up(*span, "is changed by DDL that cannot be followed"),
             _ => {}
         }
+    }
+
+    fn retype(&mut self, name: &Ident, spelling: Option<&Name>) {
+        let data_type = types::kept(spelling);
+        let was_json = self.position(&name.name).is_some_and(|index| types::is_json(&self.columns.list[index]));
+        if !was_json && data_type.as_deref().is_some_and(types::is_json_type) {
+            self.limits.store(&name.name, Stored::Unknown("had another type when its old rows were written".into()));
+        }
+        self.limits.spellings.retain(|(column, _)| *column != name.name);
+        self.limits.spell(&name.name, spelling, data_type.as_ref());
+        self.update(name, |column| column.data_type.clone_from(&data_type));
     }
 
     /// Opens the table on account of DDL that could not be read, and which had these words.
@@ -287,6 +317,9 @@ impl Table {
     fn remove(&mut self, old: &Ident, new: Option<&Ident>) {
         let (index, seam) = (self.position(&old.name), Some(self.seam.clone()));
         let renamed_already = new.is_some_and(|new| self.position(&new.name).is_some());
+        if !renamed_already {
+            self.limits.rename(&old.name, new.map(|new| &new.name));
+        }
         let columns = self.columns_mut();
         match (index, new) {
             (Some(index), Some(new)) if !renamed_already => {
@@ -324,6 +357,7 @@ impl Table {
                 .map(|column| leaf(&column.name)));
             merged.fillers.extend(other.fillers.iter().cloned());
             merged.has_generated |= other.has_generated;
+            merged.limits.merge(&other.limits);
             for column in &other.columns.list {
                 merged.add(column.clone());
             }

@@ -43,6 +43,7 @@ impl Session<'_> {
             self.depend_on(&parent.name);
         }
         let mut columns = (*table.columns).clone();
+        columns.list.iter_mut().for_each(crate::types::distrust);
         let why = format!("{} has no such column, but the schema is chosen at run time", columns.title);
         columns.open_up(Doubt::new(Cause::Dynamic, why).at(columns.span));
         Some(Arc::new(columns))

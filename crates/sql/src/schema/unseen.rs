@@ -35,7 +35,8 @@ impl Script {
                 Unseen::Table(name, doubtful) => doubtful.iter().map(leaf).chain([leaf(name), "drop".into()]).collect(),
                 Unseen::Gone(name) => vec![leaf(name), "drop".into(), EVERY_COLUMN.into()],
             };
-            let unreadable = Unreadable { why: String::new(), dynamic: false, relations: Vec::new(), words };
+            let unreadable =
+                Unreadable { why: String::new(), dynamic: false, writes: false, relations: Vec::new(), words };
             script.statements.push(Statement { span, kind: Kind::Unreadable(unreadable), runs: Runs::Always });
         }
         script

@@ -8,6 +8,7 @@ use super::lex::{Token, TokenKind};
 use super::options::unknown_option;
 use crate::dialect::{Grammar, Views, is_among};
 use crate::ir::{Alteration, Create, Element, Kind, TableName};
+use crate::terms::{Constraint, Limit, TypeChange};
 
 impl Parser<'_> {
     /// A dump sets such a column's default much later, and a dump that was split by table may have lost that.
@@ -50,6 +51,14 @@ impl Parser<'_> {
                 self.push(&tokens[0], kind);
             }
             return Some(());
+        }
+        if object.is("type") {
+            self.alter_type(&tokens[0], cursor);
+        } else if object.is("index") && cursor.has("rename to") {
+            let mut cursor = cursor;
+            let index = self.table_name(&mut cursor).filter(|_| cursor.eat("rename"))?;
+            let change = self.constraint_change(cursor, Some(&index.table));
+            self.push_limit(&tokens[0], Limit::Index(index, change));
         }
         if !object.is_any("table view") {
             const OTHERS: &str = "index sequence type domain extension default system trigger policy rule server \
@@ -124,8 +133,11 @@ impl Parser<'_> {
         let verb = tokens[0].text.to_ascii_lowercase();
         match verb.as_str() {
             "add" => self.addition(table, cursor, out)?,
+            "drop" | "rename" if cursor.eat("constraint") => {
+                self.push_limit(&tokens[0], Limit::Table(table.clone(), self.constraint_change(cursor, None)))
+            }
             "drop"
-                if cursor.at("constraint primary foreign check partition unique")
+                if cursor.at("primary foreign check partition unique")
                     || cursor.at("index key projection period clustering row search statistics")
                         && cursor.rest.len() > 1
                         && !cursor.has_at(1, "cascade restrict") => {}
@@ -151,7 +163,7 @@ impl Parser<'_> {
                 while cursor.eat_any("cascade restrict constraints") {}
                 cursor.peek().is_none().then_some(())?;
             }
-            "rename" if cursor.at("constraint") || cursor.at("index key") && cursor.rest.len() > 3 => {}
+            "rename" if cursor.at("index key") && cursor.rest.len() > 3 => {}
             "rename" if cursor.eat_any("to as") => {
                 let new = self.table_name(&mut cursor).filter(|_| cursor.peek().is_none())?;
                 out.push(Alteration::Move { schema: new.schema.map(|schema| *schema), table: Some(new.table) });
@@ -181,10 +193,7 @@ impl Parser<'_> {
                 cursor.eat("if exists");
                 let column = self.ident(&mut cursor)?;
                 if cursor.eat("type") || cursor.eat("set data type") {
-                    out.push(Alteration::Retype(
-                        column,
-                        self.table_name(&mut cursor).map(|name| name.table.name.to_lowercase().into()),
-                    ));
+                    out.push(Alteration::Retype(column, self.data_type(cursor)));
                 } else if cursor.eat("set not null") {
                     out.push(Alteration::NotNull { column, not_null: true });
                 } else if cursor.eat("drop not null") {
@@ -201,8 +210,13 @@ impl Parser<'_> {
                     out.push(Alteration::Unknown(column.span));
                 } else if self.profile.grammar == Grammar::Tsql && !cursor.at("add drop") {
                     // It states the type anew, and whether the column takes NULL.
+                    out.push(Alteration::Retype(column.clone(), self.data_type(cursor)));
                     out.push(Alteration::NotNull { column, not_null: cursor.has("not null") });
                 } else if !COLUMN_SETTINGS.iter().any(|setting| cursor.eat(setting)) {
+                    let mut value = cursor;
+                    if let Some(default) = value.eat("set default").then(|| self.default(&column, value)).flatten() {
+                        self.push_limit(&tokens[0], Limit::Table(table.clone(), default));
+                    }
                     // SET DEFAULT, ADD GENERATED, or something unknown, after which an INSERT may not need it.
                     out.push(Alteration::Filled { column, filled: true });
                 }
@@ -217,6 +231,10 @@ impl Parser<'_> {
                 );
                 if ["invisible", "materialized", "alias"].iter().any(|word| Cursor::new(&cursor.rest[1..]).has(word)) {
                     out.push(Alteration::Unknown(new.name.span));
+                }
+                // Oracle's MODIFY may leave the type out.
+                if !cursor.has_at(1, "not null default") {
+                    out.push(Alteration::Retype(new.name.clone(), new.data_type.clone()));
                 }
                 out.push(Alteration::NotNull { column: new.name.clone(), not_null: new.not_null });
                 // Only in MySQL does the new definition replace the whole of the old one.
@@ -299,14 +317,17 @@ impl Parser<'_> {
             out.push(Alteration::Add(column));
             return Some(());
         }
-        out.extend(elements.into_iter().map(|element| match element {
-            Element::Column(column) => Alteration::Add(column),
-            Element::PrimaryKey(key) => Alteration::PrimaryKey(key),
-            Element::Like { table: TableName { table: name, .. }, .. } | Element::Hidden(name) => {
-                Alteration::Unknown(name.span)
+        for element in elements {
+            match element {
+                Element::Column(column) => out.push(Alteration::Add(column)),
+                Element::PrimaryKey(key) => out.push(Alteration::PrimaryKey(key)),
+                Element::Constraint(constraint) => self.push_limit(&first, Limit::Table(table.clone(), constraint)),
+                Element::Like { table: TableName { table: name, .. }, .. } | Element::Hidden(name) => {
+                    out.push(Alteration::Unknown(name.span))
+                }
+                Element::Unknown(span) => out.push(Alteration::Unknown(span)),
             }
-            Element::Unknown(span) => Alteration::Unknown(span),
-        }));
+        }
         cursor.peek().map(drop)
     }
 
@@ -314,7 +335,17 @@ impl Parser<'_> {
         let mut cursor = Cursor::new(&tokens[1..]);
         while cursor.eat_any("materialized foreign temporary external dynamic iceberg") {}
         let object = cursor.take()?;
+        cursor.eat("concurrently");
         let if_exists = cursor.eat("if exists");
+        for part in parts(cursor.rest, ",").filter(|_| object.is_any("type index")) {
+            let Some(name) = self.table_name(&mut Cursor::new(part)) else { continue };
+            let limit = if object.is("type") {
+                Limit::Type(name, TypeChange::Drop)
+            } else {
+                Limit::Index(name.clone(), Constraint::Drop(name.table.name))
+            };
+            self.push_limit(&tokens[0], limit);
+        }
         let drops_columns = object.is_any("type domain") && cursor.has("cascade");
         if !drops_columns && !object.is_any("table tables view schema function procedure routine macro trigger") {
             return Some(());

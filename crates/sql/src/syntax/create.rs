@@ -8,6 +8,7 @@ use super::lex::{Token, TokenKind};
 use super::options::unknown_option;
 use crate::dialect::{Grammar, Support, is_among};
 use crate::ir::{ColumnDef, Create, Element, Ident, Kind, TableName};
+use crate::types::first_word;
 
 /// Words that may follow a column's name and the first word of its type.
 const COLUMN_WORDS: &str = "precision varying with without local time zone year month day hour minute second to array \
@@ -39,6 +40,7 @@ impl Create {
             query: None,
             built: None,
             frame: None,
+            types: Vec::new(),
         }
     }
 }
@@ -90,7 +92,16 @@ impl Parser<'_> {
                 self.push(&tokens[0], Kind::SearchPath { schemas: Vec::new(), lasting: false });
                 Some(())
             }
-            "index" => self.index(&tokens[0], cursor),
+            "index" => {
+                if has("unique") {
+                    self.unique_index(&tokens[0], cursor);
+                }
+                self.index(&tokens[0], cursor)
+            }
+            "cast" | "operator" | "aggregate" => {
+                self.overload(tokens);
+                Some(())
+            }
             "trigger" => self.trigger(&tokens[0], cursor),
             "rule" => self.rule(&tokens[0], cursor),
             "policy" => self.policy(&tokens[0], cursor),
@@ -98,6 +109,8 @@ impl Parser<'_> {
                 let name = self.table_name(&mut cursor)?;
                 if object.is("domain") || cursor.eat("as (") {
                     self.push(&tokens[0], Kind::Type(name.table));
+                } else {
+                    self.enum_type(&tokens[0], name, cursor);
                 }
                 Some(())
             }
@@ -220,8 +233,8 @@ impl Parser<'_> {
         let Some([key]) = key.as_deref().filter(|_| self.profile.integer_keys_fill != Support::No) else { return };
         for element in &mut create.elements {
             if let Element::Column(column) = element {
-                column.filled |=
-                    self.profile.same(&column.name.name, &key.name) && column.data_type.as_deref() == Some("integer");
+                column.filled |= self.profile.same(&column.name.name, &key.name)
+                    && column.data_type.as_deref().map(first_word) == Some("integer");
             }
         }
     }
@@ -240,6 +253,7 @@ impl Parser<'_> {
             );
         }
         if is_constraint(tokens) {
+            elements.extend(self.constraints(tokens, None).into_iter().map(Element::Constraint));
             if cursor.skip_past("primary key") {
                 cursor.until("(");
                 elements.push(Element::PrimaryKey(self.idents(cursor.group().unwrap_or_default())));
@@ -260,7 +274,9 @@ impl Parser<'_> {
         let is_hidden = is_nested
             || ["invisible", "hidden", "materialized", "alias", "ephemeral"].iter().any(|word| options.has(word));
         let hidden = column.as_ref().filter(|_| is_hidden).map(|column| Element::Hidden(column.name.clone()));
+        let constraints = column.as_ref().map(|column| self.constraints(&tokens[1..], Some(&column.name)));
         elements.extend(column.map(Element::Column).into_iter().chain(hidden));
+        elements.extend(constraints.into_iter().flatten().map(Element::Constraint));
         elements.extend(key.map(Element::PrimaryKey));
         if !complete {
             elements.push(Element::Unknown(self.span_of(stray.unwrap_or(&tokens[0]))));
@@ -270,15 +286,14 @@ impl Parser<'_> {
     pub(super) fn column(&self, tokens: &[Token]) -> Option<ColumnDef> {
         let mut cursor = Cursor::new(tokens);
         let name: Ident = self.ident(&mut cursor)?;
-        let mut rest = cursor;
-        let data_type = self.table_name(&mut rest).map(|name| name.table.name.to_lowercase().into());
+        let data_type = self.data_type(cursor);
         let serial = cursor.at("serial bigserial smallserial serial2 serial4 serial8");
         // T-SQL computes these itself, and an INSERT without a list of columns passes over them.
         let is_computed = self.profile.grammar == Grammar::Tsql
             && (cursor.at("as")
                 || cursor.has("identity")
                 || cursor.has("generated always")
-                || data_type.as_ref().is_some_and(|name: &Name| is_among(name, "rowversion timestamp")));
+                || data_type.as_ref().is_some_and(|name: &Name| is_among(first_word(name), "rowversion timestamp")));
         let generated = cursor.has("as (") || is_computed;
         // `ON DELETE SET DEFAULT` gives the column no default.
         let default = cursor.has("default") && !cursor.has("default null") && !cursor.has("set default");

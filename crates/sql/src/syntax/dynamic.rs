@@ -18,7 +18,13 @@ impl Parser<'_> {
             let why = "its text is built at run time".to_owned();
             return self.push(
                 first,
-                Kind::Unreadable(Unreadable { why, dynamic: true, relations: Vec::new(), words: Vec::new() }),
+                Kind::Unreadable(Unreadable {
+                    why,
+                    dynamic: true,
+                    writes: false,
+                    relations: Vec::new(),
+                    words: Vec::new(),
+                }),
             );
         }
         let statements = self.nested(&text, |inner| _ = inner.script());

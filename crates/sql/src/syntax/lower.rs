@@ -16,6 +16,10 @@ use super::holes::Repaired;
 use super::lower_expr::{function_name, spreads};
 use crate::dialect::{Grammar, is_among};
 use crate::ir::{Body, Cte, Expr, Ident, Item, ItemName, Kept, Query, Select, SetArm, Star, TableName, Values};
+use crate::terms::Term;
+
+/// The values of one column of an INSERT that are looked at.
+const MOST_CELLS: usize = 32;
 
 pub(super) struct Lowering<'a> {
     /// Those of the statement's lambdas, where the grammar that took it knows none.
@@ -29,6 +33,8 @@ pub(super) struct Lowering<'a> {
     pub aliases: RefCell<Vec<Ident>>,
     /// There is a clause that may bring names into scope, or change the output, and that is not modelled.
     pub passed_over: Cell<bool>,
+    /// An INSERT, an UPDATE or a MERGE has been met, so the values of rows matter.
+    pub writes: Cell<bool>,
 }
 
 pub(super) fn offset(location: tokenizer::Location) -> usize {
@@ -167,7 +173,21 @@ impl Lowering<'_> {
         let mut widths: Vec<usize> = certain.map(|row| row.content.len()).collect();
         widths.dedup();
         let span = values.rows.first().map_or(self.statement, |row| self.span(row.opening_token.0.span));
-        Values { span, widths, uses: self.uses(values) }
+        let mut cells = Vec::new();
+        if let [width] = widths[..]
+            && self.writes.get()
+            && values.rows.iter().all(|row| row.content.len() == width && !row.content.iter().any(spreads))
+        {
+            cells.resize_with(width, Vec::new);
+            for (column, value) in values.rows.iter().flat_map(|row| row.content.iter().enumerate()) {
+                let known: &mut Vec<Term> = &mut cells[column];
+                let term = if known.len() < MOST_CELLS { self.term(value, 0) } else { Term::Unknown };
+                if known.last() != Some(&term) {
+                    known.push(term);
+                }
+            }
+        }
+        Values { span, widths, uses: self.uses(values), cells }
     }
 
     fn select(&self, select: &ast::Select) -> Select {
@@ -284,10 +304,10 @@ impl Lowering<'_> {
                 Item::Expr { expr: self.expr(right), name }
             }
             ast::SelectItem::UnnamedExpr(expr) => {
-                Item::Expr { expr: self.expr(expr), name: self.implied_name(expr, span) }
+                Item::Expr { expr: self.item(expr), name: self.implied_name(expr, span) }
             }
             ast::SelectItem::ExprWithAlias { expr, alias } => {
-                Item::Expr { expr: self.expr(expr), name: ItemName::Alias(self.ident(alias).into()) }
+                Item::Expr { expr: self.item(expr), name: ItemName::Alias(self.ident(alias).into()) }
             }
             ast::SelectItem::Wildcard(options) => self.star(Vec::new(), options),
             ast::SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
@@ -309,6 +329,11 @@ impl Lowering<'_> {
         };
         let named = |alias| Item::Expr { expr: Expr::default(), name: ItemName::Alias(self.ident(&alias).into()) };
         items.iter().flat_map(|one| std::iter::once(item(one)).chain(last(one).into_iter().map(named))).collect()
+    }
+
+    fn item(&self, value: &ast::Expr) -> Expr {
+        let expr = self.expr(value);
+        Expr { value: if expr.bare { None } else { self.value(value) }, ..expr }
     }
 
     fn columns_of(&self, call: &ast::Function) -> Option<Item> {

@@ -5,11 +5,14 @@ use sqlparser::ast;
 
 use super::lower::Lowering;
 use crate::dialect::Grammar;
-use crate::ir::{Action, Alias, Assignment, Body, Change, Expr, Insert, Item, Query, Source, Use};
+use crate::ir::{Action, Alias, Assignment, Body, Change, Expr, Ident, Insert, Item, Query, Source, Use};
 
 impl Lowering<'_> {
     /// `None` for a statement that is neither a query nor DML.
     pub(super) fn statement(&self, statement: &ast::Statement) -> Option<Query> {
+        if !matches!(statement, ast::Statement::Query(_)) {
+            self.writes.set(true);
+        }
         let body = match statement {
             ast::Statement::Query(query) => return Some(self.query(query)),
             ast::Statement::Insert(insert) => Body::Insert(Box::new(self.insert(insert)?)),
@@ -82,6 +85,7 @@ impl Lowering<'_> {
                 .as_ref()
                 .is_some_and(|alias| alias.col_aliases.iter().any(|list| !list.is_empty())),
             conflict: Expr::default(),
+            key: None,
             updates: self.assignments(assignments),
             update_filter: Expr::default(),
             returning: self.returning(returning.as_deref(), output.as_ref(), span),
@@ -96,6 +100,8 @@ impl Lowering<'_> {
                 match conflict_target {
                     Some(ast::ConflictTarget::Columns { columns, predicate }) => {
                         lowered.conflict = self.uses(predicate);
+                        let key = Vec::from_iter(columns.iter().map(|column| self.ident(column)));
+                        lowered.key = (!key.iter().any(Ident::is_dynamic)).then_some((key, predicate.is_some()));
                         let named =
                             columns.iter().map(|column| self.ident(column)).filter(|column| !column.is_dynamic());
                         lowered.conflict.uses.extend(named.map(|column| Use::Column(vec![column])));
@@ -138,7 +144,8 @@ impl Lowering<'_> {
                 ast::AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
                 ast::AssignmentTarget::Tuple(names) => names,
             };
-            let mut value = Some(self.uses(value));
+            let own = if targets.len() == 1 { self.value(value) } else { None };
+            let mut value = Some(Expr { value: own, ..self.uses(value) });
             // PL/SQL's `SET ROW = record`.
             self.pass_over(matches!(targets, [only] if only.to_string().eq_ignore_ascii_case("row")));
             lowered.extend(targets.iter().map(|target| (self.path(target), value.take().unwrap_or_default())));
@@ -160,10 +167,10 @@ impl Lowering<'_> {
             returning,
             output,
             order_by,
+            or,
             // These say where and how it runs, and on how many rows.
             optimizer_hints: _,
             on_cluster: _,
-            or: _,
             limit: _,
             settings: _,
         } = update;
@@ -174,11 +181,16 @@ impl Lowering<'_> {
             }
             None => &[],
         };
+        let mut action = self.action(self.uses(selection), assignments);
+        // With OR IGNORE and its kin, a value that is refused is no error.
+        for (_, value) in action.updates.iter_mut().filter(|_| or.is_some()) {
+            value.value = None;
+        }
         Change {
             span,
             target: self.joined(table),
             from: self.sources(from, update_token.0.span),
-            actions: vec![self.action(self.uses(selection), assignments), self.action(self.uses(order_by), &[])],
+            actions: vec![action, self.action(self.uses(order_by), &[])],
             returning: self.returning(returning.as_deref(), output.as_ref(), span),
         }
     }

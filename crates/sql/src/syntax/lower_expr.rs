@@ -10,10 +10,14 @@ use sqlparser::ast::{self, Visit, Visitor};
 use super::lower::Lowering;
 use crate::dialect::{Grammar, is_among, is_date_part, takes_unit, takes_values};
 use crate::ir::{Expr, ItemName, Use};
+use crate::terms::Check;
 
 struct Collector<'l, 'a> {
     lowering: &'l Lowering<'a>,
     uses: Vec<Use>,
+    checks: Vec<Check>,
+    /// For each `coalesce` that the walk is in, how many checks came before it.
+    fallbacks: Vec<usize>,
     /// How many subqueries deep the walk is. They are lowered whole where they start.
     depth: usize,
     /// Identifiers that are not columns: argument names, fields after a dot.
@@ -110,6 +114,12 @@ impl Visitor for Collector<'_, '_> {
             self.skipped.swap_remove(index);
             return ControlFlow::Continue(());
         }
+        if self.lambda_parameters.len() <= usize::from(!self.lowering.parameters.is_empty()) {
+            self.lowering.checks(expr, &mut self.checks);
+        }
+        if falls_back(expr) {
+            self.fallbacks.push(self.checks.len());
+        }
         match expr {
             ast::Expr::Identifier(ident) => {
                 let count = self.uses.len();
@@ -184,6 +194,18 @@ impl Visitor for Collector<'_, '_> {
         if self.depth == 0 && matches!(expr, ast::Expr::Lambda(_)) {
             self.lambda_parameters.pop();
         }
+        // Of several keys that stand in for one another, some are those of older rows.
+        if self.depth == 0
+            && falls_back(expr)
+            && let Some(first) = self.fallbacks.pop()
+            && self.checks[first..].iter().filter(|check| matches!(check, Check::Read { .. })).count() > 1
+        {
+            for check in &mut self.checks[first..] {
+                if let Check::Read { is_guarded, .. } = check {
+                    *is_guarded = true;
+                }
+            }
+        }
         ControlFlow::Continue(())
     }
 }
@@ -201,11 +223,16 @@ pub(super) fn word_in<'e>(function: &ast::ObjectName, argument: &'e ast::Functio
     (may_be_keyword && word.quote_style.is_none()).then_some(expr)
 }
 
+fn falls_back(expr: &ast::Expr) -> bool {
+    let is_one = |name: &ast::Ident| is_among(&name.value, "coalesce ifnull nvl");
+    matches!(expr, ast::Expr::Function(call) if function_name(&call.name).is_some_and(is_one))
+}
+
 fn as_identifier(expr: &ast::Expr) -> Option<&ast::Ident> {
     if let ast::Expr::Identifier(ident) = expr { Some(ident) } else { None }
 }
 
-fn unparenthesized(mut expr: &ast::Expr) -> &ast::Expr {
+pub(super) fn unparenthesized(mut expr: &ast::Expr) -> &ast::Expr {
     while let ast::Expr::Nested(inner) = expr {
         expr = inner;
     }
@@ -250,13 +277,15 @@ impl Lowering<'_> {
         let mut collector = Collector {
             lowering: self,
             uses: Vec::new(),
+            checks: Vec::new(),
+            fallbacks: Vec::new(),
             depth: 0,
             skipped: Vec::new(),
             words: Vec::new(),
             lambda_parameters: Vec::from_iter((!self.parameters.is_empty()).then(|| self.parameters.clone())),
         };
         let _ = node.visit(&mut collector);
-        Expr { uses: collector.uses, bare: false }
+        Expr { uses: collector.uses, bare: false, checks: collector.checks, value: None }
     }
 
     pub(super) fn expr(&self, expr: &ast::Expr) -> Expr {

@@ -76,7 +76,7 @@ impl Lowering<'_> {
             };
             source.kind = SourceKind::Elements {
                 span: self.statement,
-                array: Expr { uses: array, bare: false },
+                array: Expr::of(array, false),
                 are_scalars: false,
                 offset: None,
             };
@@ -92,7 +92,7 @@ impl Lowering<'_> {
         let function = |name: &ast::ObjectName, arguments: &[ast::FunctionArg], ordinality: bool| {
             let value = |argument: &ast::FunctionArg| match argument {
                 _ if let Some(ast::Expr::Identifier(word)) = word_in(name, argument) => {
-                    Expr { uses: vec![Use::Word(self.ident(word).into())], bare: false }
+                    Expr::of(vec![Use::Word(self.ident(word).into())], false)
                 }
                 ast::FunctionArg::Named { arg, .. } | ast::FunctionArg::ExprNamed { arg, .. } => self.uses(arg),
                 // DuckDB spells an option as `header = true`.
@@ -141,7 +141,10 @@ impl Lowering<'_> {
                 let offset = with_offset_alias
                     .as_ref()
                     .map_or_else(|| self.parser.ident_at("offset", false, span), |name| self.ident(name));
-                let (array, are_scalars) = (self.uses(array_exprs), array_exprs.iter().all(holds_scalars));
+                let (mut array, are_scalars) = (self.uses(array_exprs), array_exprs.iter().all(holds_scalars));
+                if let [only] = &array_exprs[..] {
+                    array.value = self.value(only);
+                }
                 (SourceKind::Elements { span, array, are_scalars, offset: with_offset.then_some(offset) }, alias)
             }
             TableFactor::OpenJsonTable { json_expr, columns, alias, json_path: _ } => {

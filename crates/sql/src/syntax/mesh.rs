@@ -1,7 +1,7 @@
 //! SQLMesh's files. `MODEL (name …);` makes the query after it a table, and each call of a macro is a hole.
 
 use seamcheck_model::relation::{Built, Place};
-use seamcheck_model::{Assumption, Dialect, Hole, Name, Span, Text};
+use seamcheck_model::{Assumption, Dialect, Hole, Span, Text};
 
 use super::Parser;
 use super::cursor::{Cursor, parts};
@@ -186,7 +186,7 @@ impl Parser<'_> {
     fn declared(&self, column: &[Token]) -> Element {
         match self.ident(&mut Cursor::new(column)).filter(|name| !name.is_dynamic()) {
             Some(name) => {
-                let data_type = column.get(1).map(|word| Name::from(word.text.to_lowercase()));
+                let data_type = self.data_type(Cursor::new(&column[1..]));
                 Element::Column(ColumnDef { name, data_type, not_null: false, filled: true, generated: false })
             }
             None => Element::Unknown(self.span_of(&column[0])),

@@ -11,10 +11,13 @@ mod doubt;
 mod dynamic;
 mod holes;
 mod lex;
+mod limits;
 mod lower;
 mod lower_dml;
 mod lower_expr;
 mod lower_from;
+mod lower_json;
+mod lower_terms;
 mod mesh;
 mod objects;
 mod options;
@@ -43,6 +46,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dialect::{Grammar, Profile, is_among};
 use crate::ir::{Create, Ident, Kind, Runs, Statement, TableName, Unreadable};
+use crate::terms::Limit;
 
 const REQUESTS: &str = "pivot unpivot select with insert update delete merge values table replace from (";
 /// Statements that neither read nor change a column.
@@ -126,6 +130,7 @@ pub fn unreadable(text: &Text, profile: &'static Profile, why: &str) -> Script {
     let unreadable = Unreadable {
         why: why.to_owned(),
         dynamic: false,
+        writes: false,
         relations: Vec::new(),
         words: if defines { words.clone() } else { Vec::new() },
     };
@@ -148,8 +153,13 @@ pub fn unreadable(text: &Text, profile: &'static Profile, why: &str) -> Script {
 /// a migration, any at all.
 pub fn refused(sample: &str, span: Span, profile: &'static Profile, why: &str) -> Script {
     let mut script = unreadable(&Text::new(sample, span), profile, why);
-    let anything =
-        Unreadable { why: why.to_owned(), dynamic: false, relations: Vec::new(), words: vec![ANY_WORD.into()] };
+    let anything = Unreadable {
+        why: why.to_owned(),
+        dynamic: false,
+        writes: false,
+        relations: Vec::new(),
+        words: vec![ANY_WORD.into()],
+    };
     script.statements.push(Statement { span, kind: Kind::Unreadable(anything), runs: Runs::Always });
     script
 }
@@ -231,6 +241,15 @@ pub fn is_plain_query(text: &str) -> bool {
     matches!(verb, "select" | "with" | "insert" | "update" | "delete")
         && !text.contains(';')
         && !words.any(|word| matches!(word, "into" | "create" | "set_config"))
+}
+
+/// The offset and the text of each placeholder in a statement that may write rows. `None` for any other text.
+pub fn placeholders(text: &str) -> Option<Vec<(u32, Name)>> {
+    let is_verb = |word: &str| is_among(word, "insert update merge replace");
+    text.split(|c: char| !c.is_ascii_alphabetic()).any(is_verb).then_some(())?;
+    let tokens = lex::lex(text, Profile::of(None)).tokens;
+    let bound = tokens.iter().filter(|token| token.kind == TokenKind::Parameter);
+    Some(bound.map(|token| (token.at as u32, token.text.into())).collect())
 }
 
 fn words_of(text: &str) -> Vec<Name> {
@@ -499,7 +518,10 @@ impl Parser<'_> {
     fn unsettle(&mut self, tokens: &[Token]) {
         let text: Vec<&str> = tokens.iter().map(|token| token.text).collect();
         let (why, words) = ("what it does to its tables is not followed".to_owned(), words_of(&text.join(" ")));
-        self.push(&tokens[0], Kind::Unreadable(Unreadable { why, dynamic: false, relations: Vec::new(), words }));
+        self.push(
+            &tokens[0],
+            Kind::Unreadable(Unreadable { why, dynamic: false, writes: false, relations: Vec::new(), words }),
+        );
     }
 
     fn unreadable(&mut self, tokens: &[Token], refusal: Refusal) {
@@ -521,7 +543,11 @@ impl Parser<'_> {
         let is_known = only_reads || tokens[0].is("create");
         let may_define = has("alter create") && has("table view") || !is_known && has("table view column add rename");
         let relations = if only_reads { self.salvage_relations(tokens) } else { Vec::new() };
+        if has("alter create drop") && has("type index constraint") {
+            self.push_limit(&tokens[0], Limit::Unknown(words.clone()));
+        }
+        let writes = only_reads && has("insert update merge replace");
         let words = if may_define { words } else { Vec::new() };
-        self.push(&tokens[0], Kind::Unreadable(Unreadable { why: refusal.why, dynamic, relations, words }));
+        self.push(&tokens[0], Kind::Unreadable(Unreadable { why: refusal.why, dynamic, writes, relations, words }));
     }
 }

@@ -6,6 +6,7 @@ use super::Parser;
 use super::cursor::{Cursor, parts};
 use super::lex::{Token, TokenKind};
 use crate::ir::{Alteration, Block, Body, Ident, Kind, Request, Source, SourceKind, TableName, Trigger};
+use crate::terms::{Constraint, Limit};
 
 impl Parser<'_> {
     /// `SELECT expressions FROM table`, which names just what the statement does.
@@ -88,6 +89,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn rule(&mut self, first: &Token, mut cursor: Cursor) -> Option<()> {
+        let mut update = cursor;
+        if update.skip_past("on update to") {
+            let table = self.table_name(&mut update)?;
+            self.push_limit(first, Limit::Table(table, Constraint::Rewrites));
+        }
         if cursor.skip_past("on insert to") {
             let table = self.table_name(&mut cursor)?;
             self.push(first, Kind::Alter(table, vec![Alteration::FilledBy(None)]));
@@ -121,6 +127,9 @@ impl Parser<'_> {
         }
         if events.has("insert") && !events.has("after") {
             self.push(first, Kind::Alter(table.clone(), vec![Alteration::FilledBy(function.clone())]));
+        }
+        if events.has("update") && !events.has("after") {
+            self.push_limit(first, Limit::Table(table.clone(), Constraint::Rewrites));
         }
         self.push(first, Kind::Trigger(Box::new(Trigger { name, table, function, body })));
         Some(())
@@ -157,12 +166,13 @@ impl Parser<'_> {
             return Some(());
         }
         while cursor.eat_any("table tables only materialized view concurrently into") {}
+        let loads = tokens[0].is("copy") && cursor.has("from");
         for part in parts(cursor.until("from to in with"), ",") {
             let mut cursor = Cursor::new(part);
             cursor.eat("only");
             let table = self.table_name(&mut cursor)?;
             let request = self.selection(&tokens[0], &table, cursor.group().as_slice())?;
-            self.push(&tokens[0], Kind::Request(Request { cut_short: true, ..request }, None));
+            self.push(&tokens[0], Kind::Request(Request { cut_short: true, loads, ..request }, None));
         }
         Some(())
     }

@@ -71,6 +71,7 @@ impl Parser<'_> {
             relations: Default::default(),
             aliases: Default::default(),
             passed_over: Default::default(),
+            writes: Default::default(),
             parameters: parameters(tokens, self.profile.lambdas, has_lambdas),
         };
         let query = lowering

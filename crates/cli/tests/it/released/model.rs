@@ -50,7 +50,7 @@ fn items<'a>() {
         now: Vec<Span>
     );
 
-    variants!(Meeting: OldCode, OldReaders, OldMessages, OldCalls, OldWorkers, OldWriters, OldTable, UnseenReader);
+    variants!(Meeting: OldCode, OldReaders, OldMessages, OldCalls, OldWorkers, OldWriters, OldTable, UnseenReader, OldRows);
     let _: fn(Meeting) -> &'static str = Meeting::name;
 
     fields!(Column:

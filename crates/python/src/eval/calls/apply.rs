@@ -125,6 +125,7 @@ impl Evaluator<'_> {
             }
         }
         let query = self.run(&sql, model.files, state, span);
+        self.note_bindings(&query, &site.call.name, arguments, span);
         state.set(QUERY, query.clone());
         if let Some(client) = client {
             self.change_object(client, |object| object.set(QUERY, query));

@@ -20,6 +20,7 @@ impl Evaluator<'_> {
             let (callee, arguments) = (self.expr(callee), self.arguments(written));
             self.call(&callee, arguments, span)
         };
+        self.confirm_nones(written, span);
         if self.unknowns.was_unseen(span) {
             for hook in &self.hooks.after_unseen {
                 hook(self, written, span);
@@ -157,6 +158,11 @@ impl Evaluator<'_> {
             Value::Guard(_) => {
                 self.call_unseen(&arguments, span, name);
                 self.unknown_from([receiver])
+            }
+            _ if self.is_part_of_field(receiver) => {
+                let result = self.library_method(receiver, name, arguments.clone(), span, hint);
+                self.note_method_of_field(receiver, name, &arguments, &result, span);
+                result
             }
             _ => self.library_method(receiver, name, arguments, span, hint),
         }

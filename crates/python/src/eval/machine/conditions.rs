@@ -138,7 +138,9 @@ impl Evaluator<'_> {
         if let Some(result) = self.library_operator(Operation::Compare(comparison), &[left, right]) {
             return result;
         }
-
+        if comparison == Comparison::In {
+            self.loosen_field(right);
+        }
         if let (Comparison::In, Some(key), Some((source, path))) = (comparison, left.as_key(), self.part_of(right)) {
             let has = Guard::Has([path.clone(), vec![Step::Key(key.clone())]].concat());
             let records = right.alternatives().filter_map(|(_, value)| self.record(value));

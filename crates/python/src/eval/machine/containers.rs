@@ -203,6 +203,7 @@ impl Evaluator<'_> {
         if self.set_by_library(container, Subscript::Key(key), &value, span) {
             return;
         }
+        self.loosen_field(container);
         for (_, container) in container.alternatives() {
             match (self.record(container), key.as_key()) {
                 (Some(record), Some(name)) if !Bound::Items.is_reached(record.entries.len()) => {

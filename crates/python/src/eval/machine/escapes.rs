@@ -49,6 +49,7 @@ impl Evaluator<'_> {
     /// Notes the rows and messages in a value as read in ways that cannot be told. Unless it is only forwarded, all
     /// that it leads to may be changed too.
     pub fn hand_over(&mut self, value: &Value, span: Span, to: &str, cause: Cause) {
+        self.loosen_field(value);
         if self.is_untouchable(value) {
             return;
         }
@@ -100,6 +101,7 @@ impl Evaluator<'_> {
     pub fn call_unseen(&mut self, arguments: &Arguments, span: Span, name: &str) -> Value {
         self.unknowns.note_unseen(span);
         for argument in arguments.all() {
+            self.loosen_field(argument);
             let is_sql = self.is_sql(argument);
             if !is_sql && self.is_untouchable(argument) {
                 continue;

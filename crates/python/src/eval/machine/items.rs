@@ -60,6 +60,11 @@ impl Evaluator<'_> {
                 Value::Ref(_) if matches!(key, Value::Int(_)) && this.has_query(container) => {
                     this.some_item(container, span)
                 }
+                Value::Unknown(_) if this.is_part_of_field(container) => {
+                    let part = this.unknown_from([container, key]);
+                    this.note_key(container, key, Access::Required, &part, span);
+                    part
+                }
                 Value::Unknown(_) | Value::External(_) if let Some(name) = this.setting(key) => {
                     this.unknowns.named(name)
                 }
@@ -225,7 +230,7 @@ impl Evaluator<'_> {
                     Some(star) if index == star => self.list_of(list.any_item()),
                     Some(star) if fits && index > star => list.items[list.items.len() + index - targets.len()].clone(),
                     _ if fits => list.items[index].clone(),
-                    _ if is_row => self.taken_at(Some(targets[index].span)),
+                    _ if is_row && let Some((row, _)) = self.part_of(value) => self.field_at(row, targets[index].span),
                     _ => Some(list.any_item())
                         .filter(|item| !matches!(item, Value::Unknown(_) | Value::Unset))
                         .unwrap_or_else(|| self.unknown()),

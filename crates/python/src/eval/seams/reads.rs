@@ -108,7 +108,7 @@ impl Evaluator<'_> {
                         at,
                     );
                 }
-                self.taken_at(Some(at))
+                self.field_at(source, at)
             }
             (_, Some(name)) => {
                 let path = [path, vec![Step::Key(name.into())]].concat();
@@ -125,7 +125,7 @@ impl Evaluator<'_> {
                 if access == Access::Optional {
                     Value::guard(source, Guard::Truthy(path))
                 } else {
-                    self.taken_at(Some(at))
+                    self.field_at(source, at)
                 }
             }
             _ => {

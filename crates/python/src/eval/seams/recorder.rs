@@ -136,6 +136,11 @@ impl Recorder {
         self.keeps()
     }
 
+    /// Whether to keep a read of a key in a row's field.
+    pub(super) fn keeps_key(&mut self) -> bool {
+        self.keeps_other() && self.rehearsals == 0
+    }
+
     /// Something has happened that a summary could not repeat.
     pub(super) fn note_other(&mut self) {
         self.others += 1;
@@ -394,6 +399,7 @@ impl Evaluator<'_> {
                     for id in &mut execution.queries {
                         let copy = QueryId(facts.queries.len() as u32);
                         facts.queries.push(facts.queries[id.0 as usize].clone());
+                        self.contents.repeat(*id, copy);
                         repeated.queries.insert(std::mem::replace(id, copy), copy);
                     }
                     facts.executions.push(execution);

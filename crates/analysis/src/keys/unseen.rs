@@ -1,0 +1,93 @@
+//! Looks for a sign that a table has a writer which was not followed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use seamcheck_model::{Cause, Doubt, FileId, Name, Shape, Span, is_unread_source};
+
+use super::Keys;
+use crate::extract::words;
+use crate::infer::is_test;
+use crate::link::stored::last_name;
+use crate::stages::Analysis;
+
+/// For the last name of a table, the first file in a language that is not read that has it.
+pub(crate) type NamedIn = BTreeMap<Name, String>;
+
+fn has_keys(shape: &Shape) -> bool {
+    match shape {
+        Shape::Either(shapes) => shapes.iter().any(has_keys),
+        _ => matches!(shape, Shape::Record { .. } | Shape::List(_)),
+    }
+}
+
+impl Analysis {
+    /// Code in a language that is not read may write a JSON column too. If any key that is read depends on that,
+    /// `load` is asked for the texts of such files, and gives each after its path.
+    pub fn search_for_writers(&mut self, load: impl FnOnce(Vec<&str>) -> Vec<(String, String)>) {
+        let is_code = |path: &&str| is_unread_source(path) && !is_test(path, "", self.settings());
+        let paths = Vec::from_iter(self.sources().passed_over().filter(is_code));
+        if paths.is_empty() || super::reads(self).next().is_none() {
+            return;
+        }
+        let (traffic, mut tables) = (self.traffic(), BTreeSet::new());
+        let mut keys = Keys::new(self, &traffic);
+        for read in super::reads(self) {
+            let documents = keys.documents(&read.column);
+            if documents.shapes.iter().any(has_keys) {
+                tables.extend(documents.tables.iter().cloned());
+            }
+        }
+        let texts = if tables.is_empty() { Vec::new() } else { load(paths) };
+        let named_in = |(path, text): &(String, String)| {
+            let text = text.to_ascii_lowercase();
+            let named = tables.iter().filter(|table| words::find(&text, table).next().is_some());
+            Vec::from_iter(named.map(|table| (table.clone(), path.clone())))
+        };
+        let found: Vec<_> = texts.par_iter().flat_map_iter(named_in).collect();
+        drop(keys);
+        self.named_in = found.into_iter().rev().collect();
+    }
+}
+
+/// `table` is a last name in lower case.
+pub(super) fn writer(analysis: &Analysis, table: &Name) -> Option<Doubt> {
+    if let Some(path) = analysis.named_in.get(table) {
+        return Some(Doubt::new(
+            Cause::Open,
+            format!("`{path}` names `{table}` and is not read, so it may store other keys"),
+        ));
+    }
+    let (extracted, sources) = (&analysis.extracted, analysis.sources());
+    let mentions = analysis.judgement.tables().values().flat_map(|judged| &judged.mentions);
+    let followed: BTreeSet<Span> = mentions.filter(|(seam, _)| last_name(seam) == *table).map(|(_, at)| *at).collect();
+    let is_followed = |at: Span| {
+        followed.range(..=Span { end: u32::MAX, ..at }).next_back().is_some_and(|mention| mention.contains(at))
+    };
+    let is_blind = |file: FileId| {
+        let mut spots = extracted.units().get(file).into_iter().flat_map(|unit| &unit.facts.blind_spots);
+        spots.any(|spot| !extracted.covered().contains(&spot.route))
+    };
+    let in_file = |(file, path): &(FileId, &str)| {
+        let (is_program, is_unread) = (extracted.is_program(*file), is_unread_source(path));
+        let is_past = |origin: &_| analysis.schema.catalog().standing(origin).is_history();
+        if !is_unread && extracted.origins().get(file).is_none_or(|origin| is_past(origin)) {
+            return None;
+        }
+        let text = sources.text(*file).to_ascii_lowercase();
+        let may_write = |at: &Span| {
+            let (before, after) = (&text[..at.start as usize], &text[at.end as usize..]);
+            let start = before.trim_end_matches(|c: char| c.is_alphanumeric() || "_.\"`{}".contains(c));
+            let follows_verb = ["into", "update", "copy"].iter().any(|verb| start.trim_end().ends_with(verb));
+            // A loader or a helper takes the name alone.
+            let is_argument = before.ends_with(['"', '\'', '.']) && after.starts_with(['"', '\'']) && is_program;
+            is_unread || !is_followed(*at) && (follows_verb || is_argument || is_blind(*file))
+        };
+        words::find(&text, table).map(|at| Span::new(*file, at..at + table.len())).find(may_write)
+    };
+    let at = Vec::from_iter(sources.iter()).par_iter().find_map_first(in_file)?;
+    Some(
+        Doubt::new(Cause::Open, format!("code that is not followed names `{table}`, so it may store other keys"))
+            .at(at),
+    )
+}
