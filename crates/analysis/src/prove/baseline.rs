@@ -15,6 +15,9 @@ use crate::stages::Analysis;
 
 pub(super) type Place = (FileId, u32);
 
+/// As [`bigquery::columns`] gives them.
+type SchemaColumns = Arc<[(Name, Span, bool)]>;
+
 pub(super) struct Baseline<'e> {
     pub analysis: &'e Analysis,
     pub estate: &'e Estate,
@@ -32,7 +35,7 @@ pub(super) struct Baseline<'e> {
     commented: FxHashSet<(FileId, u32)>,
     supply: OnceLock<messages::Supply>,
     /// The columns in each schema that lies beside a table's query, read when they are first needed.
-    schemas: Mutex<FxHashMap<FileId, Arc<[(Name, Span, bool)]>>>,
+    schemas: Mutex<FxHashMap<FileId, SchemaColumns>>,
 }
 
 pub(super) fn by_place(reads: &[Read]) -> impl Iterator<Item = (Place, &[Read])> {

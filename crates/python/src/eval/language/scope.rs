@@ -166,6 +166,7 @@ impl Evaluator<'_> {
         if scope.is_captured {
             return;
         }
+        #[expect(clippy::iter_over_hash_type, reason = "cells may be cleared in any order")]
         for (_, cell) in scope.variables.drain() {
             self.store.clear_if_born(cell, scope.epoch);
         }

@@ -23,6 +23,9 @@ const HARMLESS: [&str; 5] = ["get", "items", "keys", "values", "copy"];
 
 type Placeholders = Rc<[(u32, Name)]>;
 
+/// A query, the index of one of its parameters, and the offset of that one's placeholder.
+type Position = (QueryId, usize, u32);
+
 /// The place that reads a field of a row, with that row, and the way from there into it.
 type Part = ((Span, ReceivedId), Vec<(Step, Span)>);
 
@@ -35,8 +38,8 @@ pub struct Contents {
     parts: FxHashMap<UnknownId, Part>,
     keys: Vec<FieldKey>,
     loosened: FxHashSet<(RowField, Vec<Step>)>,
-    /// The last call's parameters that are `None`: its place, and their queries and positions.
-    nones: Option<(Span, Vec<(QueryId, usize, u32)>)>,
+    /// The last call's parameters that are `None`: its place, and where each goes.
+    nones: Option<(Span, Vec<Position>)>,
 }
 
 impl Contents {
