@@ -131,7 +131,6 @@ pub(crate) fn is_builder(name: &str) -> bool {
     is_among(name.rsplit("__").next().unwrap_or(name), BUILDERS)
 }
 
-/// dbt holds only these materializations to a contract.
 impl Workspace {
     /// The types that the enforced contract of a file's model gives its columns, each after its name.
     pub fn contract_types(&self, file: FileId) -> Vec<(Name, Name)> {
@@ -150,6 +149,7 @@ impl Workspace {
     }
 }
 
+/// dbt holds only these materializations to a contract.
 fn enforces(config: &Config) -> bool {
     let is_held = |name: &str| matches!(name, "view" | "table" | "incremental") || is_placeholder(name);
     config.is_enforced && config.materialized.as_deref().is_none_or(is_held)

@@ -239,13 +239,9 @@ impl<'c> Session<'c> {
         let output = resolver.request(request, span);
         resolver.try_rivals(request, &self.rivals);
         let Resolver { mut reads, mut mentions, assumptions, joins, values, .. } = resolver;
-        let Values { mut inside, documents, removed, .. } = values;
+        let Values { inside, documents, removed, .. } = values;
         self.documents = documents;
-        if self.mode == Mode::Migrate {
-            self.keep_rows(inside.writes, removed);
-        } else {
-            self.checked.inside.append(&mut inside);
-        }
+        self.note_inside(inside, removed);
         self.suggest_aliases(&mut reads);
         let of_namesakes = self.faults_of_namesakes(request, &reads, &mentions);
         match joins {
@@ -407,11 +403,7 @@ impl<'c> Session<'c> {
             }
             self.checked.reads.push(Read::unknown(name.table.span, Some(seam), doubt.clone()).into());
         }
-        if self.mode == Mode::Migrate {
-            self.keep_rows(writes, Vec::new());
-        } else {
-            self.checked.inside.writes.append(&mut writes);
-        }
+        self.note_inside(Inside { writes, ..Inside::default() }, Vec::new());
         if named.is_empty() {
             self.checked.reads.push(
                 Read::unknown(

@@ -3,7 +3,7 @@
 //! A migration changes its own tables and types in place. Anything else is a [`Remark`], which the catalog keeps under
 //! a name, and whose turn is not known.
 
-use seamcheck_model::stored::{Allowed, ColumnId, Stored, Write};
+use seamcheck_model::stored::{Allowed, ColumnId, Inside, Stored, Write};
 use seamcheck_model::{Name, Span};
 use serde::{Deserialize, Serialize};
 
@@ -118,8 +118,12 @@ impl Session<'_> {
         }
     }
 
-    /// Keeps what a migration writes with its table. `removed` are the keys that it takes out of every row.
-    pub(super) fn keep_rows(&mut self, writes: Vec<Write>, removed: Vec<(ColumnId, Name)>) {
+    /// What a migration writes is kept with its table, and what any other statement does is handed on. `removed` are
+    /// the keys that it takes out of every row.
+    pub(super) fn note_inside(&mut self, mut inside: Inside, removed: Vec<(ColumnId, Name)>) {
+        if self.mode != Mode::Migrate {
+            return self.checked.inside.append(&mut inside);
+        }
         let own = |state: &State, seam: &seamcheck_model::SeamId| {
             let namesakes = state.named(&seam.short_name().into());
             namesakes.iter().find(|table| table.seam == *seam && !table.partial).map(|table| table.key.clone())
@@ -132,7 +136,7 @@ impl Session<'_> {
                 }
             });
         }
-        for Write { seam, column, mut value, .. } in writes {
+        for Write { seam, column, mut value, .. } in inside.writes {
             let column = column.unwrap_or(ANY_COLUMN.into());
             let is_itself = |part: &Stored| matches!(part, Stored::Copy((from, name)) if Some(from) == seam.as_ref() && *name == column);
             if let Stored::Several(parts) = &mut value {

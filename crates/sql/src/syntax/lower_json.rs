@@ -60,9 +60,7 @@ fn listed(token: &Token) -> Option<Vec<Step>> {
         key => (!key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)))
             .then(|| Step::Key(key.into())),
     };
-    // `{name}` may be a hole, which Python has yet to fill.
-    let steps: Vec<Step> = list.split(',').map(step).collect::<Option<_>>()?;
-    Some(steps)
+    list.split(',').map(step).collect()
 }
 
 impl Parser<'_> {

@@ -78,7 +78,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn value(&self, expr: &ast::Expr) -> Option<Box<Term>> {
-        Some(self.term(expr, 0)).filter(|term| *term != Term::Unknown).map(Box::new)
+        self.inner(expr, 0)
     }
 
     pub(super) fn term(&self, expr: &ast::Expr, depth: usize) -> Term {
@@ -190,7 +190,10 @@ impl<'a> Lowering<'a> {
             }
             _ => (*self.inner(root, depth)?, chain),
         };
-        for step in steps.get(..steps.len().min(MOST_DEPTH)).filter(|all| all.len() == steps.len())? {
+        if steps.len() > MOST_DEPTH {
+            return None;
+        }
+        for step in steps {
             term = match step {
                 ast::AccessExpr::Subscript(ast::Subscript::Index { index }) => match self.string(index) {
                     Some(key) => {
