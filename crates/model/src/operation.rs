@@ -54,6 +54,14 @@ pub enum Action {
     Unknown,
 }
 
+impl Action {
+    /// Gives a column the type that [`DeclaredTypes`](crate::stored::DeclaredTypes) has for its place, or else one that
+    /// is not known. It is kept as a rename to the same name.
+    pub fn retype(column: Label) -> Action {
+        Action::Rename(column.clone(), column)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
     pub span: Span,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::facts::{CallPath, QueryId};
 use crate::rules::invalid_value;
-use crate::{Access, Fault, Name, SeamId, Shape, Span, Step};
+use crate::{Access, Fault, Guard, Name, SeamId, Shape, Span, Step};
 
 /// A column of a table.
 pub type ColumnId = (SeamId, Name);
@@ -73,7 +73,27 @@ pub struct Write {
     pub column: Option<Name>,
     pub span: Span,
     pub value: Stored,
+    /// The other columns that an INSERT gives a value.
+    pub beside: Vec<(Name, Beside)>,
 }
+
+impl Write {
+    pub fn new(seam: Option<SeamId>, column: Option<Name>, span: Span, value: Stored) -> Write {
+        Write { seam, column, span, value, beside: Vec::new() }
+    }
+}
+
+/// What a row has in a column that may tell its kind.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Beside {
+    Constant(Name),
+    /// As in [`Stored::Parameter`].
+    Parameter(u32),
+    Untold,
+}
+
+/// A test that each row has passed. The guard's paths start inside the column.
+pub type Filter = (ColumnId, Guard);
 
 /// A read of a key inside a column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +104,15 @@ pub struct KeyRead {
     pub access: Access,
     /// It is `None` for SQL that is read as a file.
     pub route: Option<CallPath>,
+    pub filters: Vec<Filter>,
+    /// The place that names the column of a query's result which is made from it.
+    pub gives: Option<Span>,
+}
+
+impl KeyRead {
+    pub fn new(column: ColumnId, path: Vec<(Step, Span)>, access: Access, route: Option<CallPath>) -> KeyRead {
+        KeyRead { column, path, access, route, filters: Vec::new(), gives: None }
+    }
 }
 
 /// The constants that a column takes.
@@ -131,6 +160,8 @@ pub struct Inside {
     pub reads: Vec<KeyRead>,
     pub writes: Vec<Write>,
     pub slots: Vec<Slot>,
+    /// Those of the rows that the last statement gives.
+    pub filters: Vec<Filter>,
 }
 
 impl Inside {
@@ -138,6 +169,7 @@ impl Inside {
         self.reads.append(&mut other.reads);
         self.writes.append(&mut other.writes);
         self.slots.append(&mut other.slots);
+        self.filters = std::mem::take(&mut other.filters);
     }
 }
 
@@ -161,13 +193,77 @@ pub enum Bound {
 /// The place that reads a field of a row, and the queries that the row may be from. A wrapper has one place for many.
 pub type RowField = (Span, Vec<QueryId>);
 
-/// A program's read of a key in a field of a row.
+/// Where a program has a document from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Holder {
+    Field(RowField),
+    /// By its index in [`ColumnFacts::mapped`].
+    Mapped(usize),
+}
+
+/// A program's read of a key in a field of a row, or in an attribute of a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FieldKey {
     pub route: CallPath,
-    pub field: RowField,
+    pub holder: Holder,
     pub path: Vec<(Step, Span)>,
     pub access: Access,
+    /// The database reads it, so nothing that the program does to a loaded document bears on it.
+    pub is_in_query: bool,
+}
+
+/// A column whose values a program reaches through a model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mapped {
+    /// A read of that column alone, for each table that the model may have.
+    pub queries: Vec<QueryId>,
+    /// The attributes that stand for it, if the program declares the model.
+    pub attributes: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Target {
+    /// By its index in [`ColumnFacts::mapped`].
+    Mapped(usize),
+    /// This attribute of something that may be an instance of any model.
+    Attribute(Name),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Assigned {
+    Document(Stored),
+    /// Keys that are put in the document which is there.
+    Addition(Stored),
+    /// What a row has if it is given nothing.
+    Default(Stored),
+    Constant(Name),
+}
+
+/// A value that a program gives to an attribute of a model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub route: CallPath,
+    pub span: Span,
+    pub target: Target,
+    pub value: Assigned,
+}
+
+/// The type of a column that holds JSON, and of which nothing else is known.
+pub const DOCUMENT: &str = "document";
+
+/// What a program's declarations say of types, in SQL's words.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DeclaredTypes {
+    /// By the place that names the column, in no order.
+    pub columns: Vec<(Span, Name)>,
+    /// Each enum type that a migration names, with its values if they can be told. One with no name may be any.
+    pub enums: Vec<(Option<Name>, Span, Option<Vec<Name>>)>,
+}
+
+impl DeclaredTypes {
+    pub fn of(&self, column: Span) -> Option<&Name> {
+        self.columns.iter().find(|(at, _)| *at == column).map(|(_, own)| own)
+    }
 }
 
 /// What a program does inside columns.
@@ -175,6 +271,11 @@ pub struct FieldKey {
 pub struct ColumnFacts {
     pub bindings: Vec<Binding>,
     pub keys: Vec<FieldKey>,
-    /// The parts of fields that it may change, or whose keys it tests.
-    pub loosened: Vec<(RowField, Vec<Step>)>,
+    /// The parts of documents that it may change, or whose keys it tests.
+    pub loosened: Vec<(Holder, Vec<Step>)>,
+    pub mapped: Vec<Mapped>,
+    pub assignments: Vec<Assignment>,
+    /// The places of the operations that store nothing but what is among those, in order.
+    pub accounted: Vec<Span>,
+    pub types: DeclaredTypes,
 }

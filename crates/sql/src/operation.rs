@@ -6,14 +6,15 @@ use std::sync::Arc;
 use seamcheck_model::facts::QueryId;
 use seamcheck_model::frame::{self, FrameId, Label, Node, Step};
 use seamcheck_model::operation::{Action, Declared, Operation};
-use seamcheck_model::{Dialect, Span, Text};
+use seamcheck_model::stored::DeclaredTypes;
+use seamcheck_model::{Dialect, Hole, Name, Span, Text};
 
 use crate::dialect::{Support, is_among};
 use crate::ir::{
-    Alteration, Body, ColumnDef, Create, Element, Expr, Ident, Item, ItemName, Kind, Recipe, Request, Runs, Select,
-    Source, SourceKind, Star, Statement, TableName, Use,
+    Alteration, Body, Change, ColumnDef, Create, Element, Expr, Ident, Item, ItemName, Kind, Recipe, Request, Runs,
+    Select, Source, SourceKind, Star, Statement, TableName, Use,
 };
-use crate::terms::Constraint;
+use crate::terms::{Constraint, Limit, Term, TypeChange};
 use crate::{Profile, Script};
 
 impl Profile {
@@ -29,12 +30,26 @@ impl Profile {
         std::ptr::eq(self, Profile::of(Some(Dialect::Postgres)))
     }
 
-    fn definition(&self, column: &Declared) -> ColumnDef {
+    fn data_type(&self, column: &Label, types: &DeclaredTypes) -> Option<Name> {
+        let own = types.of(column.span)?;
+        if types.enums.iter().any(|(name, ..)| name.as_ref() == Some(own)) {
+            // Elsewhere it is a string.
+            self.has_enum_types().then(|| own.clone())
+        } else {
+            Some(own.clone())
+        }
+    }
+
+    fn has_enum_types(&self) -> bool {
+        [None, Some(Dialect::Postgres)].into_iter().any(|dialect| std::ptr::eq(self, Profile::of(dialect)))
+    }
+
+    fn definition(&self, column: &Declared, types: &DeclaredTypes) -> ColumnDef {
         let is_numbered = column.is_integer_key() && self.integer_keys_fill != Support::No;
         let filled = column.filled || is_numbered || !self.requires_values;
         ColumnDef {
             name: self.ident(&column.name),
-            data_type: None,
+            data_type: self.data_type(&column.name, types),
             not_null: column.not_null,
             filled,
             generated: false,
@@ -86,6 +101,49 @@ impl Frames<'_> {
 impl Script {
     /// `conditional` says that it is done on a branch.
     pub fn of_operation(operation: &Operation, profile: &'static Profile, conditional: bool, frames: Frames) -> Script {
+        Script::of_typed_operation(operation, profile, conditional, frames, &DeclaredTypes::default())
+    }
+
+    /// An UPDATE that gives the first column of a read the parameter at the offset 0. It shows what that column takes.
+    pub fn of_assignment(operation: &Operation, profile: &'static Profile) -> Script {
+        let mut script = crate::parse(&Text::default(), profile);
+        let table = TableName::from_parts(operation.table.iter().map(|part| profile.ident(part)).collect());
+        let (Some(table), Action::Read(columns), span) = (table, &operation.action, operation.span) else {
+            return script;
+        };
+        let value = Expr { value: Some(Box::new(Term::Parameter(0))), ..Expr::default() };
+        let updates = Vec::from_iter(columns.first().map(|column| (vec![profile.ident(column)], value)));
+        let action =
+            crate::ir::Action { sees_target: true, sees_sources: true, filter: Expr::default(), updates, insert: None };
+        let target = Source { kind: SourceKind::Table(table.clone()), alias: None };
+        let change = Change { span, target, from: Vec::new(), actions: vec![action], returning: Vec::new() };
+        let request = Request { relations: vec![table], ..Request::new(&Body::Change(Box::new(change)).into()) };
+        script.statements.push(Statement { span, kind: Kind::Request(request, None), runs: Runs::Always });
+        script
+    }
+
+    /// The end of a migration that has these types, and changes no other. An enum type gets each value that any
+    /// migration has given to one of its name.
+    pub fn of_types(types: &DeclaredTypes, profile: &'static Profile) -> Script {
+        let mut script = Script { has_types: true, ..crate::parse(&Text::default(), profile) };
+        for (name, span, values) in &types.enums {
+            let name = Label::new(name.clone().unwrap_or_else(|| Hole::Name.as_char().to_string().into()), *span);
+            let Some(name) = TableName::from_parts(vec![profile.ident(&name)]) else { continue };
+            let change = values.clone().map_or(TypeChange::Unknown, TypeChange::Create);
+            let kind = Kind::Limit(Box::new(Limit::Type(name, change)));
+            script.statements.push(Statement { span: *span, kind, runs: Runs::Always });
+        }
+        script
+    }
+
+    /// As [`Script::of_operation`], for a program that has declared these types.
+    pub fn of_typed_operation(
+        operation: &Operation,
+        profile: &'static Profile,
+        conditional: bool,
+        frames: Frames,
+        types: &DeclaredTypes,
+    ) -> Script {
         let mut script = crate::parse(&Text::default(), profile);
         let (span, ident) = (operation.span, |label: &Label| profile.ident(label));
         let Some(name) = TableName::from_parts(operation.table.iter().map(ident).collect()) else { return script };
@@ -93,7 +151,7 @@ impl Script {
         let kind = match &operation.action {
             Action::Read(columns) => Kind::Request(selection(name, columns.iter().map(ident).collect(), span), None),
             Action::Create(columns, is_whole) | Action::Map(columns, is_whole) => {
-                let columns = columns.iter().map(|column| Element::Column(profile.definition(column)));
+                let columns = columns.iter().map(|column| Element::Column(profile.definition(column, types)));
                 let if_absent = matches!(operation.action, Action::Map(..));
                 // A warehouse's tables are made by other tools, and a model names the columns that it needs.
                 let is_partial = if_absent
@@ -109,8 +167,11 @@ impl Script {
                 temporary: *temporary,
                 ..Create::named(name)
             })),
-            Action::Add(column) => alter(Alteration::Add(profile.definition(column))),
+            Action::Add(column) => alter(Alteration::Add(profile.definition(column, types))),
             Action::Drop(column) => alter(Alteration::Drop { column: ident(column), cascade: false }),
+            Action::Rename(old, new) if old == new => {
+                alter(Alteration::Retype(ident(new), profile.data_type(new, types)))
+            }
             Action::Rename(old, new) => alter(Alteration::Rename(ident(old), ident(new))),
             Action::NotNull(column, not_null) => {
                 alter(Alteration::NotNull { column: ident(column), not_null: *not_null })

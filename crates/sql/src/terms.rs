@@ -47,6 +47,8 @@ pub(crate) enum Check {
     Call(Ident, Term),
     /// A field or a key. A guarded one has another to fall back on.
     Read { term: Term, is_guarded: bool },
+    /// Each row of the query has one of these constants in a column or under a key. With none, it has that key.
+    Filter(Term, Vec<Name>),
 }
 
 /// What a table says of its rows, beyond which columns they have.

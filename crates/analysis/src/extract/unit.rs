@@ -95,8 +95,12 @@ impl Answer for Unit {
                 let text = &queries[query.0 as usize].text;
                 let conditional = execution.branch != Branch::None;
                 if let Some(operation) = &queries[query.0 as usize].operation {
-                    let frames = Frames(&facts.frames, &scripts);
-                    scripts.push(Arc::new(Script::of_operation(operation, Profile::of(dialect), conditional, frames)));
+                    let (frames, profile) = (Frames(&facts.frames, &scripts), Profile::of(dialect));
+                    scripts.push(Arc::new(if columns.mapped.iter().any(|column| column.queries.contains(query)) {
+                        Script::of_assignment(operation, profile)
+                    } else {
+                        Script::of_typed_operation(operation, profile, conditional, frames, &columns.types)
+                    }));
                     continue;
                 }
                 scripts.push(strings.parse(text, dialect, conditional));

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::facts::RowUse;
-use seamcheck_model::{Base, Estate, Kind, Name, SeamId, Shape, Span};
+use seamcheck_model::{Estate, Kind, Name, SeamId, Span};
 
 use crate::link::Rows;
 use crate::link::naming::{self, Names};
+use crate::link::stored::seams_in;
 use crate::stages::Analysis;
 
 /// A field as it is looked up. Two spellings of a column are one.
@@ -84,24 +85,11 @@ fn taken(analysis: &Analysis, estate: &Estate) -> BTreeMap<Span, Vec<FieldId>> {
 
 /// For each seam, those whose messages get to it whole: through a reader that sends them on, or a subscription.
 fn passed_on(analysis: &Analysis, estate: &Estate) -> BTreeMap<SeamId, BTreeSet<SeamId>> {
-    fn relayed<'s>(shape: &'s Shape, found: &mut Vec<&'s SeamId>) {
-        match shape {
-            Shape::Record { keys, origin, .. } => {
-                if let Some(Base::Message(relay)) = origin {
-                    found.extend(&relay.seams);
-                }
-                keys.iter().for_each(|key| relayed(&key.value, found));
-            }
-            Shape::List(item) => relayed(item, found),
-            Shape::Either(shapes) => shapes.iter().for_each(|shape| relayed(shape, found)),
-            _ => {}
-        }
-    }
     let names = Names::new(&analysis.extracted);
     let mut passed: BTreeMap<SeamId, BTreeSet<SeamId>> = BTreeMap::new();
     for send in analysis.extracted.facts().flat_map(|facts| &facts.sends) {
         let mut found = Vec::new();
-        relayed(&send.shape, &mut found);
+        seams_in(&send.shape, &mut found);
         passed.entry(names.seam(&send.seam)).or_default().extend(found.into_iter().map(|seam| names.seam(seam)));
     }
     for link in analysis.extracted.links() {

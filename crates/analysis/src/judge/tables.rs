@@ -10,7 +10,6 @@ use rustc_hash::FxHashSet;
 use seamcheck_model::facts::{Branch, CallPath, Execution, Facts, QueryId, RowRead};
 use seamcheck_model::operation::{Action, Unmapped};
 use seamcheck_model::rules::unwritten_column;
-use seamcheck_model::stored::{self, Write};
 use seamcheck_model::wiring::Wiring;
 use seamcheck_model::{
     Assumption, Candidate, Columns, Dialect, FileId, Name, Problem, Read, SeamId, Sources, Span, Verdict,
@@ -189,18 +188,7 @@ impl Judged {
                     self.standings.push(origin.file);
                 }
                 for (query, examined) in execution.queries.iter().zip(&mut results) {
-                    let mut inside = std::mem::take(&mut examined.inside);
-                    if unit.action(*query).is_some() {
-                        let value = stored::Stored::Unknown("may be written through a model or a frame".into());
-                        let write = |(seam, span): &(SeamId, Span)| Write {
-                            seam: Some(seam.clone()),
-                            column: None,
-                            span: *span,
-                            value: value.clone(),
-                        };
-                        inside.writes.extend(examined.mentions.iter().map(write));
-                    }
-                    gathering.execution(unit.script(*query), execution.route, inside, &mut self.contents);
+                    gathering.execution(unit, *query, execution.route, examined, &mut self.contents);
                 }
                 self.execution(unit, execution, origin.dialect, results, &mut reads);
             }

@@ -1,21 +1,25 @@
 //! Judges each read of a key inside a JSON column against all that is stored there.
 //!
-//! Old rows outlast their writers, and a filter may pick one writer's rows. So a key that any document has is never a
-//! fault, and one that none has is a fault only if no writer can have gone [`unseen`].
+//! Old rows outlast their writers, and the reader may pick one writer's rows. So a key that any document has which gets
+//! past the query's filters ([`kinds`]) is never a fault, and one that none has is a fault only if no writer can have gone [`unseen`].
 
+mod kinds;
 pub(crate) mod unseen;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::facts::is_meta_key;
 use seamcheck_model::rules::{missing_key, silent_miss};
 use seamcheck_model::stored::{ColumnId, KeyRead};
-use seamcheck_model::{Access, Candidate, Cause, Doubt, Name, Read, Span, Step, Verdict, spell_path};
+use seamcheck_model::{Access, Candidate, Cause, Doubt, Key, Name, Read, Related, Span, Step, Verdict, spell_path};
 
 use crate::judge::messages::{Found, walk};
 use crate::link::Traffic;
-use crate::link::stored::{Documents, Store};
+use crate::link::stored::{Document, Documents, Extent, Store};
 use crate::stages::Analysis;
+
+/// A finding shows this many of the documents that lack its key.
+const MOST_SHOWN: usize = 3;
 
 pub(crate) struct Keys<'k> {
     analysis: &'k Analysis,
@@ -48,9 +52,13 @@ impl<'k> Keys<'k> {
         let judged = analysis.sources().iter().filter_map(|(file, _)| Some((file, judgement.tables().get(file)?)));
         let all = judged.flat_map(|(file, judged)| judged.contents.writes.iter().map(move |write| (file, write)));
         // A function that has callers is judged by what they hand it.
-        let all = all.filter(|(_, (route, _))| route.is_none_or(|route| !extracted.covered().contains(&route)));
-        let store =
-            Store::new(analysis.schema.catalog(), traffic, judgement, all.map(|(file, (_, write))| (file, write)));
+        let all = all.filter(|(_, (route, ..))| route.is_none_or(|route| !extracted.covered().contains(&route)));
+        let store = Store::new(
+            analysis.schema.catalog(),
+            traffic,
+            judgement,
+            all.map(|(file, (_, by, write))| (file, by, write)),
+        );
         Keys { analysis, store, unseen: BTreeMap::new() }
     }
 
@@ -79,31 +87,24 @@ impl<'k> Keys<'k> {
         reads
     }
 
+    /// Why a column's documents may not be all that there are.
+    pub fn unseen_writer(&mut self, documents: &Documents) -> Option<Doubt> {
+        let mut of = |table: Name| {
+            self.unseen.entry(table).or_insert_with_key(|table| unseen::writer(self.analysis, table)).clone()
+        };
+        documents.tables().into_iter().find_map(&mut of)
+    }
+
     fn verdict(&mut self, documents: &Documents, path: &[Step], field: &str, read: &KeyRead) -> Verdict {
-        let mut found = Vec::new();
-        for shape in &documents.shapes {
-            walk(shape, path, &mut found);
-        }
-        let (mut holds, mut doubt, mut lacking, mut names) = (None, None, Vec::<Span>::new(), Vec::new());
-        let mut is_always = true;
-        for one in found {
-            match one {
-                Found::Key(key) | Found::Elsewhere(key, ..) => {
-                    holds.get_or_insert(key.span);
-                    is_always &= key.always && !key.absent;
-                }
-                Found::Lacking(span, keys) => {
-                    lacking.extend((!lacking.contains(&span)).then_some(span));
-                    names.extend(keys.iter().map(|key| key.name.as_str()).filter(|name| !is_meta_key(name)));
-                }
-                Found::Unknown(why) => drop(doubt.get_or_insert(why)),
-            }
-        }
+        let Search { having, doubt, lacking, is_always } = Search::new(kinds::reaching(documents, read), path, field);
+        let is_tested = read.filters.iter().any(|(column, guard)| *column == read.column && guard.guards(path));
+        let access = if is_tested && read.access == Access::Required { Access::Guarded } else { read.access };
         let unknown = |detail: String| Verdict::Unknown(Doubt::new(Cause::Conditional, detail));
+        let holds = having.first().map(|key| key.span);
         match (holds, doubt) {
-            (Some(at), _) if read.access != Access::Required => return Verdict::Holds(at),
-            (_, Some(doubt)) => return Verdict::Unknown(doubt.clone()),
-            (Some(_), _) if !is_always || !lacking.is_empty() => {
+            (Some(at), _) if access != Access::Required => return Verdict::Holds(at),
+            (_, Some(doubt)) => return Verdict::Unknown(doubt),
+            (Some(_), _) if !is_always => {
                 return unknown(format!(
                     "only some rows have `{field}`, and whether the others get here cannot be told"
                 ));
@@ -111,25 +112,70 @@ impl<'k> Keys<'k> {
             (None, _) if lacking.is_empty() => {
                 return unknown(format!("no stored document is known to have an object around `{field}`"));
             }
-            (None, _) if read.access == Access::Guarded => {
+            (None, _) if access == Access::Guarded => {
                 return unknown(format!(
                     "no writer stores `{field}`, but the read is guarded, or has another to fall back on"
                 ));
             }
             _ => {}
         }
-        for table in &documents.tables {
-            let why = self.unseen.entry(table.clone()).or_insert_with(|| unseen::writer(self.analysis, table));
-            if let Some(doubt) = why {
-                return Verdict::Unknown(doubt.clone());
-            }
+        if let Some(doubt) = self.unseen_writer(documents) {
+            return Verdict::Unknown(doubt);
         }
         if let Some(at) = holds {
             return Verdict::Holds(at);
         }
-        names.sort_unstable();
-        names.dedup();
-        let fault = missing_key::in_column(field, &read.column.0, &lacking, &names);
-        if read.access == Access::Optional { silent_miss::fault(fault).into() } else { fault.into() }
+        let keys = lacking.iter().flat_map(|(.., keys)| *keys).map(|key| key.name.as_str());
+        let names = Vec::from_iter(BTreeSet::from_iter(keys.filter(|name| !is_meta_key(name))));
+        let (mut places, mut related) = (BTreeSet::new(), Vec::new());
+        for (document, at, _) in lacking.iter().filter(|(_, at, _)| places.insert(*at)).take(MOST_SHOWN) {
+            related
+                .push(Related::new(*at, if document.way.is_empty() { "stored without it" } else { "made without it" }));
+            let steps = Vec::from_iter(document.way.iter().filter(|step| !related.contains(step)).cloned());
+            related.extend(steps);
+        }
+        let is_filtered = !Search::new(&documents.all, path, field).having.is_empty();
+        let fault = missing_key::in_column(field, &read.column.0, is_filtered, related, &names);
+        if access == Access::Optional { silent_miss::fault(fault).into() } else { fault.into() }
+    }
+}
+
+/// What some documents have at a path.
+pub(crate) struct Search<'d> {
+    pub having: Vec<&'d Key>,
+    pub doubt: Option<Doubt>,
+    /// With the place of the object that lacks the key, and the keys that it has.
+    lacking: Vec<(&'d Document, Span, &'d [Key])>,
+    /// Every row has the key.
+    is_always: bool,
+}
+
+impl<'d> Search<'d> {
+    pub fn new(documents: impl IntoIterator<Item = &'d Document>, path: &[Step], field: &str) -> Search<'d> {
+        let mut search = Search { having: Vec::new(), doubt: None, lacking: Vec::new(), is_always: true };
+        for document in documents {
+            let mut found = Vec::new();
+            walk(&document.shape, path, &mut found);
+            for one in found {
+                match one {
+                    Found::Lacking(..) if document.extent == Extent::Perhaps => {}
+                    Found::Lacking(span, keys) => {
+                        search.is_always &= document.extent == Extent::Addition;
+                        search.lacking.push((document, span, keys));
+                    }
+                    Found::Unknown(why) => drop(search.doubt.get_or_insert_with(|| why.clone())),
+                    Found::Key(key) | Found::Elsewhere(key, ..) if document.extent == Extent::Perhaps => {
+                        let why =
+                            format!("`{field}` is stored in an object that may or may not be a row of this table");
+                        search.doubt.get_or_insert_with(|| Doubt::new(Cause::Open, why).at(key.span));
+                    }
+                    Found::Key(key) | Found::Elsewhere(key, ..) => {
+                        search.is_always &= key.always && !key.absent;
+                        search.having.push(key);
+                    }
+                }
+            }
+        }
+        search
     }
 }

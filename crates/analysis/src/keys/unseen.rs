@@ -34,8 +34,8 @@ impl Analysis {
         let mut keys = Keys::new(self, &traffic);
         for read in super::reads(self) {
             let documents = keys.documents(&read.column);
-            if documents.shapes.iter().any(has_keys) {
-                tables.extend(documents.tables.iter().cloned());
+            if documents.all.iter().any(|document| has_keys(&document.shape)) {
+                tables.extend(documents.tables());
             }
         }
         let texts = if tables.is_empty() { Vec::new() } else { load(paths) };

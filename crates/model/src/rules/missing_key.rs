@@ -63,11 +63,13 @@ pub fn fault(field: &str, seam: &SeamId, lacking: &[Span], others_send_it: bool,
     }
 }
 
-/// For a key inside a JSON column, which `field` spells with that column's name.
-pub fn in_column(field: &str, seam: &SeamId, lacking: &[Span], keys: &[&str]) -> Fault {
+/// For a key inside a JSON column, which `field` spells with that column's name. `is_filtered` says that only rows
+/// which the query turns away have it.
+pub fn in_column(field: &str, seam: &SeamId, is_filtered: bool, related: Vec<Related>, keys: &[&str]) -> Fault {
+    let rows = if is_filtered { " in the rows that this query takes" } else { "" };
     Fault {
-        related: lacking.iter().take(3).map(|span| Related::new(*span, "stored without it")).collect(),
-        message: format!("no writer of table `{}` stores `{field}`", seam.name()),
+        related,
+        message: format!("no writer of table `{}` stores `{field}`{rows}", seam.name()),
         ..fault(field, seam, &[], false, keys)
     }
 }

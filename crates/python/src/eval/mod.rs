@@ -36,7 +36,8 @@ use machine::store::Store;
 use machine::summary::Summaries;
 use machine::unknowns::Unknowns;
 use machine::walk::Activation;
-use seams::columns::Contents;
+use seams::columns::Columns;
+use seams::documents::Documents;
 use seams::queries::SqlTexts;
 use seams::received::Inbox;
 use seams::recorder::Recorder;
@@ -130,11 +131,14 @@ pub fn evaluate_with_effort(file: FileId, program: &dyn Program) -> (Facts, Colu
         classes: Classes::default(),
         inbox: Inbox::default(),
         sql_texts: SqlTexts::default(),
-        contents: Contents::default(),
+        columns: Columns::default(),
+        documents: Documents::default(),
         recorder: Recorder::default(),
     };
     evaluator.run_file();
-    (evaluator.recorder.finish(), evaluator.contents.finish(), evaluator.budget.finish())
+    let mut columns = evaluator.columns.finish();
+    evaluator.documents.finish(&mut columns);
+    (evaluator.recorder.finish(), columns, evaluator.budget.finish())
 }
 
 /// Each part keeps its fields to itself, so only the file that defines a part can change how it works.
@@ -164,6 +168,7 @@ struct Evaluator<'a> {
 
     inbox: Inbox,
     sql_texts: SqlTexts,
-    contents: Contents,
+    columns: Columns,
+    documents: Documents,
     recorder: Recorder,
 }

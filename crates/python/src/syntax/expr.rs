@@ -284,6 +284,9 @@ impl Lowering<'_> {
     }
 
     fn note_attached(&mut self, callee: &str, arguments: &[Argument]) {
+        if callee == "Column" {
+            self.module.attached.extend(super::models::document_column(arguments));
+        }
         if callee == "add_column" {
             self.module.attached.extend(super::models::added(arguments));
         }

@@ -14,7 +14,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use models::{ANY_ANNOTATION, added_key, back_key, model_key, stored_key};
+pub(crate) use models::{
+    ANY_ANNOTATION, ANY_DOCUMENT, added_key, back_key, document_key, lookup_key, model_key, returned_attribute,
+    stored_key,
+};
 use seamcheck_model::{FileId, Name, Problem, Span, Text};
 use tree_sitter::{Node, Parser};
 
@@ -68,6 +71,7 @@ pub fn parse(file: FileId, path: &str, written: &str) -> Module {
         lowering.module.constants.extend(constants(&body).map(|name| (name, None)));
         for statement in &body {
             let Stmt::Class(class) = statement else { continue };
+            lowering.module.attached.extend(models::documents(class));
             lowering.module.constants.extend(constants(&class.body).map(|name| (name, Some(class.name.clone()))));
             let methods = class.body.iter().filter_map(|member| {
                 if let Stmt::Function(method) = member { Some(method.name.clone()) } else { None }

@@ -5,7 +5,7 @@
 
 use seamcheck_model::Name;
 
-use crate::ir::{Argument, Class, Expr, ExprKind, Stmt};
+use crate::ir::{Argument, Class, Expr, ExprKind, Function, Stmt};
 
 /// Among the attached names, this says that a query is annotated with names that cannot be told.
 pub(crate) const ANY_ANNOTATION: &str = "**";
@@ -20,7 +20,87 @@ pub(crate) fn added_key(table: &str, column: &str) -> Name {
     smol_str::format_smolstr!("+{table}.{column}")
 }
 
-/// That key, for the arguments of Alembic's `add_column`.
+/// Among those too, this says that some model has a JSON field.
+pub(crate) const ANY_DOCUMENT: &str = "{}";
+
+/// The same for one of this name.
+pub(crate) fn document_key(attribute: &str) -> Name {
+    smol_str::format_smolstr!("{{{attribute}}}")
+}
+
+/// Among those too, this says that the estate has a lookup or a transform of its own for Django.
+pub(crate) fn lookup_key(name: &str) -> Name {
+    smol_str::format_smolstr!("__{name}__lookup")
+}
+
+fn names_json(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Call(callee, arguments) => names_json(callee) || arguments.iter().any(has_json),
+        ExprKind::Attribute(owner, name, _) => name.contains("JSON") || names_json(owner),
+        ExprKind::Name(name) => name.contains("JSON"),
+        _ => false,
+    }
+}
+
+fn has_json(argument: &Argument) -> bool {
+    match argument {
+        Argument::Positional(value) => names_json(value),
+        Argument::Keyword(name, _, value) => name == "type_" && names_json(value),
+        _ => false,
+    }
+}
+
+/// The keys for `Column("details", JSONB)`.
+pub(super) fn document_column(arguments: &[Argument]) -> Vec<Name> {
+    let name = arguments.first().and_then(Argument::positional).and_then(text);
+    let name = name.filter(|_| arguments.iter().any(has_json));
+    name.map_or(Vec::new(), |name| vec![document_key(name), ANY_DOCUMENT.into()])
+}
+
+/// The `_details` of a property that does nothing but `return self._details`.
+pub(crate) fn returned_attribute(method: &Function) -> Option<&Name> {
+    let [.., Stmt::Return(Some(value))] = &method.body[..] else { return None };
+    let ExprKind::Attribute(owner, name, _) = &value.kind else { return None };
+    let is_all = method
+        .body
+        .iter()
+        .rev()
+        .skip(1)
+        .all(|statement| matches!(statement, Stmt::Expr(Expr { kind: ExprKind::Str(_), .. })));
+    let is_own = matches!(&owner.kind, ExprKind::Name(owner) if owner == "self");
+    (is_all && is_own && method.is_decorated(&["property", "hybrid_property"])).then_some(name)
+}
+
+/// The keys for a class's JSON fields, for the properties that stand for them, and for a lookup that it defines.
+pub(super) fn documents(class: &Class) -> Vec<Name> {
+    let (mut keys, mut fields) = (Vec::new(), Vec::new());
+    for statement in &class.body {
+        let Stmt::Assign { targets, value, .. } = statement else { continue };
+        let Some(name) = targets[0].last_name() else { continue };
+        let is_field = |callee: &Name| {
+            callee.ends_with("Field") || callee.to_lowercase().ends_with("column") || callee == "deferred"
+        };
+        if name == "lookup_name" {
+            keys.extend(text(value).map(lookup_key));
+        } else if matches!(value.kind, ExprKind::Call(..))
+            && value.last_name().is_some_and(is_field)
+            && names_json(value)
+        {
+            fields.push(name);
+        }
+    }
+    for statement in &class.body {
+        if let Stmt::Function(method) = statement
+            && returned_attribute(method).is_some_and(|inner| fields.contains(&inner))
+        {
+            keys.push(document_key(&method.name));
+        }
+    }
+    keys.extend(fields.iter().flat_map(|name| [document_key(name), ANY_DOCUMENT.into()]));
+    keys
+}
+
+/// The [`added_key`] for the arguments of Alembic's `add_column`.
 pub(super) fn added(arguments: &[Argument]) -> Option<Name> {
     let [table, column, ..] = arguments else { return None };
     Some(added_key(text(table.positional()?)?, text(column.positional()?)?))

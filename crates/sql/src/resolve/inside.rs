@@ -1,12 +1,12 @@
 //! What is inside a column: the type of a term, the fields of a struct, and the keys of a document.
 
 use seamcheck_model::rules::{captured_column, missing_column};
-use seamcheck_model::stored::{ColumnId, Inside, KeyRead, Stored, Write};
-use seamcheck_model::{Access, Cause, Column, Columns, Doubt, Name, Read, Span, Step, Verdict, spell_path};
+use seamcheck_model::stored::{ColumnId, Filter, Inside, KeyRead, Stored, Write};
+use seamcheck_model::{Access, Cause, Column, Columns, Doubt, Guard, Name, Read, Span, Step, Verdict, spell_path};
 
 use super::Resolver;
 use super::names::Scope;
-use crate::ir::{Ident, Request};
+use crate::ir::{Expr, Ident, Request};
 use crate::terms::{Check, Term};
 use crate::types::{Type, is_json, is_json_type, sources_of};
 
@@ -22,6 +22,8 @@ pub(crate) struct Values {
     pub removed: Vec<(ColumnId, Name)>,
     /// The keys that it takes out of any document.
     pub(super) dropped: Vec<Name>,
+    /// Those of the SELECT at hand.
+    pub(super) filters: Vec<Filter>,
     /// Reads that a subquery's table would have answered, by their indices, each with that column's later names.
     captured: Vec<(usize, Vec<Name>, Read)>,
 }
@@ -40,6 +42,7 @@ impl Resolver<'_> {
             Check::Read { term, is_guarded } => {
                 self.read_keys(term, if *is_guarded { Access::Guarded } else { Access::Optional }, scope)
             }
+            Check::Filter(..) => {}
             _ if !self.values.are_judged || !self.profile.refuses_types() => {}
             Check::Compare(operator, left, right) => self.compare(*operator, left, right, scope),
             Check::Call(function, argument) => self.argument(function, argument, scope),
@@ -196,7 +199,32 @@ impl Resolver<'_> {
         }
     }
 
-    fn read_keys(&mut self, mut term: &Term, access: Access, scope: &Scope) {
+    /// The tests of a WHERE on the stored rows in `scope`. A hole may stand for `OR`, and so leaves none.
+    pub(super) fn filters(&self, condition: &Expr, scope: &Scope) -> Vec<Filter> {
+        let mut filters = Vec::new();
+        for check in condition.checks.iter().filter(|_| self.values.are_judged) {
+            let Check::Filter(term, values) = check else { continue };
+            let Some((column, path)) = self.keys_of(term, scope) else { continue };
+            let Some(seam) = column.seam.clone().filter(|_| !column.is_mixed) else { continue };
+            // A table that is joined to itself has rows of two kinds.
+            let has_it = |source: &&Columns| source.list.iter().any(|own| own.seam.as_ref() == Some(&seam));
+            if scope.sources().filter(has_it).count() == 1 {
+                let path = Vec::from_iter(path.into_iter().map(|(step, _)| step));
+                let guard = if values.is_empty() { Guard::Has(path) } else { Guard::OneOf(path, values.clone()) };
+                filters.push(((seam, column.name), guard));
+            }
+        }
+        filters
+    }
+
+    fn read_keys(&mut self, term: &Term, access: Access, scope: &Scope) {
+        if let Some((column, path)) = self.keys_of(term, scope) {
+            self.read_path(&column, path, access);
+        }
+    }
+
+    /// The column that a term is a part of, and the way to that part.
+    fn keys_of(&self, mut term: &Term, scope: &Scope) -> Option<(Column, Vec<(Step, Span)>)> {
         let mut path: Vec<(Step, Span)> = Vec::new();
         loop {
             term = match term {
@@ -210,9 +238,9 @@ impl Resolver<'_> {
                 }
                 Term::Cast(inner, _) | Term::Encoded(inner) => inner,
                 Term::Column(names) if let Some((column, [])) = self.locate(names, scope) => {
-                    return self.read_path(&column, path, access);
+                    return Some((column, path));
                 }
-                _ => return,
+                _ => return None,
             };
         }
     }
@@ -229,8 +257,10 @@ impl Resolver<'_> {
         }
         // Each arm of a UNION may have keys of its own.
         let access = if sources.len() > 1 { Access::Guarded } else { access };
-        let read = |column| KeyRead { column, path: path.to_vec(), access, route: None };
-        self.values.inside.reads.extend(sources.into_iter().map(read));
+        for column in sources {
+            let filters = self.values.filters.iter().filter(|((seam, _), _)| *seam == column.0).cloned().collect();
+            self.values.inside.reads.push(KeyRead { filters, ..KeyRead::new(column, path.to_vec(), access, None) });
+        }
     }
 
     /// The last read has found `outer`, after it went past `inner`.
@@ -274,7 +304,7 @@ impl Resolver<'_> {
                 "is written by a statement that is known only in part"
             };
             let (seam, value) = (self.mentions.first().map(|(seam, _)| seam.clone()), Stored::Unknown(why.into()));
-            inside.writes.extend(seam.is_some().then_some(Write { seam, column: None, span, value }));
+            inside.writes.extend(seam.is_some().then_some(Write::new(seam, None, span, value)));
         }
     }
 }

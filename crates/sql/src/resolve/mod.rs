@@ -121,7 +121,11 @@ impl<'a> Resolver<'a> {
     /// Checks a statement, and gives the columns of its rows.
     pub fn request(&mut self, request: &Request, span: Span) -> Columns {
         self.values.are_judged = request.holes.is_empty() && self.tables.judges_values();
-        let mut output = self.query(&request.query.unpack(), None, None);
+        let query = request.query.unpack();
+        let mut output = self.query(&query, None, None);
+        if !matches!(query.body, crate::ir::Body::Select(_)) {
+            self.values.inside.filters.clear();
+        }
         self.finish_values(request, span);
         if let Some(assumption) = request.doubt {
             self.assume_from(0, assumption);

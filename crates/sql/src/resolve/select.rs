@@ -166,7 +166,7 @@ impl Resolver<'_> {
     }
 
     fn select(&mut self, select: &Select, order: &[Expr], outer: Option<&Scope>) -> Columns {
-        let mut relations = Relations::default();
+        let (mut relations, around) = (Relations::default(), std::mem::take(&mut self.values.filters));
         self.constants.extend(select.constants.iter().map(|name| name.name.clone()));
         let on_sees_aliases = self.profile.is_warehouse() && self.profile.aliases_in_where == Support::Yes;
         let own = if on_sees_aliases { written_aliases(&select.items) } else { Vec::new() };
@@ -175,6 +175,8 @@ impl Resolver<'_> {
         self.join_aliases = enclosing;
         let inputs = relations.scope(outer);
         self.note_join(&inputs);
+        let filters = self.filters(&select.filter, &relations.scope(None));
+        self.values.filters = filters;
         let (output, mut aliases) = self.items(&select.items, select.span, &inputs);
         // What only filters the rows is no input of a column.
         let made_from = self.inputs.len();
@@ -214,6 +216,7 @@ impl Resolver<'_> {
             }
         }
         self.inputs.truncate(made_from);
+        self.values.inside.filters = std::mem::replace(&mut self.values.filters, around);
         output
     }
 
@@ -327,7 +330,7 @@ impl Resolver<'_> {
                     output.open_up(dynamic_list(*span));
                 }
                 Item::Expr { expr, name } => {
-                    let first = self.inputs.len();
+                    let (first, first_key) = (self.inputs.len(), self.values.inside.reads.len());
                     // An alias is not its own input.
                     let own =
                         aliases.iter().position(|alias| matches!(name, ItemName::Alias(own) if own.span == alias.span && own.name == alias.name));
@@ -348,6 +351,9 @@ impl Resolver<'_> {
                     }
                     if column.seam.is_none() {
                         column = column.made_from(self.inputs[first..].to_vec());
+                    }
+                    for read in &mut self.values.inside.reads[first_key..] {
+                        read.gives = Some(column.span);
                     }
                     aliases.extend(matches!(name, ItemName::Alias(_)).then(|| column.clone()));
                     output.list.push(column);

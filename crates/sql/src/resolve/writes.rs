@@ -1,7 +1,7 @@
 //! The values that INSERT, UPDATE and MERGE put in columns, and the key that an upsert needs.
 
 use seamcheck_model::rules::missing_constraint;
-use seamcheck_model::stored::{Accepts, Allowed, Slot, Stored, Write};
+use seamcheck_model::stored::{Accepts, Allowed, Beside, Slot, Stored, Write};
 use seamcheck_model::{Column, Columns, Name, Span};
 
 use super::Resolver;
@@ -56,15 +56,10 @@ impl Resolver<'_> {
         match target.table.filter(|_| is_passed_on && column.is_none()) {
             Some(table) => {
                 for own in table.columns.list.iter().filter(|own| is_json(own)) {
-                    self.note_write(Write {
-                        seam: None,
-                        column: Some(own.name.clone()),
-                        span: target.span,
-                        value: value.clone(),
-                    });
+                    self.note_write(Write::new(None, Some(own.name.clone()), target.span, value.clone()));
                 }
             }
-            None => self.note_write(Write { seam, column, span: target.span, value }),
+            None => self.note_write(Write::new(seam, column, target.span, value)),
         }
     }
 
@@ -75,6 +70,23 @@ impl Resolver<'_> {
     }
 
     pub(super) fn write_rows(&mut self, target: Target, names: &[Ident], rows: Rows, scope: &Scope) {
+        let first = self.values.inside.writes.len();
+        self.write_columns(target, names, rows, scope);
+        let beside = |(index, name): (usize, &Ident)| {
+            let cell = if let Rows::Cells(cells) = rows { cells.get(index).map(Vec::as_slice) } else { None };
+            let value = match cell {
+                Some([Term::Constant(Some(text), _)]) => Beside::Constant(text.clone()),
+                Some([Term::Parameter(offset)]) => Beside::Parameter(*offset),
+                _ => Beside::Untold,
+            };
+            (name.name.clone(), value)
+        };
+        for write in self.values.inside.writes[first..].iter_mut().filter(|_| !names.iter().any(Ident::is_dynamic)) {
+            write.beside = names.iter().enumerate().map(beside).collect();
+        }
+    }
+
+    fn write_columns(&mut self, target: Target, names: &[Ident], rows: Rows, scope: &Scope) {
         let width = match rows {
             Rows::Cells(cells) => Some(cells.len()).filter(|width| *width > 0),
             Rows::Query(columns) => columns.count(),
@@ -106,7 +118,7 @@ impl Resolver<'_> {
                     self.assign(span, column, self.operand_in(given));
                     if is_json(column) {
                         let (seam, value) = (Some(table.seam.clone()), self.stored_in(given));
-                        self.note_write(Write { seam, column: Some(column.name.clone()), span, value });
+                        self.note_write(Write::new(seam, Some(column.name.clone()), span, value));
                     }
                 }
                 Rows::Untold => {}
@@ -127,6 +139,11 @@ impl Resolver<'_> {
         let (Some(column), [name], Some(term)) = (column, path, value.value.as_deref()) else {
             return path.iter().for_each(|name| self.write_untold(target, Some(name)));
         };
+        // A column that is changed no longer tells who wrote the document beside it.
+        if let Some(table) = target.table.filter(|table| !is_json(column) && table.columns.list.iter().any(is_json)) {
+            let write = Write::new(Some(table.seam.clone()), Some(column.name.clone()), name.span, Stored::Plain);
+            self.values.inside.writes.push(write);
+        }
         let first = self.values.dropped.len();
         self.write(target, column, name.span, term, scope);
         if let Some(table) = target.table.filter(|_| filter.last_names().iter().all(|tested| tested.name == name.name))
@@ -141,7 +158,7 @@ impl Resolver<'_> {
         let Some(table) = target.table else { return };
         if is_json(column) {
             let (seam, value) = (Some(table.seam.clone()), self.stored(term, scope));
-            self.note_write(Write { seam, column: Some(column.name.clone()), span, value });
+            self.note_write(Write::new(seam, Some(column.name.clone()), span, value));
         }
         match term {
             _ if !self.values.are_judged => {}

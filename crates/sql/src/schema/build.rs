@@ -188,8 +188,12 @@ impl Catalog {
             misfits.append(&mut session.migrate(series, index, index < included));
         }
         let mut state = session.state;
-        if migrations.iter().any(|one| Language::of(&one.origin.path) != Some(Language::Sql)) {
-            state.distrust();
+        let mut programs =
+            migrations.iter().filter(|one| Language::of(&one.origin.path) != Some(Language::Sql)).peekable();
+        if programs.peek().is_some() {
+            let has_types =
+                |one: &&Definer| one.scripts.is_empty() || one.scripts.iter().any(|script| script.has_types);
+            state.distrust(programs.all(|one| one.chain.is_some() && has_types(&one)));
         }
         let newest = misfits.iter().filter(|misfit| !misfit.is_followed && misfit.candidate.fails_outright());
         self.faults.extend(newest.map(|misfit| misfit.candidate.read.clone()));

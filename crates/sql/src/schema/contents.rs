@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use seamcheck_model::stored::{ColumnId, Stored};
+use seamcheck_model::stored::{ColumnId, DOCUMENT, Stored};
 use seamcheck_model::{Name, SeamId, Span};
 
 use super::catalog::Catalog;
@@ -57,7 +57,10 @@ impl Catalog {
         let Some(table) = self.table_of(seam) else { return Vec::new() };
         let mut types = Vec::new();
         for column in &table.columns.list {
-            let kept = column.data_type.as_ref().filter(|own| !own.starts_with(SCALAR) && !own.contains('?'));
+            let kept = column
+                .data_type
+                .as_ref()
+                .filter(|own| !own.starts_with(SCALAR) && !own.contains('?') && *own != DOCUMENT);
             let full = table.limits.spellings.iter().rfind(|(name, _)| *name == column.name);
             types.push((column.name.clone(), kept.map(|kept| full.map_or(kept, |(_, full)| full).clone())));
         }

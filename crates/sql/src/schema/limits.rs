@@ -87,7 +87,12 @@ impl Limits {
     }
 
     pub fn forget(&mut self) {
-        (self.keys, self.lists, self.spellings) = (None, Vec::new(), Vec::new());
+        self.forget_constraints();
+        self.spellings.clear();
+    }
+
+    pub fn forget_constraints(&mut self) {
+        (self.keys, self.lists) = (None, Vec::new());
     }
 
     pub fn spell(&mut self, column: &Name, spelling: Option<&Name>, kept: Option<&Name>) {

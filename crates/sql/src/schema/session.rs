@@ -242,6 +242,7 @@ impl<'c> Session<'c> {
         let Values { inside, documents, removed, .. } = values;
         self.documents = documents;
         self.note_inside(inside, removed);
+        self.note_enum_edit(request);
         self.suggest_aliases(&mut reads);
         let of_namesakes = self.faults_of_namesakes(request, &reads, &mentions);
         match joins {
@@ -399,7 +400,7 @@ impl<'c> Session<'c> {
             };
             if unreadable.writes {
                 let value = Stored::Unknown("may be written by a statement that cannot be read".into());
-                writes.push(Write { seam: Some(seam.clone()), column: None, span, value });
+                writes.push(Write::new(Some(seam.clone()), None, span, value));
             }
             self.checked.reads.push(Read::unknown(name.table.span, Some(seam), doubt.clone()).into());
         }

@@ -12,7 +12,7 @@ use super::limits::{ANY_COLUMN, Limits};
 use super::session::{Mode, Session};
 use super::state::State;
 use super::table::{Table, leaf};
-use crate::ir::{Runs, Statement, TableName};
+use crate::ir::{Request, Runs, Statement, TableName};
 use crate::terms::{Constraint, Limit, TypeChange};
 
 /// The remarks on a table or a type whose name is built at run time are kept under this. No real name has a space.
@@ -39,12 +39,19 @@ impl State {
         self.remarks.entry(name).or_default().push(remark);
     }
 
-    /// For a series in which a tool may have changed types, constraints and rows in ways that are not followed.
-    pub(super) fn distrust(&mut self) {
+    /// For a series in which a tool may have changed constraints in ways that are not followed. The same goes for types,
+    /// unless `has_types`.
+    pub(super) fn distrust(&mut self, has_types: bool) {
         for key in self.keys(|_| true) {
-            self.change(&key, Table::distrust);
+            self.change(&key, |table| {
+                if has_types && table.columns.open.is_none() {
+                    table.limits.forget_constraints()
+                } else {
+                    table.distrust()
+                }
+            });
         }
-        for remarks in self.remarks.values_mut() {
+        for remarks in self.remarks.values_mut().filter(|_| !has_types) {
             remarks.push(Remark::Value(None));
         }
     }
@@ -105,6 +112,13 @@ impl Session<'_> {
         self.state.remark(name, remark);
     }
 
+    /// Before `ADD VALUE`, the way to give a type one more value was to write to the catalogue.
+    pub(super) fn note_enum_edit(&mut self, request: &Request) {
+        if request.writes && request.relations.iter().any(|name| name.table.name == "pg_enum") {
+            self.state.remark(ANY_NAME.into(), Remark::Value(None));
+        }
+    }
+
     /// Its columns go with it, and another type may take its name.
     fn rename_type(&mut self, old: &Name, new: &Name, is_own: bool) {
         self.state.remark(new.clone(), Remark::Value(None));
@@ -137,6 +151,9 @@ impl Session<'_> {
             });
         }
         for Write { seam, column, mut value, .. } in inside.writes {
+            if value == Stored::Plain {
+                continue;
+            }
             let column = column.unwrap_or(ANY_COLUMN.into());
             let is_itself = |part: &Stored| matches!(part, Stored::Copy((from, name)) if Some(from) == seam.as_ref() && *name == column);
             if let Stored::Several(parts) = &mut value {

@@ -246,7 +246,10 @@ impl Lowering<'_> {
             }))),
             ast::SelectFlavor::Standard | ast::SelectFlavor::FromFirst => {}
         }
-        let filter = self.uses(selection).and(self.uses(prewhere)).and(self.uses(connect_by));
+        let mut filter = self.uses(selection).and(self.uses(prewhere)).and(self.uses(connect_by));
+        if let Some(selection) = selection {
+            self.filters(selection, &mut filter.checks);
+        }
         let later_filters = vec![self.uses(having), self.uses(qualify), self.uses(named_window)];
         let keys = |keys: &[ast::Expr]| Vec::from_iter(keys.iter().flat_map(grouping_keys).map(|key| self.expr(key)));
         // WITH ROLLUP and WITH TOTALS only add rows.

@@ -275,6 +275,34 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// Adds the tests that each row passes if it passes `condition`, and that may tell one kind of row from another.
+    pub(super) fn filters(&self, condition: &ast::Expr, checks: &mut Vec<Check>) {
+        let (mut pending, text) = (vec![condition], self.parser.text.as_str());
+        while let Some(condition) = pending.pop() {
+            match unparenthesized(condition) {
+                ast::Expr::BinaryOp { left, op: BinaryOperator::And, right } => pending.extend([&**left, &**right]),
+                ast::Expr::BinaryOp { left, op: BinaryOperator::Eq, right }
+                    if let Some((operator, token)) = self.operator(right).zip(self.string(right))
+                        && let Some((term, value)) = self.inner(left, 0).zip(constant(token)) =>
+                {
+                    match text.get(operator.at..token.at).map(str::trim_end) {
+                        Some("=") => checks.push(Check::Filter(*term, vec![value])),
+                        Some("?") => {
+                            let key = vec![(Step::Key(value), self.parser.span_of(token))];
+                            checks.push(Check::Filter(Term::Keys(term, key), Vec::new()));
+                        }
+                        _ => {}
+                    }
+                }
+                ast::Expr::In { expr, target: ast::InTarget::List(list), negated: false, .. } if !list.is_empty() => {
+                    let values: Option<Vec<Name>> = list.iter().map(|item| constant(self.string(item)?)).collect();
+                    checks.extend(values.and_then(|values| Some(Check::Filter(*self.inner(expr, 0)?, values))));
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// An `=` stands in for a hole where an operator goes, and for PostgreSQL's `doc ? 'key'`. The true operator may
     /// take other types, and bind more tightly than a comparison beside it.
     fn is_near_stand_in(&self, operand: &ast::Expr) -> bool {

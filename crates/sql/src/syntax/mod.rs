@@ -66,6 +66,8 @@ pub struct Script {
     pub(crate) marked: bool,
     /// It stands for an ORM's model.
     pub(crate) is_model: bool,
+    /// It ends a migration whose every change to a type has been followed.
+    pub(crate) has_types: bool,
     /// The code that runs it does so on a branch, so a table that it replaces may live on in its old shape.
     pub conditional: bool,
     pub problems: Vec<Problem>,
@@ -98,6 +100,7 @@ pub fn parse(text: &Text, profile: &'static Profile) -> Script {
         profile,
         marked: false,
         is_model: false,
+        has_types: false,
         conditional: false,
         problems: Vec::new(),
     };
@@ -141,6 +144,7 @@ pub fn unreadable(text: &Text, profile: &'static Profile, why: &str) -> Script {
     });
     Script {
         is_model: false,
+        has_types: false,
         statements: statement.into_iter().collect(),
         profile,
         marked: false,

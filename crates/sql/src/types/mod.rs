@@ -7,7 +7,7 @@ mod family;
 mod size;
 
 pub(crate) use family::Family;
-use seamcheck_model::stored::ColumnId;
+use seamcheck_model::stored::{ColumnId, DOCUMENT};
 use seamcheck_model::{Column, Name};
 pub use size::{is_narrowing, is_same_type};
 
@@ -42,7 +42,7 @@ pub(crate) fn first_word(data_type: &str) -> &str {
 }
 
 pub(crate) fn is_json_type(name: &str) -> bool {
-    is_among(name, "json jsonb variant object")
+    name == DOCUMENT || is_among(name, "json jsonb variant object")
 }
 
 pub(crate) fn is_json(column: &Column) -> bool {
@@ -72,6 +72,7 @@ pub(crate) fn distrust(column: &mut Column) {
     let is_flat = |name: &Name| is_among(name, FLAT) || is_among(name, "uuid bytea inet");
     column.data_type = match Type::of(column) {
         Type::Named(name) if is_among(&name, FLAT) => Some(Name::new_static(SCALAR)),
+        Type::Named(name) if is_json_type(&name) => Some(Name::new_static(DOCUMENT)),
         Type::Array(item) if matches!(&*item, Type::Named(name) if is_flat(name)) => Some("scalar[]".into()),
         _ => None,
     };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use seamcheck_model::frame::Label;
 use seamcheck_model::operation::{Action, Declared, MigrationStep, ModelChange, ModelField, Operation, Storage, Tool};
+use seamcheck_model::stored::DeclaredTypes;
 use seamcheck_model::{Name, Span};
 use seamcheck_sql::{Frames, Profile, Script};
 
@@ -18,6 +19,8 @@ struct Model {
     /// Its options have changed, so Django may manage its table where it did not, or the reverse.
     may_have_switched: bool,
     fields: Vec<ModelField>,
+    /// The type that each field was last declared with, by its name in lower case.
+    types: BTreeMap<Name, Option<Name>>,
     /// The rank of the last migration that changed it.
     changed: usize,
 }
@@ -36,10 +39,10 @@ fn lower(name: &str) -> Name {
     name.to_lowercase().into()
 }
 
-fn script(table: &Label, action: Action, span: Span, profile: &'static Profile) -> Arc<Script> {
+fn script(table: &Label, action: Action, span: Span, profile: &'static Profile, types: &DeclaredTypes) -> Arc<Script> {
     // `"schema"."table"` is how a `db_table` names a schema.
     let table = table.name.split("\".\"").map(|part| Label::new(part.trim_matches('"'), table.span)).collect();
-    Arc::new(Script::of_operation(&Operation { span, table, action }, profile, false, Frames::default()))
+    Arc::new(Script::of_typed_operation(&Operation { span, table, action }, profile, false, Frames::default(), types))
 }
 
 impl Model {
@@ -80,6 +83,31 @@ impl Model {
 }
 
 impl Replay<'_> {
+    fn types(&self) -> &DeclaredTypes {
+        &self.migration.unit.columns.types
+    }
+
+    /// Notes the types that a change declares. Django alters a column only if its own idea of the type has changed.
+    fn retype(&self, model: &mut Model, change: &ModelChange) -> Option<Action> {
+        let mut declare = |field: &ModelField| {
+            let column = field.column()?.name;
+            let new = self.types().of(column.span).cloned();
+            let old = model.types.insert(lower(&field.declared.name.name), new.clone());
+            old.is_some_and(|old| old != new).then(|| Action::retype(column))
+        };
+        match change {
+            ModelChange::AlterField(field) => return declare(field),
+            ModelChange::AddField(field) => drop(declare(field)),
+            ModelChange::Create { fields, .. } => fields.iter().for_each(|field| drop(declare(field))),
+            ModelChange::RenameField(old, new) => {
+                let own = model.types.remove(&lower(&old.name)).flatten();
+                model.types.insert(lower(&new.name), own);
+            }
+            _ => {}
+        }
+        None
+    }
+
     /// With no `out`, the steps change only Django's idea of the models.
     fn steps(&self, steps: &[MigrationStep], models: &mut Models, out: Option<&mut Vec<Arc<Script>>>) {
         let (is_state, mut unused) = (out.is_none(), Vec::new());
@@ -100,9 +128,9 @@ impl Replay<'_> {
                 }
                 MigrationStep::Model(name, _) if name.name.is_empty() => {
                     let own = models.iter().filter(|((app, _), model)| app == self.app && model.is_stored);
-                    out.extend(
-                        own.map(|(_, model)| script(&model.table(self.app), Action::Unknown, name.span, self.profile)),
-                    );
+                    out.extend(own.map(|(_, model)| {
+                        script(&model.table(self.app), Action::Unknown, name.span, self.profile, self.types())
+                    }));
                 }
                 MigrationStep::Model(name, ModelChange::Unknown) if is_state => {
                     if let Some(model) = models.get_mut(&(self.app.clone(), lower(&name.name))) {
@@ -111,7 +139,9 @@ impl Replay<'_> {
                 }
                 MigrationStep::Model(name, change) => {
                     let (table, actions) = self.change(name, change, models);
-                    out.extend(actions.into_iter().map(|action| script(&table, action, name.span, self.profile)));
+                    out.extend(
+                        actions.into_iter().map(|action| script(&table, action, name.span, self.profile, self.types())),
+                    );
                 }
             }
         }
@@ -127,6 +157,7 @@ impl Replay<'_> {
             is_stored: true,
             may_have_switched: false,
             fields: Vec::new(),
+            types: BTreeMap::new(),
             changed: 0,
         });
         let (mut table, mut is_deleted) = (model.table(self.app), false);
@@ -139,6 +170,7 @@ impl Replay<'_> {
                     is_stored: *is_stored,
                     may_have_switched: false,
                     fields: fields.clone(),
+                    types: BTreeMap::new(),
                     changed: 0,
                 };
                 table = model.table(self.app);
@@ -188,6 +220,7 @@ impl Replay<'_> {
                 }
             }
         };
+        actions.extend(self.retype(&mut model, change));
         let now = model.table(self.app);
         if now.name != table.name {
             actions.push(Action::RenameTable(now));
@@ -244,7 +277,13 @@ pub(super) fn replay(migrations: &[Migration], profile: &'static Profile) -> Vec
             let table = db_table
                 .clone()
                 .unwrap_or_else(|| Label::new(format!("{}_{}", model.table(app).name, name.name), name.span));
-            scripts[model.changed].push(script(&table, Action::Create(columns.collect(), true), name.span, profile));
+            scripts[model.changed].push(script(
+                &table,
+                Action::Create(columns.collect(), true),
+                name.span,
+                profile,
+                &DeclaredTypes::default(),
+            ));
         }
     }
     scripts

@@ -7,7 +7,7 @@ mod refused;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use seamcheck_model::facts::Execution;
+use seamcheck_model::facts::{CallPath, Execution, Facts};
 use seamcheck_model::operation::{Revision, Tool};
 use seamcheck_model::{Fault, Name, Problem, Span, paths};
 use seamcheck_sql::{Chain, Definer, Profile, Script, Unseen};
@@ -112,6 +112,17 @@ pub(super) fn definers(extracted: &Extracted) -> (Vec<Definer>, Revisions) {
                 one.scripts(stray.into_iter().filter(|execution| execution.route.entry != one.revision.id.span));
             scripts.extend(opening(Definer::new(origin(one), stray).names(), one.revision.id.span, profile));
             scripts.extend(one.unit.unsure(covered));
+            let is_seen = |route: &CallPath| covered.contains(route);
+            let Facts { blind_spots, altered, .. } = &one.unit.facts;
+            scripts.push(Arc::new(
+                if blind_spots.iter().all(|spot| is_seen(&spot.route))
+                    && altered.iter().all(|(_, route)| is_seen(route))
+                {
+                    Script::of_types(&one.unit.columns.types, profile)
+                } else {
+                    Script::of_unseen(&[], one.revision.id.span, profile)
+                },
+            ));
             let chain =
                 Some(Chain { folder: folder.to_owned(), rank, is_settled: *is_settled && order.problems.is_empty() });
             definers.push(Definer { chain, ..Definer::new(origin(one), scripts) });

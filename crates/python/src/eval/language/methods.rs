@@ -90,6 +90,7 @@ impl Evaluator<'_> {
                 value
             }
             ("update", others) => {
+                self.note_merged(dict, name, arguments, span);
                 for other in others {
                     self.update(dict, other, span);
                 }

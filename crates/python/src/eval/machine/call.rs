@@ -159,9 +159,9 @@ impl Evaluator<'_> {
                 self.call_unseen(&arguments, span, name);
                 self.unknown_from([receiver])
             }
-            _ if self.is_part_of_field(receiver) => {
+            _ if self.is_part_of_document(receiver) => {
                 let result = self.library_method(receiver, name, arguments.clone(), span, hint);
-                self.note_method_of_field(receiver, name, &arguments, &result, span);
+                self.note_method_of_document(receiver, name, &arguments, &result, span);
                 result
             }
             _ => self.library_method(receiver, name, arguments, span, hint),

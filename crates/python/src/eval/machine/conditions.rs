@@ -139,7 +139,7 @@ impl Evaluator<'_> {
             return result;
         }
         if comparison == Comparison::In {
-            self.loosen_field(right);
+            self.loosen_document(right);
         }
         if let (Comparison::In, Some(key), Some((source, path))) = (comparison, left.as_key(), self.part_of(right)) {
             let has = Guard::Has([path.clone(), vec![Step::Key(key.clone())]].concat());

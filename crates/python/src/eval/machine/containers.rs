@@ -203,7 +203,8 @@ impl Evaluator<'_> {
         if self.set_by_library(container, Subscript::Key(key), &value, span) {
             return;
         }
-        self.loosen_field(container);
+        self.loosen_document(container);
+        self.note_added(container, key, &value, span);
         for (_, container) in container.alternatives() {
             match (self.record(container), key.as_key()) {
                 (Some(record), Some(name)) if !Bound::Items.is_reached(record.entries.len()) => {

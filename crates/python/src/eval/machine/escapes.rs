@@ -49,7 +49,7 @@ impl Evaluator<'_> {
     /// Notes the rows and messages in a value as read in ways that cannot be told. Unless it is only forwarded, all
     /// that it leads to may be changed too.
     pub fn hand_over(&mut self, value: &Value, span: Span, to: &str, cause: Cause) {
-        self.loosen_field(value);
+        self.loosen_document(value);
         if self.is_untouchable(value) {
             return;
         }
@@ -100,8 +100,9 @@ impl Evaluator<'_> {
     /// A call to code that cannot be seen. It may read or change any of its arguments, and return anything.
     pub fn call_unseen(&mut self, arguments: &Arguments, span: Span, name: &str) -> Value {
         self.unknowns.note_unseen(span);
+        self.note_handed_documents(arguments, Some(name), span);
         for argument in arguments.all() {
-            self.loosen_field(argument);
+            self.loosen_document(argument);
             let is_sql = self.is_sql(argument);
             if !is_sql && self.is_untouchable(argument) {
                 continue;

@@ -60,7 +60,7 @@ impl Evaluator<'_> {
                 Value::Ref(_) if matches!(key, Value::Int(_)) && this.has_query(container) => {
                     this.some_item(container, span)
                 }
-                Value::Unknown(_) if this.is_part_of_field(container) => {
+                Value::Unknown(_) if this.is_part_of_document(container) => {
                     let part = this.unknown_from([container, key]);
                     this.note_key(container, key, Access::Required, &part, span);
                     part

@@ -133,6 +133,9 @@ impl Evaluator<'_> {
             let has_received = self.callee(&closure.function).has_received;
             self.note_unwalked(closure, arguments, has_received, site);
         }
+        if matches!(why, Skip::Recursion | Skip::Budget) {
+            self.note_handed_documents(arguments, None, site);
+        }
         let result = match why {
             Skip::EffectFree => return self.unknown(),
             Skip::Rough => {
@@ -168,7 +171,10 @@ impl Evaluator<'_> {
         let is_method = closure.class_scope.is_some();
         let is_plain = !is_method && self.scopes[closure.scope].parent.is_none();
         let needs_calls = self.hooks.needs_calls.iter().any(|hook| hook(self));
-        let is_given_nothing = is_plain && !needs_calls && arguments.all().all(is_opaque);
+        let is_given_nothing = is_plain
+            && !needs_calls
+            && arguments.all().all(is_opaque)
+            && !arguments.all().any(|one| self.is_part_of_document(one) && self.has_document_models());
         let callee = self.callee(function);
         if is_given_nothing && callee.is_effect_free {
             return self.skip(Skip::EffectFree, closure, &arguments, site);
@@ -294,7 +300,7 @@ impl Evaluator<'_> {
             Value::Raw(_) | Value::Encoded(_) | Value::Query(_) | Value::ColumnOf(_) => true,
             Value::Library(own) => own.carries_seam_data(),
             Value::Str(_) => counts_sql && self.is_sql(value),
-            Value::Unknown(_) => self.has_query(value),
+            Value::Unknown(id) => self.has_query(value) || id.is_some_and(|id| self.documents.is_of_model(id)),
             Value::Ref(cell) => self.carries(self.store.get(*cell), depth, counts_sql),
             Value::Either(alternatives) => {
                 Bound::SearchedItems.take(alternatives.iter()).any(|(_, value)| self.carries(value, depth, counts_sql))

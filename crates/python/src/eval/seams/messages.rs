@@ -130,7 +130,7 @@ impl Evaluator<'_> {
             Value::Raw(source) => self.whole_of(*source, span),
             // JSON inside a string inside JSON is followed as if it were nested.
             _ if self.is_message_part(encoded) => encoded.clone(),
-            _ if self.is_part_of_field(encoded) => encoded.clone(),
+            _ if self.is_part_of_document(encoded) => encoded.clone(),
             _ => self.unknown_from([encoded]),
         }
     }

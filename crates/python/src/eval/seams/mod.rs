@@ -6,12 +6,13 @@
 //!
 //! What goes to a seam is known as well as the source allows. SQL is recorded as text ([`queries`]), and a payload as a
 //! shape ([`shapes`], [`messages`]) under the name of its topic, queue or file ([`channels`]).
-//! What goes into a column, and the keys that are read out of one, are in [`columns`].
+//! What is bound to a statement is in [`columns`], and what is done to the JSON in a column is in [`documents`].
 //!
 //! Everything ends in the [`recorder`].
 
 pub(super) mod channels;
 pub(super) mod columns;
+pub(super) mod documents;
 mod guards;
 pub(super) mod messages;
 mod operations;

@@ -136,7 +136,7 @@ impl Recorder {
         self.keeps()
     }
 
-    /// Whether to keep a read of a key in a row's field.
+    /// Whether to keep a read of a key in a document, or a store of one.
     pub(super) fn keeps_key(&mut self) -> bool {
         self.keeps_other() && self.rehearsals == 0
     }
@@ -399,7 +399,7 @@ impl Evaluator<'_> {
                     for id in &mut execution.queries {
                         let copy = QueryId(facts.queries.len() as u32);
                         facts.queries.push(facts.queries[id.0 as usize].clone());
-                        self.contents.repeat(*id, copy);
+                        self.columns.repeat(*id, copy);
                         repeated.queries.insert(std::mem::replace(id, copy), copy);
                     }
                     facts.executions.push(execution);

@@ -6,9 +6,12 @@ use seamcheck_model::Span;
 use seamcheck_model::frame::Label;
 use seamcheck_model::operation::{Action, Declared, Storage};
 
+use super::documents::{self, Kept};
 use super::members::{Count, Relation};
 use super::models::{Member, Model};
 use super::queries::{Query, whole};
+use super::stores::fill_old_rows;
+use super::types::{DataType, note_type};
 use super::{Declaration, Field, Orm, Place, act, is_on, is_revision, read_mapped};
 use crate::eval::Evaluator;
 use crate::eval::libraries::labels::label_of;
@@ -47,7 +50,7 @@ pub(super) const NO_COLUMNS: &str = "relationship Relationship relation synonym 
 /// What a column or a table is given by position.
 #[derive(Clone, Debug)]
 pub(super) enum Part {
-    Type(Type),
+    Type(Type, DataType),
     ForeignKey,
     /// With its columns, if they can all be told.
     PrimaryKey(Option<Vec<Label>>),
@@ -85,7 +88,7 @@ fn type_named(name: &str) -> Option<Type> {
 fn type_of(value: &Value) -> Option<Type> {
     match (value, value.of()) {
         (Value::External(name), _) if name.starts_with("sqlalchemy.") => type_named(name.rsplit('.').next()?),
-        (_, Some(Declaration::Part(Part::Type(data_type)))) => Some(*data_type),
+        (_, Some(Declaration::Part(Part::Type(data_type, _)))) => Some(*data_type),
         _ => None,
     }
 }
@@ -108,7 +111,7 @@ pub(super) fn alchemy_function(
     let first = arguments.given(0, "name");
     let metadata = || schema_in(&arguments.given(usize::MAX, "metadata"));
     let declared = match name {
-        "Column" | "mapped_column" | "column" => Declaration::Field(column(eval, COLUMN.bind(arguments))),
+        "Column" | "mapped_column" | "column" => Declaration::Field(column(eval, COLUMN.bind(arguments), span)),
         "Field" if is_sqlmodel => match arguments.keyword("sa_column") {
             Some(column) => return Some(column.clone()),
             None => {
@@ -158,7 +161,9 @@ pub(super) fn alchemy_function(
             Declaration::Part(Part::ForeignKeys(names.items.iter().filter_map(|name| label_of(eval, name)).collect()))
         }
         _ if is_among(name, NO_COLUMNS) => Declaration::Other,
-        _ => Declaration::Part(Part::Type(type_named(name)?)),
+        // It only lets the ORM see changes that are made in place.
+        "as_mutable" => return Some(arguments.given(0, "sqltype")),
+        _ => Declaration::Part(Part::Type(type_named(name)?, DataType::of_alchemy(eval, name, arguments, span))),
     };
     Some(declared.into())
 }
@@ -173,7 +178,7 @@ fn keywords_for_column(eval: &Evaluator, arguments: &Arguments) -> &'static str 
     }
 }
 
-fn column(eval: &Evaluator, given: Given) -> Field {
+fn column(eval: &mut Evaluator, given: Given, span: Span) -> Field {
     let mut field = Field::new(Orm::Alchemy, Storage::Column);
     let is_text = |value: &Value| value.alternatives().any(|(_, one)| matches!(one, Value::Str(_)));
     let (name, parts) = match given.rest() {
@@ -200,6 +205,17 @@ fn column(eval: &Evaluator, given: Given) -> Field {
             // An identity, a computation, a sequence or a domain.
             _ => field.filled = true,
         }
+    }
+    if let Some(own) = parts.first().or([&data_type].into_iter().find(|own| !own.is_absent())) {
+        field.data_type = DataType::of_value(eval, own, span);
+    }
+    if field.data_type.is_json() {
+        let names = ["default", "insert_default", "default_factory", "server_default", "onupdate", "server_onupdate"];
+        field.defaults = names.iter().map(|name| given.get(name)).filter(|value| !value.is_absent()).collect();
+    }
+    if let Some(column) = &field.column {
+        note_type(eval, &field.data_type, column.span);
+        fill_old_rows(eval, &field, &column.name, column.span);
     }
     let automatic = given.get("autoincrement");
     match (&automatic, automatic.known_str()) {
@@ -268,7 +284,8 @@ fn table(eval: &mut Evaluator, is_full: bool, arguments: &Arguments, span: Span)
     let mut members = Vec::new();
     for element in given.rest() {
         if let Some(Declaration::Field(field @ Field { column: Some(name), .. })) = element.of() {
-            members.push(Member::new(field.key_or(name).clone(), field.column_for(name.clone())));
+            let kept = Kept::of(eval, field, field.key_or(name));
+            members.push(Member { kept, ..Member::new(field.key_or(name).clone(), field.column_for(name.clone())) });
         }
     }
     let is_reflected =
@@ -282,7 +299,9 @@ fn table(eval: &mut Evaluator, is_full: bool, arguments: &Arguments, span: Span)
     model.defines = is_full && is_global && !is_reflected;
     model.members = members;
     model.declare(eval, span);
-    Declaration::Table(Rc::new(model))
+    let model = Rc::new(model);
+    documents::declare(eval, &model);
+    Declaration::Table(model)
 }
 
 /// A table or a model gets one more column after it has been declared.

@@ -5,6 +5,8 @@ use seamcheck_model::operation::{Action, Revision, Tool};
 use seamcheck_model::{Hole, Span, Text};
 
 use super::alchemy::{TABLE_OPTIONS, columns_among};
+use super::stores::store_arguments;
+use super::types::{DataType, note_type};
 use super::{Declaration, Place, act, is_on, is_revision};
 use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;
@@ -14,10 +16,10 @@ use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::value::Value;
 use crate::ir::{Module, Stmt};
 
-/// The operations that change no table's columns, whatever they are given. The last is `alembic-postgresql-enum`'s.
+/// The operations that change no table's columns, whatever they are given.
 const KEEP_COLUMNS: &str = "create_index drop_index create_foreign_key create_primary_key create_unique_constraint \
     create_check_constraint create_exclude_constraint drop_constraint create_table_comment drop_table_comment \
-    bulk_insert get_bind get_context inline_literal sync_enum_values";
+    bulk_insert get_bind get_context inline_literal";
 
 /// The operations that do. A batch gives them their first argument.
 pub(super) fn signature(operation: &str) -> Option<Signature> {
@@ -88,7 +90,15 @@ pub(super) fn alembic_operation(
             return eval.call_external(&"alembic.op.execute".into(), arguments.clone(), span);
         }
         "f" => return arguments.given(0, "name"),
-        _ if is_among(name, KEEP_COLUMNS) => return eval.unknown(),
+        // It is `alembic-postgresql-enum`'s.
+        "sync_enum_values" => {
+            eval.columns.note_enum(None, span, None);
+            return eval.unknown();
+        }
+        _ if is_among(name, KEEP_COLUMNS) => {
+            store_arguments(eval, None, name, arguments, span);
+            return eval.unknown();
+        }
         _ => {}
     }
     let mut arguments = arguments.clone();
@@ -109,6 +119,10 @@ pub(super) fn alembic_operation(
         return eval.unknown();
     }
     let is_understood = given.is_understood_with(if name == "create_table" { TABLE_OPTIONS } else { "" });
+    if let Some(column) = label_of(eval, &given.get("column_name")).filter(|_| given.has("type_")) {
+        let data_type = DataType::of_value(eval, &given.get("type_"), span);
+        note_type(eval, &data_type, column.span);
+    }
     let mut actions = actions(eval, name, given, is_understood).unwrap_or_else(|| vec![Action::Unknown]);
     if !is_understood && name != "create_table" {
         actions = match actions.pop() {
@@ -168,6 +182,9 @@ fn actions(eval: &Evaluator, operation: &str, given: Given, is_understood: bool)
 
 fn alterations(eval: &Evaluator, given: Given) -> Option<Vec<Action>> {
     let (mut actions, column) = (Vec::new(), || label_of(eval, &given.get("column_name")));
+    if given.has("type_") {
+        actions.push(Action::retype(column()?));
+    }
     if given.has("nullable") {
         actions.push(Action::NotNull(column()?, matches!(given.get("nullable"), Value::Bool(false))));
     }

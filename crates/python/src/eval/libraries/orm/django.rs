@@ -5,6 +5,8 @@ use seamcheck_model::operation::{MigrationStep, ModelChange, ModelField, Revisio
 use seamcheck_model::{Cause, Span, paths};
 
 use super::places::{DJANGO_META, app_of};
+use super::stores::fill_old_rows;
+use super::types::note_type;
 use super::{Declaration, is_on};
 use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;
@@ -221,6 +223,10 @@ fn model_step(eval: &mut Evaluator, name: &str, given: Given, span: Span) -> Opt
 }
 
 fn model_change(eval: &mut Evaluator, name: &str, given: Given, span: Span) -> Option<ModelChange> {
+    if matches!(name, "AddField" | "AlterField") {
+        let field = model_field(eval, &given.get("name"), &given.get("field"))?;
+        return Some(if name == "AddField" { ModelChange::AddField(field) } else { ModelChange::AlterField(field) });
+    }
     let label = |name: &str| label_of(eval, &given.get(name));
     Some(match name {
         "CreateModel" => return creation(eval, given, span),
@@ -228,8 +234,6 @@ fn model_change(eval: &mut Evaluator, name: &str, given: Given, span: Span) -> O
         "RenameModel" => ModelChange::Rename(label("new_name")?),
         "AlterModelTable" if !given.has("table") => ModelChange::Table(None),
         "AlterModelTable" => ModelChange::Table(Some(label("table")?)),
-        "AddField" => ModelChange::AddField(model_field(eval, &given.get("name"), &given.get("field"))?),
-        "AlterField" => ModelChange::AlterField(model_field(eval, &given.get("name"), &given.get("field"))?),
         "RemoveField" => ModelChange::RemoveField(label("name")?),
         "RenameField" => ModelChange::RenameField(label("old_name")?, label("new_name")?),
         _ => return None,
@@ -252,8 +256,12 @@ fn creation(eval: &mut Evaluator, given: Given, span: Span) -> Option<ModelChang
 }
 
 /// A migration lists each field that the model has, so one from another package is a column like any other.
-fn model_field(eval: &Evaluator, name: &Value, field: &Value) -> Option<ModelField> {
+fn model_field(eval: &mut Evaluator, name: &Value, field: &Value) -> Option<ModelField> {
     let name = label_of(eval, name)?;
+    if let Some(Declaration::Field(field)) = field.of() {
+        note_type(eval, &field.data_type, field.column.as_ref().unwrap_or(&name).span);
+        fill_old_rows(eval, field, &name.name, name.span);
+    }
     Some(match field.of() {
         Some(Declaration::Field(field)) => ModelField {
             declared: field.declared(name),

@@ -7,6 +7,7 @@ use seamcheck_model::operation::Storage;
 
 use super::alchemy::Type;
 use super::members::{Count, Relation};
+use super::types::DataType;
 use super::{Declaration, Field, Orm, is_on};
 use crate::eval::Evaluator;
 use crate::eval::libraries::labels::label_of;
@@ -105,6 +106,15 @@ pub(super) fn field_class(eval: &mut Evaluator, name: &str, arguments: &Argument
         let count = if is_key { Count::One } else { Count::Many };
         field.relation = Some(Relation { target: target.unwrap_or(Value::Unset), count, scope: None });
     }
+    if is_understood && field.storage == Storage::Column {
+        field.data_type =
+            if orm == Orm::Django { DataType::of_django(class, given) } else { DataType::of_peewee(class) };
+    }
+    if field.data_type.is_json() {
+        // An encoder may turn any object into keys, but it leaves those of a dict as they are.
+        field.defaults =
+            ["default", "db_default"].iter().map(|name| given.get(name)).filter(|value| !value.is_absent()).collect();
+    }
     // A key has the type of the one that it leads to.
     if class == "IntegerField" || is_key {
         field.numbering.data_type = Type::Integer;
@@ -151,6 +161,8 @@ pub(super) fn own_field(
             other => matches!(other, Value::External(name) if *name == base || name == "builtins.object"),
         };
     }
+    // Its own methods may change what is stored.
+    field.data_type = DataType::default();
     Some(Declaration::Field(field).into())
 }
 

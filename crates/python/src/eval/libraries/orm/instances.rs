@@ -6,11 +6,12 @@ use seamcheck_model::frame::Label;
 use seamcheck_model::operation::Unmapped;
 use seamcheck_model::{Name, Span};
 
+use super::documents::document_target;
 use super::lookups::read_names;
 use super::members::{Count, find, lacking, read_member, related};
 use super::models::{Model, model_of};
 use super::queries::Query;
-use super::{Declaration, Orm, note_model_named, users};
+use super::{Declaration, Orm, note_model_named, stores, users};
 use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;
 use crate::eval::libraries::labels::label_of;
@@ -160,6 +161,11 @@ pub(super) fn instance_attribute(eval: &mut Evaluator, owner: &Value, name: &Nam
         lacking(eval, &model, name, span, how);
         return None;
     }
+    if stored.as_ref().is_none_or(|stored| eval.record(stored).is_none())
+        && let Some(target) = document_target(eval, &model, name, span)
+    {
+        return Some(eval.document_of(target, Vec::new()));
+    }
     let is_declaration = |value: &Value| value.alternatives().any(|(_, one)| one.is::<Declaration>());
     if let Some(stored) = stored.filter(|stored| !is_declaration(stored) && !matches!(stored, Value::Unknown(_))) {
         return Some(eval.on_this_path(stored));
@@ -172,16 +178,20 @@ pub(super) fn instance_attribute(eval: &mut Evaluator, owner: &Value, name: &Nam
 }
 
 /// To store under a name that the model lacks raises nothing.
-pub(super) fn set_attribute(eval: &mut Evaluator, owner: &Value, name: &str, _: &Value, span: Span) -> bool {
+pub(super) fn set_attribute(eval: &mut Evaluator, owner: &Value, name: &str, value: &Value, span: Span) -> bool {
     for (_, one) in owner.alternatives() {
         let one =
             &if let Some(Declaration::Related(model)) = one.of() { instance(eval, model, true) } else { one.clone() };
-        let Some(model) = model_of_instance(eval, one) else { continue };
         // The machine gives an instance all that its methods may store, at the place of its class.
-        if model.class.as_ref().is_some_and(|class| class.class.span == span) {
+        if eval.object(one).is_some_and(|object| object.class.as_ref().is_some_and(|class| class.class.span == span)) {
             continue;
         }
         let at = Span { start: span.end.saturating_sub(name.len() as u32).max(span.start), ..span };
+        let Some(model) = model_of_instance(eval, one) else {
+            stores::store_in_any(eval, one, name, value, at);
+            continue;
+        };
+        stores::store_in_instance(eval, &model, name, value, at);
         if !read_member(eval, &model, name, at) {
             let is_doubted = absence(eval, one, &model, name) == Unmapped::Doubted;
             lacking(eval, &model, name, at, if is_doubted { Unmapped::Doubted } else { Unmapped::Stored });
@@ -192,6 +202,7 @@ pub(super) fn set_attribute(eval: &mut Evaluator, owner: &Value, name: &str, _: 
 
 /// The keywords with which an instance is made. peewee and SQLModel take any, and drop those that are no fields.
 pub(super) fn read_keywords(eval: &mut Evaluator, model: &Rc<Model>, arguments: &Arguments, call: Span) {
+    stores::store_keywords(eval, model, arguments, call);
     for (name, at, _) in &arguments.keywords {
         if read_member(eval, model, name, *at) {
             continue;
@@ -252,12 +263,19 @@ pub(super) fn initialise(eval: &mut Evaluator, call: MethodCall) -> Option<Value
 }
 
 /// A built-in that takes an attribute's name as a string, which is then the place of the read.
-pub(super) fn by_name(eval: &mut Evaluator, function: &str, arguments: &Arguments) -> Option<Value> {
+pub(super) fn by_name(eval: &mut Evaluator, function: &str, arguments: &Arguments, call: Span) -> Option<Value> {
     let ("getattr" | "setattr" | "hasattr", [owner, name, rest @ ..]) = (function, &arguments.positional[..]) else {
         return None;
     };
     note_asked(eval, function, arguments);
-    let Label { name, span, .. } = label_of(eval, name)?;
+    let Some(Label { name, span, .. }) = label_of(eval, name) else {
+        if function == "setattr" && eval.has_document_models() {
+            for (_, one) in owner.alternatives() {
+                model_of_instance(eval, one).inspect(|model| stores::open_model(eval, model, call));
+            }
+        }
+        return None;
+    };
     model_of_instance(eval, owner)?;
     eval.scout.note_steered();
     match (function, rest) {

@@ -72,6 +72,8 @@ fn read_listed(eval: &mut Evaluator, class: &Rc<ClassValue>, model: &Rc<Model>, 
 }
 
 fn read_admin(eval: &mut Evaluator, class: &Rc<ClassValue>, model: &Rc<Model>) {
+    // Staff may type anything into its form.
+    super::stores::open_model(eval, model, class.class.span);
     let is_sure = stands_alone(eval, class);
     for (_, list, span) in lists(eval, class, ADMIN_LOOKUPS) {
         read_names(eval, model, &list, span, is_sure);

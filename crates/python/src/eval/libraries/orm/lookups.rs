@@ -46,7 +46,17 @@ pub(super) fn read_path(eval: &mut Evaluator, model: &Rc<Model>, path: &Label, c
         if !is_back {
             read_field(eval, &model, step, at, is_sure);
         }
-        let Some((next, _)) = next else { return };
+        let Some((next, _)) = next else {
+            let mut keys = Vec::new();
+            for key in bare.split("__").skip(index + 1).filter(|_| model.orm == Orm::Django && path.sure) {
+                start += keys.last().map_or(step, |(last, _): &(&str, Span)| *last).len() as u32 + 2;
+                keys.push((
+                    key,
+                    if is_spelled { Span { start, end: start + key.len() as u32, ..path.span } } else { call },
+                ));
+            }
+            return super::documents::read_lookup(eval, &model, step, &keys);
+        };
         (model, start) = (next, at.end + 2);
     }
 }

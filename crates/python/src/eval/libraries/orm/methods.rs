@@ -11,7 +11,7 @@ use super::lookups::{read_expressions, read_names, read_path};
 use super::members::{find, lacking, read_member};
 use super::models::{Member, Model, model_of};
 use super::queries::{Query, Selected, whole};
-use super::{Declaration, NamesModels, Orm, managers, note_model_named};
+use super::{Declaration, NamesModels, Orm, managers, note_model_named, stores};
 use crate::eval::Evaluator;
 use crate::eval::libraries::labels::{label_of, labels_in};
 use crate::eval::libraries::listed::is_among;
@@ -99,6 +99,8 @@ pub(super) fn model_method(eval: &mut Evaluator, call: MethodCall) -> Option<Val
         }
         return Some(query_method(eval, &Query::of(&model), name, arguments, span));
     }
+    // It may come from a base that cannot be seen, and make an instance.
+    stores::store_arguments(eval, Some(&model), name, arguments, span);
     // SQLModel's classes are pydantic's too.
     struct_method(eval, call)
         .or_else(|| Some(eval.library_method(&Value::ANONYMOUS, name, arguments.clone(), span, None)))
@@ -178,6 +180,15 @@ pub(super) fn query_method(
     // An expression may name one that is given before it in the same call.
     let adds_names = orm == Some(Orm::Django) && matches!(name, "annotate" | "alias" | "values");
     let query = &if adds_names { annotated(eval, query, arguments) } else { query.clone() };
+    let is_created = name == "create"
+        && query
+            .subject
+            .as_ref()
+            .is_some_and(|model| model.class.as_ref().is_some_and(|class| !has_own_constructor(eval, class)));
+    if !is_created {
+        let selected = if let Some(Selected::Whole(model)) = query.selected.first() { Some(model) } else { None };
+        stores::store_arguments(eval, query.subject.as_ref().or(selected), name, arguments, span);
+    }
     if let Some(model) = &query.subject {
         read_arguments(eval, model, name, arguments, span);
     }
@@ -237,6 +248,20 @@ pub(super) fn session_method(eval: &mut Evaluator, call: MethodCall) -> Option<V
             }
             for parameters in arguments.all().skip(1) {
                 eval.note_spread(parameters, span);
+                for (_, query) in first.alternatives() {
+                    // An INSERT or an UPDATE selects nothing.
+                    if let Some(Declaration::Rows(Query { subject: Some(model), selected, .. })) = query.of()
+                        && selected.is_empty()
+                    {
+                        stores::store_arguments(
+                            eval,
+                            Some(model),
+                            "insert",
+                            &Arguments::of([parameters.clone()]),
+                            span,
+                        );
+                    }
+                }
             }
             Some(eval.each(first, |eval, one| match (one.of(), name) {
                 (Some(Declaration::Rows(query)), "scalar" | "first_or_404" | "one_or_404") => query.scalar(eval),

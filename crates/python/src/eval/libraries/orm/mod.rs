@@ -2,10 +2,12 @@
 //!
 //! [`models`] works out what a class maps, and [`members`] what a name means to it. [`instances`], [`queries`],
 //! [`methods`], [`lookups`], [`managers`] and [`listings`] find the places that use such names, and [`reads`] records them.
+//! What is inside their columns is in [`types`], [`documents`] and [`stores`].
 
 mod alchemy;
 mod alembic;
 mod django;
+mod documents;
 mod fields;
 mod instances;
 mod listings;
@@ -17,6 +19,8 @@ mod models;
 mod places;
 mod queries;
 mod reads;
+mod stores;
+mod types;
 mod users;
 
 use std::rc::Rc;
@@ -24,7 +28,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use seamcheck_model::frame::Label;
 use seamcheck_model::operation::{Action, Declared, Storage};
-use seamcheck_model::{Name, Span};
+use seamcheck_model::{Name, Span, Step};
 
 use crate::eval::Evaluator;
 use crate::eval::language::scope::ScopeId;
@@ -41,6 +45,7 @@ use members::Relation;
 use methods::{model_attribute, model_method, query_method, session_method};
 use models::{Model, declare_model, model_of};
 use queries::{Query, Selected};
+use types::DataType;
 
 /// What a list, a query or a manager has, where a relation leads to many.
 const OF_A_COLLECTION: &str = "all filter count exists first last add remove clear set append extend model instance \
@@ -67,6 +72,9 @@ struct Field {
     is_primary: bool,
     numbering: Numbering,
     relation: Option<Relation>,
+    data_type: DataType,
+    /// What may give a JSON column a value where the program gives it none.
+    defaults: Rc<[Value]>,
     /// If not, its class or an option may give it another name or a default, or add other columns beside it.
     is_understood: bool,
 }
@@ -86,6 +94,8 @@ enum Declaration {
     Relation(Relation),
     /// A column in a query, or an expression with a name.
     Column(Selected),
+    /// A part of a JSON column in a query, by the index of that among the mapped ones.
+    Inside(usize, Rc<[(Step, Span)]>),
     /// Django's `Q`, `F` or a function of them, with the lookups in it.
     Lookups(Rc<[Label]>),
     /// A second name for a model in a query.
@@ -144,6 +154,7 @@ struct NamesModels;
 
 pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(orm_function);
+    hooks.call.push(stores::any_call);
     hooks.instance.push(own_field);
     hooks.instance.push(instances::construct);
     hooks.method.push(any_method);
@@ -162,7 +173,9 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.result.push(instances::returned);
     hooks.entry.push(listings::hand_instance);
     hooks.class.push(listings::read_class);
+    hooks.class.push(stores::read_class);
     hooks.after_file.push(reads::record_reads);
+    hooks.after_file.push(documents::record_columns);
     hooks.exports.push(exports);
     hooks.module.push(note_revision);
     hooks.class.push(declare_model);
@@ -235,6 +248,10 @@ fn is_revision(eval: &mut Evaluator) -> bool {
 }
 
 fn act(eval: &mut Evaluator, place: &Place, action: Action, span: Span) {
+    // A frame or a model's declaration may stand for a store that is not followed.
+    if !matches!(action, Action::Read(_) | Action::Map(..)) || is_revision(eval) {
+        eval.columns.account_for(span);
+    }
     eval.operate(&place.schema, &place.name, &action, &Object::default(), span);
 }
 
@@ -256,7 +273,7 @@ fn read_mapped(eval: &mut Evaluator, place: &Place, columns: Vec<Label>, span: S
 fn orm_function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span) -> Option<Value> {
     let (package, last) = (name.split('.').next()?, name.rsplit('.').next()?);
     match package {
-        "builtins" => instances::by_name(eval, last, arguments),
+        "builtins" => instances::by_name(eval, last, arguments, span),
         "django" if let Some(result) = users::manager_method(eval, name, arguments, span) => Some(result),
         "django" if name.starts_with("django.shortcuts.") => methods::shortcut(eval, last, arguments, span),
         "django" if let Some(expression) = lookups::expression(eval, last, arguments, span) => Some(expression),
@@ -320,12 +337,22 @@ fn any_item(eval: &mut Evaluator, iterable: &Value) -> Option<Value> {
     }
 }
 
-fn item(eval: &mut Evaluator, container: &Value, subscript: Subscript, _: Span) -> Option<Value> {
+fn item(eval: &mut Evaluator, container: &Value, subscript: Subscript, span: Span) -> Option<Value> {
     // `ForeignKey[User, User](…)`, for a type checker.
     if matches!((container, subscript), (Value::External(name), Subscript::Axes(_)) if name.starts_with("django.db.")) {
         return Some(container.clone());
     }
     match (container.of()?, subscript) {
+        (column @ (Declaration::Column(_) | Declaration::Inside(..)), Subscript::Key(key)) => {
+            let keys = eval
+                .list(key)
+                .filter(|path| path.rest.is_none())
+                .map_or_else(|| vec![key.clone()], |path| path.items.clone());
+            documents::subscript(eval, column, &keys, span)
+        }
+        (column @ (Declaration::Column(_) | Declaration::Inside(..)), Subscript::Axes(keys)) => {
+            documents::subscript(eval, column, keys, span)
+        }
         (Declaration::Rows(_) | Declaration::Related(_), Subscript::Slice) => Some(container.clone()),
         (_, Subscript::Key(Value::Int(_) | Value::Number(_))) => any_item(eval, container),
         _ => None,
@@ -377,6 +404,14 @@ fn orm_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
                 act(eval, &table.place, Action::Map(table.columns().map(Declared::new).collect(), false), span);
                 Some(Value::None)
             }
+            Declaration::Part(Part::Type(_, own)) if name == "with_variant" => {
+                let data_type = own.or(&DataType::of_value(eval, &arguments.given(0, "type_"), span));
+                Some(if data_type.is_json() {
+                    Declaration::Part(Part::Type(Type::Other, data_type)).into()
+                } else {
+                    eval.unknown()
+                })
+            }
             Declaration::Meta(model)
                 if name.ends_with("_field") || name.starts_with("set_") && name != "set_database" =>
             {
@@ -407,6 +442,9 @@ fn orm_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
         {
             alchemy_function(eval, name, false, arguments, span)
         }
+        _ if matches!(name, "JSON" | "Enum") && call.hint.is_some_and(|receiver| receiver == "db") => {
+            alchemy_function(eval, name, false, arguments, span)
+        }
         _ if name == "Table" => {
             let mut arguments = arguments.clone();
             let schema = eval.slot(receiver, "metadata").map_or(Value::Unset, |metadata| schema_in(&metadata));
@@ -421,7 +459,11 @@ fn orm_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
         }
         _ => session_method(eval, call)
             .or_else(|| instances::instance_method(eval, call))
-            .or_else(|| listings::register(eval, call)),
+            .or_else(|| listings::register(eval, call))
+            .or_else(|| {
+                stores::any_method(eval, call);
+                None
+            }),
     }
 }
 
@@ -469,7 +511,8 @@ fn orm_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, h
             }
         }
         Value::Ref(cell) if eval.store.is_tuple(*cell) => queries::row_attribute(eval, owner, name, span),
-        Value::Ref(_) => instances::instance_attribute(eval, owner, name, span),
+        Value::Ref(_) => instances::instance_attribute(eval, owner, name, span)
+            .or_else(|| stores::attribute_of_mixin(eval, owner, name)),
         Value::Unknown(Some(id)) => users::attribute(eval, *id, name, hint),
         _ => None,
     }
@@ -504,6 +547,8 @@ impl Field {
             is_primary: false,
             numbering: Numbering::default(),
             relation: None,
+            data_type: DataType::default(),
+            defaults: Rc::default(),
             is_understood: true,
         }
     }

@@ -6,9 +6,11 @@ use seamcheck_model::frame::Label;
 use seamcheck_model::operation::{Action, Declared, Storage};
 use seamcheck_model::{Name, Span, Text};
 
+use super::documents::{self, Kept};
 use super::managers::{self, Manager};
 use super::members::{Count, Relation};
 use super::places::{place_alchemy, place_django, place_peewee};
+use super::types::note_type;
 use super::{Declaration, Orm, Place, State, act, assignments, is_revision, listings, read_mapped, users};
 use crate::eval::Evaluator;
 use crate::eval::libraries::listed::is_among;
@@ -40,11 +42,12 @@ pub(super) struct Member {
     pub manager: Option<Manager>,
     /// The ORM gives an instance a value for it, which is not what the class has.
     pub is_computed: bool,
+    pub kept: Kept,
 }
 
 impl Member {
     pub fn new(attribute: Name, column: Option<Label>) -> Member {
-        Member { attribute, column, relation: None, manager: None, is_computed: true }
+        Member { attribute, column, relation: None, manager: None, is_computed: true, kept: Kept::Nothing }
     }
 }
 
@@ -246,6 +249,7 @@ fn work_out_model(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Model>
     }
     model.is_pydantic = has(&["sqlmodel."]);
     let has_key = add_members(eval, &mut model, class, &owners);
+    documents::settle(&mut model, &classes);
     match orm {
         Orm::Alchemy => place_alchemy(eval, &mut model, [&classes, &owners], &bases, has_key)?,
         Orm::Django => place_django(eval, &mut model, &owners, has_key)?,
@@ -371,7 +375,12 @@ fn add_members(eval: &mut Evaluator, model: &mut Model, class: &Rc<ClassValue>, 
         };
         let is_computed = value.is::<Declaration>()
             || matches!(statement, Stmt::Function(method) if method.is_decorated(&["hybrid_property"]));
-        model.members.push(Member { attribute: name.clone(), column, relation, manager, is_computed });
+        let mut kept = Kept::Nothing;
+        if let (Some(Declaration::Field(field)), Some(column)) = (value.of(), &column) {
+            note_type(eval, &field.data_type, column.span);
+            kept = Kept::of(eval, field, name);
+        }
+        model.members.push(Member { attribute: name.clone(), column, relation, manager, is_computed, kept });
     }
     has_key
 }
@@ -407,6 +416,7 @@ fn relation_in(
 pub(super) fn declare_model(eval: &mut Evaluator, class: &Rc<ClassValue>) {
     if let Some(model) = model_of(eval, class) {
         model.declare(eval, class.class.span);
+        documents::declare(eval, &model);
         listings::read_own_meta(eval, class, &model);
         managers::run_methods(eval, &model);
     }

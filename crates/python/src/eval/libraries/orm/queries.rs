@@ -7,6 +7,7 @@ use seamcheck_model::facts::RowUse;
 use seamcheck_model::frame::Label;
 use seamcheck_model::{Access, Name, Span, Text};
 
+use super::documents::document_target;
 use super::instances::{instance, is_guarded, is_meant};
 use super::members::read_member;
 use super::models::{Model, model_of};
@@ -125,7 +126,15 @@ impl Query {
 
 impl Selected {
     fn value(&self, eval: &mut Evaluator) -> Value {
-        if let Selected::Whole(model) = self { instance(eval, model, true) } else { eval.unknown() }
+        match self {
+            Selected::Whole(model) => instance(eval, model, true),
+            Selected::Column(model, label)
+                if let Some(target) = document_target(eval, model, &label.name, label.span) =>
+            {
+                eval.document_of(target, Vec::new())
+            }
+            _ => eval.unknown(),
+        }
     }
 
     fn label(&self) -> Option<&Label> {
@@ -167,7 +176,10 @@ pub(super) fn row_attribute(eval: &mut Evaluator, row: &Value, name: &Name, span
         _ => one.label().is_some_and(|label| label.name == *name),
     };
     match (selected.iter().find(is_called), &selected[..]) {
-        (Some(Selected::Column(model, _)), _) => drop(read_member(eval, model, name, span)),
+        (Some(found @ Selected::Column(model, _)), _) => {
+            read_member(eval, model, name, span);
+            return Some(found.value(eval));
+        }
         (Some(found), _) => return Some(found.value(eval)),
         // A connection gives the columns of a model, where a session gives its instance.
         (None, [Selected::Whole(model)]) => drop(read_member(eval, model, name, span)),

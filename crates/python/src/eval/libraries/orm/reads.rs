@@ -29,6 +29,7 @@ struct Reads {
 
 pub(super) fn read_column(eval: &mut Evaluator, model: &Rc<Model>, column: Label) {
     if model.class.is_none() {
+        eval.columns.account_for(column.span);
         return read_mapped(eval, &model.place, vec![column.clone()], column.span);
     }
     let context = &eval.context;
@@ -64,10 +65,14 @@ pub(super) fn record_reads(eval: &mut Evaluator) {
     for (model, uses) in std::mem::take(&mut eval.state_mut::<Reads>().models) {
         let (columns, others): (Vec<Use>, Vec<Use>) = uses.into_iter().partition(|(_, how)| how.is_none());
         if let Some(span) = columns.first().map(|(column, _)| column.span) {
+            eval.columns.account_for(span);
             read_mapped(eval, &model.place, columns.into_iter().map(|(column, _)| column).collect(), span);
         }
         if let (Some(class), false) = (&model.class, others.is_empty()) {
             let (place, all) = (&model.place, Action::Read(Vec::new()));
+            if class.class.span.file != eval.file {
+                eval.columns.account_for(class.class.span);
+            }
             let table = eval.operate(&place.schema, &place.name, &all, &Object::default(), class.class.span);
             for (label, how) in others {
                 let (usage, certain) = how.expect("they were chosen for it").as_row_use(&label.name);
