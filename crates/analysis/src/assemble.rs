@@ -143,6 +143,9 @@ impl Analysis {
         for (seam, span) in judged().flat_map(|judged| &judged.mentions) {
             seams.entry(seam.clone()).or_default().mentions.push(*span);
         }
+        for (seam, span) in keys::stored_messages(self) {
+            seams.entry(seam).and_modify(|known| known.mentions.push(span));
+        }
         let read: FxHashSet<&SeamId> = reads.iter().filter_map(|read| read.seam.as_ref()).collect();
         for seam in Vec::from_iter(read) {
             seams.entry(seam.clone()).or_default();

@@ -51,6 +51,17 @@ impl Stored {
         }
     }
 
+    /// Calls `visit` for each part that a program has made.
+    pub fn each_shape(&self, visit: &mut impl FnMut(&Shape)) {
+        match self {
+            Stored::Bound(shape) => visit(shape),
+            Stored::Object(_, keys) => keys.iter().for_each(|(.., value)| value.each_shape(visit)),
+            Stored::List(item) => item.each_shape(visit),
+            Stored::Several(parts) => parts.iter().for_each(|part| part.each_shape(visit)),
+            _ => {}
+        }
+    }
+
     /// Takes a key out of the outermost object.
     pub fn remove(&mut self, key: &str) {
         match self {

@@ -33,18 +33,27 @@ pub(super) fn flows<'e>(analysis: &Analysis, estate: &'e Estate) -> Flows<'e> {
         }
         for field in seam.writers.iter().flat_map(|writer| &writer.fields) {
             let written = field.listing.map_or(field.span, |listing| listing.span());
-            let key = taken.range(..=Span { end: u32::MAX, ..written }).next_back();
-            let key = key.filter(|(key, _)| id.kind() != Kind::Table && key.contains(written));
-            let others = key.map(|(_, fields)| fields).into_iter().chain(arrived.get(&field.span)).flatten().cloned();
+            let read = if id.kind() == Kind::Table { &[] } else { taken.by(written) };
+            let others = read.iter().chain(arrived.get(&field.span).into_iter().flatten()).cloned();
             let inputs = field.inputs.as_deref().unwrap_or_default().iter().map(|(seam, name)| field_id(seam, name));
             inputs.chain(others).for_each(|input| _ = flows.entry(input).or_default().insert((id, &field.name)));
         }
     }
+    super::keys::add_flows(analysis, estate, &taken, &mut flows);
     flows
 }
 
 /// For each key that a program gives a value, the fields of rows and messages that it reads to do so.
-fn taken(analysis: &Analysis, estate: &Estate) -> BTreeMap<Span, Vec<FieldId>> {
+pub(super) struct Taken(BTreeMap<Span, Vec<FieldId>>);
+
+impl Taken {
+    pub fn by(&self, written: Span) -> &[FieldId] {
+        let key = self.0.range(..=Span { end: u32::MAX, ..written }).next_back();
+        key.filter(|(key, _)| key.contains(written)).map_or(&[], |(_, fields)| fields)
+    }
+}
+
+fn taken(analysis: &Analysis, estate: &Estate) -> Taken {
     let mut reads: BTreeMap<Span, Vec<FieldId>> = BTreeMap::new();
     let mut in_programs = BTreeSet::new();
     for unit in analysis.extracted.own_units() {
@@ -80,7 +89,7 @@ fn taken(analysis: &Analysis, estate: &Estate) -> BTreeMap<Span, Vec<FieldId>> {
         let within = within.take_while(|(at, _)| at.start < value.end).filter(|(at, _)| value.contains(**at));
         taken.entry(*key).or_default().extend(within.flat_map(|(_, fields)| fields).cloned());
     }
-    taken
+    Taken(taken)
 }
 
 /// For each seam, those whose messages get to it whole: through a reader that sends them on, or a subscription.

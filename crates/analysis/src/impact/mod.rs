@@ -1,6 +1,7 @@
 //! Follows a seam or a field to every reader that depends on it.
 
 mod flows;
+mod keys;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -15,6 +16,8 @@ pub struct Dependents<'e> {
     flows: Flows<'e>,
     reads: BTreeMap<&'e SeamId, Vec<&'e Read>>,
     derived: BTreeMap<&'e SeamId, Vec<&'e SeamId>>,
+    /// The keys that get into each table's JSON columns.
+    keys: BTreeMap<&'e SeamId, BTreeSet<&'e Name>>,
     /// The fields that are read or have a lead, and those that they are made from.
     used: BTreeSet<FieldId>,
 }
@@ -51,7 +54,13 @@ impl<'e> Dependents<'e> {
             let new = inputs.get(&field).into_iter().flatten().filter(|input| used.insert((**input).clone()));
             pending.extend(new.map(|input| (*input).clone()));
         }
-        Dependents { estate, flows, reads, derived, used }
+        let mut keys: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (seam, name) in
+            flows.values().flatten().filter(|(seam, name)| seam.kind() == Kind::Table && name.contains('.'))
+        {
+            keys.entry(*seam).or_default().insert(*name);
+        }
+        Dependents { estate, flows, reads, derived, keys, used }
     }
 
     fn reads_of(&self, seam: &SeamId) -> &[&'e Read] {
@@ -63,6 +72,7 @@ impl<'e> Dependents<'e> {
         let written = self.estate.seams[seam].writers.iter().flat_map(|writer| &writer.fields).map(|field| &field.name);
         let mut seen = BTreeSet::new();
         let all = written.chain(self.reads_of(seam).iter().filter_map(|read| read.field.as_ref()));
+        let all = all.chain(self.keys.get(seam).into_iter().flatten().copied());
         all.filter(|name| !name.starts_with('?') && seen.insert(field_id(seam, name))).collect()
     }
 

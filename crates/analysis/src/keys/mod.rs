@@ -11,11 +11,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use seamcheck_model::facts::is_meta_key;
 use seamcheck_model::rules::{missing_key, silent_miss};
 use seamcheck_model::stored::{ColumnId, KeyRead};
-use seamcheck_model::{Access, Candidate, Cause, Doubt, Key, Name, Read, Related, Span, Step, Verdict, spell_path};
+use seamcheck_model::{
+    Access, Candidate, Cause, Doubt, Key, Name, Read, Related, SeamId, Span, Step, Verdict, spell_path,
+};
 
 use crate::judge::messages::{Found, walk};
 use crate::link::Traffic;
-use crate::link::stored::{Document, Documents, Extent, Store};
+use crate::link::naming::Names;
+use crate::link::stored::{Document, Documents, Extent, Store, seams_in};
 use crate::stages::Analysis;
 
 /// A finding shows this many of the documents that lack its key.
@@ -31,6 +34,26 @@ pub(crate) struct Keys<'k> {
 pub(crate) fn reads(analysis: &Analysis) -> impl Iterator<Item = &KeyRead> {
     let judged = analysis.sources().iter().filter_map(|(file, _)| analysis.judgement.tables().get(file));
     judged.flat_map(|judged| &judged.contents.reads)
+}
+
+/// A consumer that stores messages whole reads no key, and is a reader of their seam all the same.
+pub(crate) fn stored_messages(analysis: &Analysis) -> Vec<(SeamId, Span)> {
+    let (extracted, mut stored) = (&analysis.extracted, Vec::new());
+    for (route, _, write) in analysis.judgement.tables().values().flat_map(|judged| &judged.contents.writes) {
+        let Some(route) = route.filter(|route| !extracted.covered().contains(route)) else { continue };
+        // Its SQL may be in a helper that all components share.
+        let at = if write.span.file == route.entry.file { write.span } else { route.entry };
+        write.value.each_shape(&mut |shape| {
+            let mut seams = Vec::new();
+            seams_in(shape, &mut seams);
+            stored.extend(seams.into_iter().map(|seam| (seam.clone(), at)));
+        });
+    }
+    if !stored.is_empty() {
+        let names = Names::new(extracted);
+        stored.iter_mut().for_each(|(seam, _)| *seam = names.seam(seam));
+    }
+    stored
 }
 
 /// One for each key of each path.
@@ -129,8 +152,7 @@ impl<'k> Keys<'k> {
         let names = Vec::from_iter(BTreeSet::from_iter(keys.filter(|name| !is_meta_key(name))));
         let (mut places, mut related) = (BTreeSet::new(), Vec::new());
         for (document, at, _) in lacking.iter().filter(|(_, at, _)| places.insert(*at)).take(MOST_SHOWN) {
-            related
-                .push(Related::new(*at, if document.way.is_empty() { "stored without it" } else { "made without it" }));
+            related.push(Related::new(*at, if document.is_sent { "sent without it" } else { "stored without it" }));
             let steps = Vec::from_iter(document.way.iter().filter(|step| !related.contains(step)).cloned());
             related.extend(steps);
         }

@@ -1,5 +1,6 @@
 //! Looks for a sign that a table has a writer which was not followed.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
@@ -8,6 +9,7 @@ use seamcheck_model::{Cause, Doubt, FileId, Name, Shape, Span, is_unread_source}
 use super::Keys;
 use crate::extract::words;
 use crate::infer::is_test;
+use crate::leads::python::{Part, Zones};
 use crate::link::stored::last_name;
 use crate::stages::Analysis;
 
@@ -75,7 +77,15 @@ pub(super) fn writer(analysis: &Analysis, table: &Name) -> Option<Doubt> {
             return None;
         }
         let text = sources.text(*file).to_ascii_lowercase();
+        let zones = LazyCell::new(|| Zones::new(sources.text(*file)));
         let may_write = |at: &Span| {
+            // A module or a variable may have the name too.
+            if is_program
+                && !matches!(zones.part(sources.text(*file), at.range()), Part::Text(_))
+                && path.ends_with(".py")
+            {
+                return false;
+            }
             let (before, after) = (&text[..at.start as usize], &text[at.end as usize..]);
             let start = before.trim_end_matches(|c: char| c.is_alphanumeric() || "_.\"`{}".contains(c));
             let follows_verb = ["into", "update", "copy"].iter().any(|verb| start.trim_end().ends_with(verb));

@@ -12,7 +12,7 @@ mod files;
 mod hazards;
 mod index;
 mod models;
-mod python;
+pub(crate) mod python;
 mod scan;
 mod wanted;
 

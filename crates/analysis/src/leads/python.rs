@@ -18,9 +18,9 @@ enum Zone {
 }
 
 /// The offsets at which a file goes from one zone to another.
-pub(super) struct Zones(Vec<(usize, Zone)>);
+pub(crate) struct Zones(Vec<(usize, Zone)>);
 
-pub(super) enum Part {
+pub(crate) enum Part {
     /// An attribute, a keyword argument, or a member of a class.
     Member,
     /// It is in the string at these bytes.

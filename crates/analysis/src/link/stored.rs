@@ -51,6 +51,8 @@ pub(crate) struct Document {
     pub beside: Vec<(Name, Name)>,
     /// The steps by which it gets to the column from where it is made.
     pub way: Vec<Related>,
+    /// It is made as a message.
+    pub is_sent: bool,
 }
 
 #[derive(Default)]
@@ -115,7 +117,7 @@ impl Documents {
 
 impl Document {
     fn whole(shape: Shape) -> Document {
-        Document { shape, extent: Extent::Whole, beside: Vec::new(), way: Vec::new() }
+        Document { shape, extent: Extent::Whole, beside: Vec::new(), way: Vec::new(), is_sent: false }
     }
 }
 
@@ -149,8 +151,15 @@ impl<'s> Store<'s> {
         let columns = self.catalog.types_of(seam);
         let has = |(name, _): &(Name, Beside)| columns.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
         let mut near = [Some(last_name(seam)), None].map(|table| self.writes.get(&table).cloned().unwrap_or_default());
-        // An INSERT into a table that cannot be told is not into one that lacks some of its columns.
-        near[1].retain(|(.., write)| write.beside.iter().all(has));
+        // An INSERT into a table that cannot be told is not into one that lacks some of its columns. One that names
+        // neither table nor column is told them by other code, which the search for the table's name finds.
+        near[1].retain(|(.., write)| write.column.is_some() && write.beside.iter().all(has));
+        let templates =
+            self.writes.iter().filter(|(name, _)| name.as_ref().is_some_and(|own| own.contains("{}") && own != "{}"));
+        let fitting = templates
+            .flat_map(|(_, writes)| writes)
+            .filter(|(.., write)| write.seam.as_ref().is_some_and(|own| own != seam && own.could_be(seam)));
+        near[1].extend(fitting);
         near.concat()
     }
 
@@ -253,9 +262,15 @@ impl<'s> Store<'s> {
                     at,
                     format!("`{}.{column}` takes it from `{}`", table.short_name(), from.0.short_name()),
                 );
-                for Document { shape, extent, way, .. } in copied.all.iter().cloned() {
+                for Document { shape, extent, way, is_sent, .. } in copied.all.iter().cloned() {
                     let way = [&way[..], std::slice::from_ref(&step)].concat();
-                    all.add(Document { shape, extent: extent.max(like.extent), way, beside: like.beside.clone() });
+                    all.add(Document {
+                        shape,
+                        extent: extent.max(like.extent),
+                        way,
+                        is_sent,
+                        beside: like.beside.clone(),
+                    });
                 }
             }
             _ => {
@@ -274,7 +289,7 @@ impl<'s> Store<'s> {
                 if has_relay(&shape) {
                     shape = self.relays.get_or_insert_with(|| self.traffic.relays()).fill(&shape);
                 }
-                all.add(Document { shape, way, ..like });
+                all.add(Document { shape, is_sent: !way.is_empty(), way, ..like });
             }
         }
     }

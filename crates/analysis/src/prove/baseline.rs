@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_contracts::bigquery;
 use seamcheck_model::{Estate, Field, FileId, Kind, Listing, Mutant, Name, Outcome, Read, SeamId, Span, Writer};
 
+use super::documents::{self, Renamables};
 use super::edits;
 use super::plan::{Claim, Plan, leaf};
 use crate::judge::messages;
@@ -34,6 +35,7 @@ pub(super) struct Baseline<'e> {
     shared: BTreeSet<Span>,
     commented: FxHashSet<(FileId, u32)>,
     supply: OnceLock<messages::Supply>,
+    renamables: Renamables,
     /// The columns in each schema that lies beside a table's query, read when they are first needed.
     schemas: Mutex<FxHashMap<FileId, SchemaColumns>>,
 }
@@ -106,6 +108,7 @@ impl<'e> Baseline<'e> {
                 .collect(),
             commented: comments.collect(),
             supply: OnceLock::new(),
+            renamables: documents::renamables(analysis),
             schemas: Mutex::default(),
         }
     }
@@ -167,6 +170,10 @@ impl<'e> Baseline<'e> {
 
     fn supply(&self) -> &messages::Supply {
         self.supply.get_or_init(|| messages::supply(&self.analysis.extracted, &self.analysis.judgement))
+    }
+
+    pub fn renamables(&self) -> &Renamables {
+        &self.renamables
     }
 
     /// Whether every fault on a payload would only make its read unknown.

@@ -6,6 +6,7 @@
 
 mod baseline;
 mod columns;
+mod documents;
 mod edits;
 mod keys;
 mod linked;
@@ -150,7 +151,7 @@ const SEAMS_AT_ONCE: usize = 256;
 fn plans<'e>(baseline: &Baseline<'e>, seam: &SeamId) -> Vec<Plan<'e>> {
     match seam.kind() {
         _ if !baseline.estate.seams[seam].is_closed() => Vec::new(),
-        Kind::Table => columns::plans(baseline, seam),
+        Kind::Table => columns::plans(baseline, seam).into_iter().chain(documents::plans(baseline, seam)).collect(),
         _ => keys::plans(baseline, seam).into_iter().chain(names::plan(baseline, seam)).collect(),
     }
 }

@@ -21,7 +21,14 @@ pub fn trials() -> Vec<Trial> {
             a_key_that_is_renamed_on_both_sides_is_a_hazard,
             a_key_that_a_migration_renames_too_is_no_hazard,
             a_file_that_is_not_read_opens_the_columns_of_a_table_that_it_names,
-            a_column_with_keys_is_still_proved,
+            a_key_has_a_mutant_beside_those_of_the_columns,
+            a_key_whose_writers_are_not_all_seen_has_no_mutant,
+            the_ratchet_holds_a_key,
+            a_key_is_renamed_at_its_producer,
+            a_consumer_that_stores_messages_whole_is_their_reader,
+            a_finding_shows_each_step_from_the_producer,
+            impact_follows_one_key_to_a_frame,
+            a_type_that_a_migration_in_python_changes_is_listed,
         ],
     ];
     groups.into_iter().flatten().collect()
@@ -335,8 +342,112 @@ fn a_file_that_is_not_read_opens_the_columns_of_a_table_that_it_names() {
     assert!(rows(&json, "reads", &["field", "verdict"]).contains(&"facts.agent unknown".to_owned()));
 }
 
-fn a_column_with_keys_is_still_proved() {
+fn mutants(estate: &Estate) -> Vec<String> {
+    let mut all = rows(&estate.run(&["prove", "--all", "--format", "json"]).json(), "mutants", &["field", "outcome"]);
+    all.sort();
+    all
+}
+
+fn a_key_has_a_mutant_beside_those_of_the_columns() {
+    assert_eq!(mutants(&Estate::new(VISITS)), ["facts caught", "facts.via caught", "page caught"]);
+}
+
+fn a_key_whose_writers_are_not_all_seen_has_no_mutant() {
     let estate = Estate::new(VISITS);
-    let json = estate.run(&["prove", "--all", "--format", "json"]).json();
-    assert_eq!(rows(&json, "mutants", &["field", "outcome"]), ["facts caught", "page caught"]);
+    estate.write("edge/count.rb", "DB[:visits].insert(row)\n");
+    assert_eq!(mutants(&estate), ["facts caught", "page caught"]);
+}
+
+fn the_ratchet_holds_a_key() {
+    let estate = Estate::adopted(VISITS);
+    estate.run(&["ratchet", "--base", "main"]).assert(0, &["No loss"]);
+    estate.replace("site/count.py", "'via'", "'source'");
+    estate.run(&["ratchet", "--base", "main"]).assert(1, &["facts.via", "reports/via.sql"]);
+    // To hide the writer is no way round it.
+    estate.write("edge/count.rb", "DB[:visits].insert(row)\n");
+    estate.run(&["ratchet", "--base", "main"]).assert(1, &["facts.via", "unknown"]);
+}
+
+const CHAIN: [(&str, &str); 8] = [
+    (
+        "meters/send.py",
+        "import json\nfrom kafka import KafkaProducer\n\ndef send(watts, volts):\n    \
+         KafkaProducer().send('readings', json.dumps({'watts': watts, 'volts': volts}).encode())\n",
+    ),
+    ("sink/migrations/1_landed.sql", "CREATE TABLE landed (body jsonb);\n"),
+    (
+        "sink/run.py",
+        "import json\nfrom kafka import KafkaConsumer\n\ndef run(db):\n    for message in KafkaConsumer('readings'):\n        \
+         db.execute('INSERT INTO landed (body) VALUES (%s)', (json.dumps(json.loads(message.value)),))\n",
+    ),
+    ("dbt/dbt_project.yml", "name: grid\n"),
+    ("dbt/models/sources.yml", "sources:\n  - name: public\n    tables:\n      - name: landed\n"),
+    ("dbt/models/base.sql", "select body as reading from {{ source('public', 'landed') }}\n"),
+    (
+        "dbt/models/power.sql",
+        "select\n  reading ->> 'watts' as load,\n  reading ->> 'volts' as tension\nfrom {{ ref('base') }}\n",
+    ),
+    (
+        "lab/peaks.py",
+        "import pandas as pd\n\ndef peaks(db):\n    frame = pd.read_sql('SELECT * FROM power', db)\n    \
+         print(frame['load'])\n    print(frame['tension'])\n",
+    ),
+];
+
+fn a_key_is_renamed_at_its_producer() {
+    let json = Estate::new(CHAIN).run(&["prove", "--all", "--format", "json"]).json();
+    let mut all = json["mutants"].as_array().unwrap().iter();
+    let mutant = all.find(|mutant| mutant["field"] == "reading.watts").expect("the key has a mutant");
+    assert_eq!(mutant["outcome"], "caught");
+    assert_eq!(rows(mutant, "edits", &["path"]), ["meters/send.py"]);
+}
+
+fn a_consumer_that_stores_messages_whole_is_their_reader() {
+    let estate = Estate::new(CHAIN);
+    let listing = |readers: &str| {
+        let components = "[components.sink]\npaths = ['sink/**']\n[components.lab]\npaths = ['lab/**']\n";
+        estate.write("seams.toml", format!("{components}[seams.'topic:readings']\nreaders = {readers}\n"));
+        rows(&estate.check().json(), "findings", &["rule", "path"])
+    };
+    assert_eq!(listing("['sink']"), [""; 0]);
+    assert_eq!(listing("[]"), ["undeclared-reader sink/run.py"]);
+}
+
+fn a_finding_shows_each_step_from_the_producer() {
+    let estate = Estate::new(CHAIN);
+    estate.replace("meters/send.py", "'watts'", "'power'");
+    let json = estate.check().json();
+    assert_eq!(rows(&json, "findings", &["path", "field"]), ["dbt/models/power.sql reading.watts"]);
+    assert_eq!(
+        rows(&json["findings"][0], "related", &["path"]),
+        ["meters/send.py", "sink/run.py", "dbt/models/base.sql"]
+    );
+}
+
+fn impact_follows_one_key_to_a_frame() {
+    let json = Estate::new(CHAIN).run(&["impact", "topic:readings", "watts", "--format", "json"]).json();
+    assert_eq!(
+        rows(&json, "readers", &["path", "line", "field"]),
+        ["dbt/models/power.sql 2 reading.watts", "lab/peaks.py 5 load"]
+    );
+}
+
+fn a_type_that_a_migration_in_python_changes_is_listed() {
+    let revision = |id: &str, parent: &str, step: &str| {
+        format!(
+            "import sqlalchemy as sa\nfrom alembic import op\nrevision = '{id}'\ndown_revision = {parent}\ndef upgrade():\n    op.{step}\n"
+        )
+    };
+    let estate = Estate::new([
+        ("db/versions/a.py", revision("a", "None", "create_table('visits', sa.Column('hits', sa.BigInteger))")),
+        ("reports/hits.sql", "SELECT hits FROM visits;\n".to_owned()),
+    ]);
+    estate.git(&["init", "-q", "-b", "main"]);
+    estate.commit();
+    estate.write("db/versions/b.py", revision("b", "'a'", "alter_column('visits', 'hits', type_=sa.SmallInteger())"));
+    let diff = estate.run(&["diff", "--base", "main", "--format", "json"]).json();
+    assert_eq!(
+        rows(&diff["contracts"][0], "retyped", &["field", "from", "to", "narrowing"]),
+        ["hits bigint smallint true"]
+    );
 }

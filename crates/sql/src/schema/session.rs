@@ -242,7 +242,7 @@ impl<'c> Session<'c> {
         let Values { inside, documents, removed, .. } = values;
         self.documents = documents;
         self.note_inside(inside, removed);
-        self.note_enum_edit(request);
+        self.note_enum_edit(request, &mentions);
         self.suggest_aliases(&mut reads);
         let of_namesakes = self.faults_of_namesakes(request, &reads, &mentions);
         match joins {

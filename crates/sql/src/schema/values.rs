@@ -4,7 +4,7 @@
 //! a name, and whose turn is not known.
 
 use seamcheck_model::stored::{Allowed, ColumnId, Inside, Stored, Write};
-use seamcheck_model::{Name, Span};
+use seamcheck_model::{Name, SeamId, Span};
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
@@ -113,8 +113,8 @@ impl Session<'_> {
     }
 
     /// Before `ADD VALUE`, the way to give a type one more value was to write to the catalogue.
-    pub(super) fn note_enum_edit(&mut self, request: &Request) {
-        if request.writes && request.relations.iter().any(|name| name.table.name == "pg_enum") {
+    pub(super) fn note_enum_edit(&mut self, request: &Request, mentions: &[(SeamId, Span)]) {
+        if request.writes && mentions.iter().any(|(seam, _)| seam.short_name() == "pg_enum") {
             self.state.remark(ANY_NAME.into(), Remark::Value(None));
         }
     }
@@ -138,7 +138,7 @@ impl Session<'_> {
         if self.mode != Mode::Migrate {
             return self.checked.inside.append(&mut inside);
         }
-        let own = |state: &State, seam: &seamcheck_model::SeamId| {
+        let own = |state: &State, seam: &SeamId| {
             let namesakes = state.named(&seam.short_name().into());
             namesakes.iter().find(|table| table.seam == *seam && !table.partial).map(|table| table.key.clone())
         };

@@ -3,4 +3,5 @@ sources:
     schema: public
     tables:
       - name: customers
+      - name: order_events
       - name: orders

@@ -160,6 +160,7 @@ impl Evaluator<'_> {
                 self.unknown_from([receiver])
             }
             _ if self.is_part_of_document(receiver) => {
+                self.note_merged(receiver, name, &arguments, span);
                 let result = self.library_method(receiver, name, arguments.clone(), span, hint);
                 self.note_method_of_document(receiver, name, &arguments, &result, span);
                 result

@@ -182,10 +182,7 @@ impl Evaluator<'_> {
                 self.note_key(whole, key, Access::Guarded, part, span);
                 self.note_added(whole, key, &arguments.given(1, "default"), span);
             }
-            _ => {
-                self.loosen_document(whole);
-                self.note_merged(whole, name, arguments, span);
-            }
+            _ => self.loosen_document(whole),
         }
     }
 
