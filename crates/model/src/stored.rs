@@ -221,6 +221,8 @@ pub struct FieldKey {
     pub access: Access,
     /// The database reads it, so nothing that the program does to a loaded document bears on it.
     pub is_in_query: bool,
+    /// What the program has found in the same row, each by the place that reads that field.
+    pub tests: Vec<(Span, Guard)>,
 }
 
 /// A column whose values a program reaches through a model.

@@ -23,6 +23,13 @@ fn has_keys(shape: &Shape) -> bool {
     }
 }
 
+/// Whether a word in a script is a service's name, as in `docker compose up jobs`, and so no table's.
+fn names_service(text: &str, at: usize) -> bool {
+    let line = &text[text[..at].rfind('\n').map_or(0, |end| end + 1)..at];
+    let has = |words: &[&str]| words.iter().any(|word| line.contains(word));
+    has(&["docker", "compose", "kubectl", "systemctl", "supervisorctl"]) && !has(&["sql", "exec", "run", "\"", "'"])
+}
+
 impl Analysis {
     /// Code in a language that is not read may write a JSON column too. If any key that is read depends on that,
     /// `load` is asked for the texts of such files, and gives each after its path.
@@ -43,7 +50,7 @@ impl Analysis {
         let texts = if tables.is_empty() { Vec::new() } else { load(paths) };
         let named_in = |(path, text): &(String, String)| {
             let text = text.to_ascii_lowercase();
-            let named = tables.iter().filter(|table| words::find(&text, table).next().is_some());
+            let named = tables.iter().filter(|table| words::find(&text, table).any(|at| !names_service(&text, at)));
             Vec::from_iter(named.map(|table| (table.clone(), path.clone())))
         };
         let found: Vec<_> = texts.par_iter().flat_map_iter(named_in).collect();
@@ -91,7 +98,8 @@ pub(super) fn writer(analysis: &Analysis, table: &Name) -> Option<Doubt> {
             let follows_verb = ["into", "update", "copy"].iter().any(|verb| start.trim_end().ends_with(verb));
             // A loader or a helper takes the name alone.
             let is_argument = before.ends_with(['"', '\'', '.']) && after.starts_with(['"', '\'']) && is_program;
-            is_unread || !is_followed(*at) && (follows_verb || is_argument || is_blind(*file))
+            is_unread && !names_service(&text, before.len())
+                || !is_unread && !is_followed(*at) && (follows_verb || is_argument || is_blind(*file))
         };
         words::find(&text, table).map(|at| Span::new(*file, at..at + table.len())).find(may_write)
     };

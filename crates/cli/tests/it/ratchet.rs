@@ -551,7 +551,7 @@ fn another_version_is_refused() {
 fn the_example_holds_against_its_committed_ledger() {
     let mut command = Estate::new([SCHEMA]).command(crate::estate::BINARY, "");
     command.current_dir(repository()).args(["ratchet", "--locked", "--root", "."]);
-    crate::estate::Run::of(&mut command).assert(0, &["22 resolved, 1 instrumented", "No loss."]);
+    crate::estate::Run::of(&mut command).assert(0, &["24 resolved, 1 instrumented", "No loss."]);
 }
 
 fn a_list_of_readers_that_is_wrong_fails() {

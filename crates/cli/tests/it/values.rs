@@ -335,6 +335,7 @@ fn a_file_that_is_not_read_opens_the_columns_of_a_table_that_it_names() {
     let estate = Estate::new(VISITS);
     estate.replace("reports/via.sql", "'via'", "'agent'");
     estate.write("edge/count.rb", "DB[:pages].insert(row)\n");
+    estate.write("start.sh", "docker compose up -d visits\n");
     assert_eq!(rows(&estate.check().json(), "findings", &["rule", "field"]), ["silent-miss facts.agent"]);
     estate.write("edge/count.rb", "DB[:visits].insert(row)\n");
     let json = estate.check().json();
@@ -368,7 +369,7 @@ fn the_ratchet_holds_a_key() {
     estate.run(&["ratchet", "--base", "main"]).assert(1, &["facts.via", "unknown"]);
 }
 
-const CHAIN: [(&str, &str); 8] = [
+const CHAIN: [(&str, &str); 9] = [
     (
         "meters/send.py",
         "import json\nfrom kafka import KafkaProducer\n\ndef send(watts, volts):\n    \
@@ -380,7 +381,8 @@ const CHAIN: [(&str, &str); 8] = [
         "import json\nfrom kafka import KafkaConsumer\n\ndef run(db):\n    for message in KafkaConsumer('readings'):\n        \
          db.execute('INSERT INTO landed (body) VALUES (%s)', (json.dumps(json.loads(message.value)),))\n",
     ),
-    ("dbt/dbt_project.yml", "name: grid\n"),
+    ("dbt/dbt_project.yml", "name: grid\nprofile: grid\n"),
+    ("dbt/profiles.yml", "grid:\n  target: dev\n  outputs:\n    dev: {type: postgres, schema: marts}\n"),
     ("dbt/models/sources.yml", "sources:\n  - name: public\n    tables:\n      - name: landed\n"),
     ("dbt/models/base.sql", "select body as reading from {{ source('public', 'landed') }}\n"),
     (
@@ -389,7 +391,7 @@ const CHAIN: [(&str, &str); 8] = [
     ),
     (
         "lab/peaks.py",
-        "import pandas as pd\n\ndef peaks(db):\n    frame = pd.read_sql('SELECT * FROM power', db)\n    \
+        "import pandas as pd\n\ndef peaks(db):\n    frame = pd.read_sql('SELECT * FROM marts.power', db)\n    \
          print(frame['load'])\n    print(frame['tension'])\n",
     ),
 ];
@@ -426,8 +428,11 @@ fn a_finding_shows_each_step_from_the_producer() {
 
 fn impact_follows_one_key_to_a_frame() {
     let json = Estate::new(CHAIN).run(&["impact", "topic:readings", "watts", "--format", "json"]).json();
+    let stages = json["dependents"].as_array().unwrap();
+    let fields = Vec::from_iter(stages.iter().map(|stage| stage["fields"][0].as_str().unwrap()));
+    assert_eq!(fields, ["watts", "body.watts", "reading.watts", "load"]);
     assert_eq!(
-        rows(&json, "readers", &["path", "line", "field"]),
+        Vec::from_iter(stages.iter().flat_map(|stage| rows(stage, "reads", &["path", "line", "field"]))),
         ["dbt/models/power.sql 2 reading.watts", "lab/peaks.py 5 load"]
     );
 }

@@ -38,6 +38,7 @@ use machine::unknowns::Unknowns;
 use machine::walk::Activation;
 use seams::columns::Columns;
 use seams::documents::Documents;
+use seams::kinds::Kinds;
 use seams::queries::SqlTexts;
 use seams::received::Inbox;
 use seams::recorder::Recorder;
@@ -133,6 +134,7 @@ pub fn evaluate_with_effort(file: FileId, program: &dyn Program) -> (Facts, Colu
         sql_texts: SqlTexts::default(),
         columns: Columns::default(),
         documents: Documents::default(),
+        kinds: Kinds::default(),
         recorder: Recorder::default(),
     };
     evaluator.run_file();
@@ -170,5 +172,6 @@ struct Evaluator<'a> {
     sql_texts: SqlTexts,
     columns: Columns,
     documents: Documents,
+    kinds: Kinds,
     recorder: Recorder,
 }

@@ -57,16 +57,15 @@ pub(super) fn document_column(arguments: &[Argument]) -> Vec<Name> {
     name.map_or(Vec::new(), |name| vec![document_key(name), ANY_DOCUMENT.into()])
 }
 
-/// The `_details` of a property that does nothing but `return self._details`.
+fn returns(block: &[Stmt]) -> bool {
+    block.iter().any(|statement| matches!(statement, Stmt::Return(_)) || statement.parts().2.into_iter().any(returns))
+}
+
+/// The `_details` of a property whose only way out is `return self._details`.
 pub(crate) fn returned_attribute(method: &Function) -> Option<&Name> {
     let [.., Stmt::Return(Some(value))] = &method.body[..] else { return None };
     let ExprKind::Attribute(owner, name, _) = &value.kind else { return None };
-    let is_all = method
-        .body
-        .iter()
-        .rev()
-        .skip(1)
-        .all(|statement| matches!(statement, Stmt::Expr(Expr { kind: ExprKind::Str(_), .. })));
+    let is_all = !returns(&method.body[..method.body.len() - 1]);
     let is_own = matches!(&owner.kind, ExprKind::Name(owner) if owner == "self");
     (is_all && is_own && method.is_decorated(&["property", "hybrid_property"])).then_some(name)
 }

@@ -82,12 +82,14 @@ impl Resolver<'_> {
             relations.push(Relation::new(None, Columns::unknown(insert.span, None, doubt)));
         }
         self.assignments(&insert.updates, Some(&target), &relations.scope(outer));
+        let first = self.values.inside.writes.len();
         self.write_all(
             Target { verb: Verb::Update, ..written },
             &insert.updates,
             &insert.conflict,
             &relations.scope(outer),
         );
+        self.note_beside(first, &insert.columns, Rows::Untold);
         self.expr(&insert.update_filter, &relations.scope(outer));
         output
     }

@@ -72,6 +72,11 @@ impl Resolver<'_> {
     pub(super) fn write_rows(&mut self, target: Target, names: &[Ident], rows: Rows, scope: &Scope) {
         let first = self.values.inside.writes.len();
         self.write_columns(target, names, rows, scope);
+        self.note_beside(first, names, rows);
+    }
+
+    /// The writes from `first` on are to rows that have these columns too.
+    pub(super) fn note_beside(&mut self, first: usize, names: &[Ident], rows: Rows) {
         let beside = |(index, name): (usize, &Ident)| {
             let cell = if let Rows::Cells(cells) = rows { cells.get(index).map(Vec::as_slice) } else { None };
             let value = match cell {

@@ -30,6 +30,10 @@ pub(super) struct Gathering {
     by_script: FxHashMap<*const Script, Inside>,
     /// For each place that reads a field of a query's row, the JSON columns that it may be. `None` for anything else.
     fields: FxHashMap<(Span, QueryId), BTreeSet<Option<ColumnId>>>,
+    /// The same for a stored column of any type.
+    stored: FxHashMap<(Span, QueryId), Option<ColumnId>>,
+    /// The scripts that name a table twice, so that one row may have fields of two.
+    repeating: FxHashSet<*const Script>,
     /// For each query that stands for a model's column, that column and what it takes.
     mapped: FxHashMap<QueryId, (ColumnId, Option<Slot>)>,
 }
@@ -91,6 +95,10 @@ impl Gathering {
             }
         }
         to.reads.extend(inside.reads.into_iter().map(|read| KeyRead { route: Some(route), ..read }));
+        let mut tables = FxHashSet::default();
+        if !unit.columns.keys.is_empty() && !examined.mentions.iter().all(|(seam, _)| tables.insert(seam)) {
+            self.repeating.insert(Arc::as_ptr(unit.script(query)));
+        }
         let has_filters = !inside.filters.is_empty() && !unit.columns.keys.is_empty();
         if !inside.writes.is_empty() || !inside.slots.is_empty() || has_filters {
             let known = self.by_script.entry(Arc::as_ptr(unit.script(query))).or_default();
@@ -108,6 +116,11 @@ impl Gathering {
             };
             let mut found = columns.list.iter().filter(is_it);
             let only = found.next().filter(|_| found.next().is_none());
+            let own = only.filter(|own| !own.is_mixed).and_then(|own| Some((own.seam.clone()?, own.name.clone())));
+            let known = self.stored.entry((read.span, query)).or_insert_with(|| own.clone());
+            if *known != own {
+                *known = None;
+            }
             let (sources, known) =
                 (only.map(seamcheck_sql::documents_in), self.fields.entry((read.span, query)).or_default());
             match sources.filter(|sources| !sources.is_empty()) {
@@ -231,7 +244,7 @@ impl Gathering {
                     key.access
                 };
                 let read = KeyRead::new(column.clone(), key.path.clone(), access, Some(key.route));
-                to.reads.push(KeyRead { filters: self.filters(unit, &key.holder, column), ..read });
+                to.reads.push(KeyRead { filters: self.filters(unit, key, column), ..read });
             }
         }
     }
@@ -250,11 +263,22 @@ impl Gathering {
     }
 
     /// The tests on a column's table that each row has passed, whichever query it is from.
-    fn filters(&self, unit: &Unit, holder: &Holder, (seam, _): &ColumnId) -> Vec<Filter> {
-        let Holder::Field((_, queries)) = holder else { return Vec::new() };
-        let of =
-            |query: &QueryId| self.by_script.get(&Arc::as_ptr(unit.script(*query))).map_or(&[][..], |own| &own.filters);
-        let all = queries.first().map_or(&[][..], of).iter().filter(|((own, _), _)| own == seam);
-        all.filter(|filter| queries.iter().all(|query| of(query).contains(filter))).cloned().collect()
+    fn filters(&self, unit: &Unit, key: &FieldKey, (seam, _): &ColumnId) -> Vec<Filter> {
+        let Holder::Field((_, queries)) = &key.holder else { return Vec::new() };
+        let of = |query: &QueryId| {
+            let script = Arc::as_ptr(unit.script(*query));
+            let mut filters = self.by_script.get(&script).map_or(Vec::new(), |own| own.filters.clone());
+            for (read, guard) in key.tests.iter().filter(|_| !self.repeating.contains(&script)) {
+                filters.extend(self.stored.get(&(*read, *query)).cloned().flatten().map(|own| (own, guard.clone())));
+            }
+            filters
+        };
+        let mut each = queries.iter().map(of);
+        let mut shared = each.next().unwrap_or_default();
+        for filters in each {
+            shared.retain(|filter| filters.contains(filter));
+        }
+        shared.retain(|((own, _), _)| own == seam);
+        shared
     }
 }

@@ -101,9 +101,12 @@ impl Evaluator<'_> {
             negated: test.negated,
             value,
         };
-        let mut positive = &test.expr;
+        let (mut positive, mut is_plain) = (&test.expr, true);
         while let ExprKind::Not(inner) = &positive.kind {
-            positive = inner;
+            (positive, is_plain) = (inner, !is_plain);
+        }
+        if matches!(positive.kind, ExprKind::Compare(..)) {
+            self.kinds.decide(decided.choice(is_plain));
         }
         let is_about_none =
             matches!(&positive.kind, ExprKind::Compare(_, _, right) if matches!(right.kind, ExprKind::None));

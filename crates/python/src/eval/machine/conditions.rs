@@ -135,6 +135,7 @@ impl Evaluator<'_> {
     }
 
     pub fn compare(&mut self, left: &Value, comparison: Comparison, right: &Value, at: Span) -> Value {
+        self.note_comparison(left, comparison, right);
         if let Some(result) = self.library_operator(Operation::Compare(comparison), &[left, right]) {
             return result;
         }

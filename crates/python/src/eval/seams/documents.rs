@@ -1,7 +1,7 @@
 //! The documents that a program takes out of columns: the keys that it reads in them, and those that it adds.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use seamcheck_model::facts::QueryId;
+use seamcheck_model::facts::{CallPath, QueryId};
 use seamcheck_model::stored::{Assigned, Assignment, ColumnFacts, FieldKey, Holder, Mapped, Stored, Target};
 use seamcheck_model::{Access, Name, Span, Step};
 
@@ -133,6 +133,12 @@ impl Evaluator<'_> {
         }
     }
 
+    /// The row that a value is a field of or is inside one of, the place that reads that field, and the way into it.
+    pub(super) fn field_of_row(&self, value: &Value) -> Option<(ReceivedId, Span, Vec<Step>)> {
+        let (Root::Field(read, row), path) = self.documents.parts.get(&value.identity()?)? else { return None };
+        Some((*row, *read, path.iter().map(|(step, _)| step.clone()).collect()))
+    }
+
     pub fn is_part_of_document(&mut self, value: &Value) -> bool {
         value.identity().is_some() && self.part(value).is_some()
     }
@@ -150,19 +156,21 @@ impl Evaluator<'_> {
         self.documents.parts.extend(part.identity().map(|id| (id, (root.clone(), path.clone()))));
         if let Some(holder) = self.holder(&root).filter(|_| !matches!(key, Value::Int(_))) {
             let access = if access == Access::Required && self.handles(&KEY_ERRORS) { Access::Guarded } else { access };
-            self.read_key(holder, path, access, false, span);
+            let tests = if let Root::Field(_, row) = root { self.tests_of_kind(row) } else { Vec::new() };
+            self.read_key(span, |route| FieldKey { route, holder, path, access, is_in_query: false, tests });
         }
     }
 
     pub fn read_key_in_query(&mut self, mapped: usize, path: Vec<(Step, Span)>, access: Access, span: Span) {
-        self.read_key(Holder::Mapped(mapped), path, access, true, span);
+        let holder = Holder::Mapped(mapped);
+        self.read_key(span, |route| FieldKey { route, holder, path, access, is_in_query: true, tests: Vec::new() });
     }
 
-    fn read_key(&mut self, holder: Holder, path: Vec<(Step, Span)>, access: Access, is_in_query: bool, span: Span) {
+    fn read_key(&mut self, span: Span, make: impl FnOnce(CallPath) -> FieldKey) {
         self.recorder.note_event();
         if self.recorder.keeps_key() {
             let route = self.call_path(span);
-            self.documents.keys.push(FieldKey { route, holder, path, access, is_in_query });
+            self.documents.keys.push(make(route));
         }
     }
 

@@ -14,6 +14,7 @@ pub(super) mod channels;
 pub(super) mod columns;
 pub(super) mod documents;
 mod guards;
+pub(super) mod kinds;
 pub(super) mod messages;
 mod operations;
 pub(super) mod queries;

@@ -365,6 +365,7 @@ fn any_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     let again =
         |eval: &mut Evaluator, receiver: &Value| eval.call_method(receiver, name, arguments.clone(), span, hint);
     match (receiver, receiver.of()) {
+        (Value::Class(_), _) if name == "as_mutable" => alchemy_function(eval, name, false, arguments, span),
         (Value::Class(_), _) => model_method(eval, call),
         (Value::Either(_), _) => instances::mixed(eval, receiver, again),
         (Value::Super(proxy), _) if let Some(Declaration::Rows(query)) = proxy.receiver.of() => {
