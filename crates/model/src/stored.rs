@@ -252,6 +252,14 @@ pub enum Assigned {
     Constant(Name),
 }
 
+impl Assigned {
+    /// Whether it may have any key.
+    pub fn is_untold(&self) -> bool {
+        let (Assigned::Document(value) | Assigned::Addition(value)) = self else { return false };
+        matches!(value, Stored::Unknown(_) | Stored::Bound(Shape::Unknown(_)))
+    }
+}
+
 /// A value that a program gives to an attribute of a model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {

@@ -171,10 +171,9 @@ impl Evaluator<'_> {
         let is_method = closure.class_scope.is_some();
         let is_plain = !is_method && self.scopes[closure.scope].parent.is_none();
         let needs_calls = self.hooks.needs_calls.iter().any(|hook| hook(self));
-        let is_given_nothing = is_plain
-            && !needs_calls
-            && arguments.all().all(is_opaque)
-            && !arguments.all().any(|one| self.is_part_of_document(one) && self.has_document_models());
+        // What a function does to a model's document depends on which it is, so no other walk stands for this one.
+        let has_document = self.has_document_models() && arguments.all().any(|one| self.is_document_of_model(one));
+        let is_given_nothing = is_plain && !needs_calls && !has_document && arguments.all().all(is_opaque);
         let callee = self.callee(function);
         if is_given_nothing && callee.is_effect_free {
             return self.skip(Skip::EffectFree, closure, &arguments, site);
@@ -201,7 +200,8 @@ impl Evaluator<'_> {
         };
         let (limit, depth) = (self.activation().limit, self.stack.len());
         let Some(limit) = self.budget.grant(claim, depth, limit) else {
-            let why = if self.recorder.is_rough() && !has_seam_data { Skip::Rough } else { Skip::Budget };
+            let why =
+                if self.recorder.is_rough() && !has_seam_data && !has_document { Skip::Rough } else { Skip::Budget };
             return self.skip(why, closure, &arguments, site);
         };
         if function.parameters.iter().all(|own| own.kind == ParameterKind::Plain && own.default.is_none()) {
@@ -209,14 +209,14 @@ impl Evaluator<'_> {
         }
         let room = Room { steps: limit - self.budget.steps(), depth: Bound::CallDepth.most().saturating_sub(depth) };
         let mut trail = None;
-        if self.recorder.is_scouting() && !has_seam_data && !needs_calls {
+        if self.recorder.is_scouting() && !has_seam_data && !has_document && !needs_calls {
             let own = self.trail(closure, &arguments, room);
             if let Some(result) = self.retrace(&own) {
                 return result;
             }
             trail = Some(own);
         }
-        let may_recall = !has_seam_data && !self.recorder.is_rough() && callee.is_worth_a_summary();
+        let may_recall = !has_seam_data && !has_document && !self.recorder.is_rough() && callee.is_worth_a_summary();
         let draft = if may_recall { self.draft(closure, &arguments, room) } else { None };
         if let Some(result) = draft.as_ref().and_then(|draft| self.recall(draft)) {
             self.callees.of(function.span).note_recall();
@@ -300,7 +300,7 @@ impl Evaluator<'_> {
             Value::Raw(_) | Value::Encoded(_) | Value::Query(_) | Value::ColumnOf(_) => true,
             Value::Library(own) => own.carries_seam_data(),
             Value::Str(_) => counts_sql && self.is_sql(value),
-            Value::Unknown(id) => self.has_query(value) || id.is_some_and(|id| self.documents.is_of_model(id)),
+            Value::Unknown(_) => self.has_query(value),
             Value::Ref(cell) => self.carries(self.store.get(*cell), depth, counts_sql),
             Value::Either(alternatives) => {
                 Bound::SearchedItems.take(alternatives.iter()).any(|(_, value)| self.carries(value, depth, counts_sql))

@@ -1,5 +1,7 @@
 //! The documents that a program takes out of columns: the keys that it reads in them, and those that it adds.
 
+use std::hash::Hash;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::{CallPath, QueryId};
 use seamcheck_model::stored::{Assigned, Assignment, ColumnFacts, FieldKey, Holder, Mapped, Stored, Target};
@@ -9,6 +11,7 @@ use super::received::ReceivedId;
 use crate::eval::Evaluator;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::budget::Bound;
+use crate::eval::machine::decisions::hash;
 use crate::eval::machine::store::Cell;
 use crate::eval::machine::unknowns::UnknownId;
 use crate::eval::machine::value::Value;
@@ -39,6 +42,8 @@ pub struct Documents {
     loosened: FxHashSet<(Holder, Vec<Step>)>,
     mapped: Vec<Mapped>,
     assignments: Vec<Assignment>,
+    /// The digests of what has been recorded for no caller in particular.
+    noted: FxHashSet<u64>,
     /// Whether any model of the estate has a JSON field, once that has been asked.
     has_models: Option<bool>,
 }
@@ -67,10 +72,6 @@ impl Documents {
     pub fn is_used(&self, index: usize) -> bool {
         self.keys.iter().any(|key| key.holder == Holder::Mapped(index))
             || self.assignments.iter().any(|one| one.target == Target::Mapped(index))
-    }
-
-    pub fn is_of_model(&self, id: UnknownId) -> bool {
-        !self.mapped.is_empty() && matches!(self.parts.get(&id), Some((Root::Model(Target::Mapped(_)), _)))
     }
 }
 
@@ -139,6 +140,10 @@ impl Evaluator<'_> {
         Some((*row, *read, path.iter().map(|(step, _)| step.clone()).collect()))
     }
 
+    pub fn is_document_of_model(&mut self, value: &Value) -> bool {
+        matches!(self.part(value), Some((Root::Model(_), _)))
+    }
+
     pub fn is_part_of_document(&mut self, value: &Value) -> bool {
         value.identity().is_some() && self.part(value).is_some()
     }
@@ -167,11 +172,26 @@ impl Evaluator<'_> {
     }
 
     fn read_key(&mut self, span: Span, make: impl FnOnce(CallPath) -> FieldKey) {
-        self.recorder.note_event();
-        if self.recorder.keeps_key() {
+        let key = make(CallPath { entry: span, call: span });
+        if let Holder::Mapped(_) = key.holder {
+            if self.is_news((&key.holder, &key.path, key.access)) {
+                self.documents.keys.push(key);
+            }
+        } else if self.recorder.keeps_key() {
             let route = self.call_path(span);
-            self.documents.keys.push(make(route));
+            self.documents.keys.push(FieldKey { route, ..key });
         }
+    }
+
+    /// True once for each fact that is the same whoever the caller is. A scout keeps such a fact too, since to run each
+    /// entry that has one in full would cost more, and see less.
+    fn is_news(&mut self, fact: impl Hash) -> bool {
+        let is_news =
+            !self.recorder.is_quiet() && self.recorder.tally().is_some() && self.documents.noted.insert(hash(fact));
+        if is_news {
+            self.recorder.note_event();
+        }
+        is_news
     }
 
     pub fn note_method_of_document(
@@ -230,6 +250,15 @@ impl Evaluator<'_> {
 
     pub fn assign_to_model(&mut self, target: Target, value: Assigned, span: Span) {
         self.recorder.note_event();
+        // It is kept for its entry, whose callers may know more.
+        if value.is_untold() {
+            self.recorder.note_other();
+            let route = CallPath { entry: self.entry_symbol().unwrap_or(span), call: span };
+            if self.is_news((&target, route)) {
+                self.documents.assignments.push(Assignment { route, span, target, value });
+            }
+            return;
+        }
         if self.recorder.keeps_key() {
             let assignment = Assignment { route: self.call_path(span), span, target, value };
             if self.documents.assignments.last() != Some(&assignment) {

@@ -91,10 +91,11 @@ pub(super) fn settle(model: &mut Model, owners: &[Rc<ClassValue>]) {
     }
 }
 
-/// Where the values of a member go. A migration's tables are not today's, so there a name is all that counts.
+/// Where the values of a member go. A name is all that counts where the table cannot be told, and in a migration, whose
+/// tables are not today's.
 pub(super) fn target(eval: &mut Evaluator, owner: &Rc<Model>, member: &Member, span: Span) -> Option<Target> {
     let column = member.column.as_ref()?;
-    if is_revision(eval) {
+    if is_revision(eval) || !owner.place.name.alternatives().all(|(_, name)| name.known_str().is_some()) {
         return Some(Target::Attribute(member.attribute.clone()));
     }
     let key = (column.span, owner.class.as_ref().map(|class| class.class.span));

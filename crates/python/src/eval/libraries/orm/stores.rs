@@ -253,7 +253,7 @@ fn lend_to(eval: &mut Evaluator, function: &str, arguments: &Arguments, span: Sp
 fn lend_models<'v>(eval: &mut Evaluator, arguments: impl Iterator<Item = &'v Value>, span: Span) {
     for (_, argument) in arguments.flat_map(Value::alternatives) {
         let model = match (argument, argument.of()) {
-            (Value::Class(class), _) => model_of(eval, class),
+            (Value::Class(class), _) => eval.with_own_steps(|eval| model_of(eval, class)),
             (_, Some(Declaration::Table(table))) => Some(table.clone()),
             _ => continue,
         };
