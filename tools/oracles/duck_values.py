@@ -26,6 +26,13 @@ PATHS = [
     "SELECT x.{1} FROM (SELECT s.{0} AS x FROM t)",
     "SELECT e.{0}.{1} FROM (SELECT unnest(l) AS e FROM v)",
     "SELECT g[1].{0}.{1} FROM (SELECT list(made) AS g FROM v)",
+    "SELECT {0}.{1} FROM (SELECT s.* FROM t)",
+    "SELECT {0}.{1} FROM (SELECT kept.* EXCLUDE (a) FROM v)",
+    "SELECT s['{0}']['{1}'] FROM t",
+    "SELECT l[1]['{0}'].{1} FROM t",
+    "SELECT s -> '{0}' ->> '{1}' FROM t",
+    "SELECT e.{0}.{1} FROM t, UNNEST(l) u(e)",
+    "SELECT p.{0}.{1} FROM (SELECT struct_pack(a := s.a, b := made) AS p FROM t, v)",
     "WITH w AS (SELECT s FROM t UNION ALL SELECT kept FROM v) SELECT s.{0}.{1} FROM w",
 ]
 

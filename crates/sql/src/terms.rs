@@ -27,6 +27,8 @@ pub(crate) enum Term {
     Item(Box<Term>),
     Struct(Vec<(Ident, Term)>),
     Field(Box<Term>, Ident),
+    /// `value['name']`, in an engine where that is a struct's field or a document's key.
+    Subscript(Box<Term>, Ident),
     /// A path into a document.
     Keys(Box<Term>, Vec<(Step, Span)>),
     /// JSON that is spelled out.

@@ -6,8 +6,9 @@ use seamcheck_model::rules::missing_table;
 use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Lost, Open, Read, Span};
 
 use super::names::{Mark, Relation, Relations, Scope};
+use super::structs::Part;
 use super::{Found, Resolver};
-use crate::dialect::{Returns, Support, hidden_columns, is_among, table_function};
+use crate::dialect::{Grammar, Returns, Support, hidden_columns, is_among, table_function};
 use crate::ir::{Alias, Expr, Ident, Join, JoinOn, RoutineResult, Source, SourceKind, TableName, Use};
 use crate::schema::Table;
 use crate::syntax::UNNAMED;
@@ -37,7 +38,7 @@ impl Resolver<'_> {
         outer: Option<&Scope>,
         deferred: &mut Vec<&'q Expr>,
     ) {
-        let alias = source.alias.as_ref();
+        let (alias, mut item) = (source.alias.as_ref(), None);
         let mut relation = match &source.kind {
             SourceKind::Table(name) => match self.cte(name) {
                 Some(columns) => Relation::new(Some(name.table.name.clone()), columns),
@@ -108,6 +109,14 @@ impl Resolver<'_> {
             }
             SourceKind::Function { name, arguments, ordinality } => {
                 let mut columns = self.function(name, arguments, alias, &relations.scope(outer));
+                item = self.unnested(name, arguments, &relations.scope(outer)).filter(|_| !*ordinality);
+                // Trino gives each field of a row a column.
+                if self.profile.grammar == Grammar::Trino
+                    && alias.is_none_or(|alias| alias.columns.is_empty())
+                    && let Some(fields) = item.as_ref().and_then(|item| item.columns(name.table.span))
+                {
+                    columns = fields;
+                }
                 if *ordinality {
                     columns.list.push(Column::new("ordinality", name.table.span));
                 }
@@ -149,8 +158,31 @@ impl Resolver<'_> {
             if !alias.columns.is_empty() {
                 rename_columns(Arc::make_mut(&mut relation.columns), &alias.columns);
             }
+            // Athena gives the whole row one name. In Trino, that is the name of a row's only field.
+            let is_whole = |item: &Part| {
+                self.profile.grammar != Grammar::Trino
+                    || item.columns(alias.name.span).is_none_or(|own| own.list.len() > 1)
+            };
+            if let Some(item) = item.filter(|item| alias.columns.len() == 1 && is_whole(item))
+                && let Some(own) = Arc::make_mut(&mut relation.columns).list.first_mut()
+            {
+                *own = Column { data_type: item.data_type(), ..own.clone().made_from(item.inputs()) };
+            }
         }
         relations.push(relation);
+    }
+
+    /// An item of the one array that `UNNEST` or Spark's `explode` is given.
+    fn unnested(&mut self, function: &TableName, arguments: &[Expr], scope: &Scope) -> Option<Part> {
+        let ([only], true) = (arguments, self.profile.struct_paths && !self.profile.is_generic()) else { return None };
+        match function.table.name.to_lowercase().as_str() {
+            "unnest" => self.value_of(only, scope).map(Part::item),
+            // A lateral view has the whole call, which may be of another function.
+            "explode" if self.profile.grammar == Grammar::Spark => {
+                self.value_of(only, scope).filter(|_| matches!(only.value.as_deref(), Some(Term::Item(_))))
+            }
+            _ => None,
+        }
     }
 
     /// The column that `FROM t, t.items` names.
@@ -169,12 +201,14 @@ impl Resolver<'_> {
         let name = if self.profile.rows_first || self.matches(name, scope).is_empty() { &name.name } else { UNNAMED };
         let mut element = Column::new(name, columns.span).made_from(self.inputs.split_off(first));
         // Elsewhere the name is a relation's, and not the element's.
-        let term = array.value.as_deref().cloned().or_else(|| Some(Term::Column(array.as_column()?.to_vec())));
-        if let Some(term) = term.filter(|_| self.profile.rows_first) {
-            element.data_type = self.type_of(&term, scope).item().spelled().filter(|own| !types::is_json_type(own));
-        }
-        columns.list.push(element);
-        if !are_scalars {
+        let is_element = self.profile.rows_first || self.profile.grammar == Grammar::Clickhouse;
+        let item = self.value_of(array, scope).filter(|_| is_element).map(Part::item);
+        element.data_type = item.as_ref().and_then(Part::data_type);
+        let fields = item.filter(|_| self.profile.rows_first).and_then(|item| item.columns(columns.span));
+        let is_closed = are_scalars || fields.is_some();
+        columns = fields.unwrap_or(columns);
+        columns.list.insert(0, element);
+        if !is_closed {
             columns
                 .open_up(Doubt::new(Cause::Open, "it may be a field of an array's elements, and those are not known"));
         }

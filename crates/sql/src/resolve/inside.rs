@@ -1,6 +1,6 @@
-//! What is inside a column: the type of a term, the fields of a struct, and the keys of a document.
+//! What is inside a column: the documents that a statement builds, and the keys that it reads.
 
-use seamcheck_model::rules::{captured_column, missing_column};
+use seamcheck_model::rules::captured_column;
 use seamcheck_model::stored::{ColumnId, Filter, Inside, KeyRead, Stored, Write};
 use seamcheck_model::{Access, Cause, Column, Columns, Doubt, Guard, Name, Read, Span, Step, Verdict, spell_path};
 
@@ -8,7 +8,7 @@ use super::Resolver;
 use super::names::Scope;
 use crate::ir::{Expr, Ident, Request};
 use crate::terms::{Check, Term};
-use crate::types::{Type, is_json, is_json_type, sources_of};
+use crate::types::{is_json, is_json_type, sources_of};
 
 /// What a statement has shown of values so far.
 #[derive(Default)]
@@ -28,17 +28,17 @@ pub(crate) struct Values {
     captured: Vec<(usize, Vec<Name>, Read)>,
 }
 
-/// A struct, or a part of one, with the column that it is in and the way to it.
-struct Part {
-    own: Type,
-    column: Option<Column>,
-    path: String,
-}
-
 impl Resolver<'_> {
     pub(super) fn check(&mut self, check: &Check, scope: &Scope) {
         match check {
             Check::Read { term: term @ Term::Field(..), .. } => drop(self.part(term, scope, true)),
+            Check::Read { term: term @ Term::Subscript(..), .. }
+                if self
+                    .keys_of(term, scope)
+                    .is_none_or(|(column, _)| column.data_type.is_some() && !is_json(&column)) =>
+            {
+                drop(self.part(term, scope, true))
+            }
             Check::Read { term, is_guarded } => {
                 self.read_keys(term, if *is_guarded { Access::Guarded } else { Access::Optional }, scope)
             }
@@ -58,63 +58,6 @@ impl Resolver<'_> {
         } else {
             self.descend(column, rest, true);
         }
-    }
-
-    pub(super) fn type_of(&mut self, term: &Term, scope: &Scope) -> Type {
-        self.part(term, scope, false).own
-    }
-
-    /// With `is_read`, each field that the term takes by name after a subscript or a call is a read.
-    fn part(&mut self, term: &Term, scope: &Scope, is_read: bool) -> Part {
-        let own = match term {
-            Term::Column(path) if let Some((column, rest)) = self.locate(path, scope) => {
-                return self.descend(column, rest, false);
-            }
-            Term::Field(whole, name) => {
-                let whole = self.part(whole, scope, is_read);
-                return self.field(whole, name, is_read);
-            }
-            Term::Item(array) => {
-                let array = self.part(array, scope, is_read);
-                return Part { own: array.own.item(), path: array.path + "[]", ..array };
-            }
-            Term::Typed(name) | Term::Cast(_, name) => Type::parse(name),
-            Term::Gathered(item) => Type::Array(Box::new(self.type_of(item, scope))),
-            Term::Struct(fields) => Type::Struct(
-                fields
-                    .iter()
-                    .map(|(name, value)| (name.name.to_lowercase().into(), self.type_of(value, scope)))
-                    .collect(),
-            ),
-            _ => Type::Unknown,
-        };
-        Part { own, column: None, path: String::new() }
-    }
-
-    fn descend(&mut self, column: Column, fields: &[Ident], is_read: bool) -> Part {
-        let mut part = Part { own: Type::of(&column), path: column.name.to_string(), column: Some(column) };
-        for name in fields {
-            part = self.field(part, name, is_read);
-        }
-        part
-    }
-
-    fn field(&mut self, whole: Part, name: &Ident, is_read: bool) -> Part {
-        let Part { own: Type::Struct(fields), column, path } = whole else {
-            return Part { own: Type::Unknown, ..whole };
-        };
-        let wanted = name.name.to_lowercase();
-        let found = fields.iter().find(|(own, _)| *own == wanted).map(|(_, own)| own.clone());
-        let inner = format!("{path}.{wanted}");
-        if let Some(column) = column.as_ref().filter(|_| is_read && !name.is_dynamic() && self.values.are_judged) {
-            let names = Vec::from_iter(fields.iter().map(|(own, _)| own.as_str()));
-            let verdict = match found {
-                Some(_) => Verdict::Holds(column.span),
-                None => missing_column::of_struct(&name.written, &path, &names, column.span).into(),
-            };
-            self.reads.push(Read::new(name.span, column.seam.clone(), Some(inner.as_str().into()), verdict));
-        }
-        Part { own: found.unwrap_or_default(), column, path: inner }
     }
 
     /// The type of a select item that is worked out. It is never JSON, so a column that is has only been passed on.
@@ -230,6 +173,10 @@ impl Resolver<'_> {
             term = match term {
                 Term::Keys(inner, steps) => {
                     path.splice(..0, steps.iter().cloned());
+                    inner
+                }
+                Term::Subscript(inner, key) => {
+                    path.insert(0, (Step::Key(key.name.clone()), key.span));
                     inner
                 }
                 Term::Item(inner) if let Some((_, span)) = path.first() => {

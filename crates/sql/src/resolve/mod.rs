@@ -7,6 +7,7 @@ mod mismatch;
 mod names;
 mod rivals;
 mod select;
+mod structs;
 mod wide;
 mod writes;
 

@@ -10,7 +10,7 @@ use super::wide::FEW_COLUMNS;
 use super::{Resolver, excuse};
 use crate::dialect::{Support, is_among};
 use crate::ir::{Ident, TableName};
-use crate::types::{FLAT, first_word};
+use crate::types::{FLAT, Type, first_word};
 
 /// One item of a FROM clause.
 #[derive(Clone)]
@@ -121,11 +121,12 @@ impl<'s> Scope<'s> {
     }
 
     /// A column as `*` gives it. Of an array's element that is a struct, `*` gives the fields and not the whole.
-    pub fn expanded(&self, slot: Slot) -> Column {
+    pub fn expanded(&self, slot: Slot) -> Option<Column> {
         let (relation, column) = (&self.all.list[slot.0], self.column(slot).clone());
-        match relation.columns.open.as_ref().filter(|_| relation.is_element && slot.1 == 0) {
-            Some(open) => Column { doubt: Some(open.doubt.clone()), ..column },
-            None => column,
+        match &relation.columns.open {
+            _ if !relation.is_element || slot.1 != 0 => Some(column),
+            Some(open) => Some(Column { doubt: Some(open.doubt.clone()), ..column }),
+            None => Some(column).filter(|own| !matches!(Type::of(own), Type::Struct(_))),
         }
     }
 
@@ -177,7 +178,15 @@ impl Resolver<'_> {
             let [only] = self.wide.positions(&relation.columns, &path[at].name, self.profile)[..] else { return None };
             return sure(&relation.columns.list[only], &path[at + 1..]);
         }
-        if path.len() > 1 && (!self.profile.struct_paths || self.profile.has_dotted_columns())
+        let is_part =
+            |own: &Column| own.name.strip_prefix(first.name.as_str()).is_some_and(|rest| rest.starts_with('.'));
+        let may_be_dotted = || {
+            scope
+                .chain()
+                .flat_map(Scope::sources)
+                .any(|source| source.open.is_some() || source.list.iter().any(is_part))
+        };
+        if path.len() > 1 && (!self.profile.struct_paths || self.profile.has_dotted_columns() && may_be_dotted())
             || !first.quoted && self.profile.is_keyword_value(&first.name)
             || self.relation(&path[..1], scope).is_some_and(|relation| !relation.is_element)
         {

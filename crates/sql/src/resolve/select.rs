@@ -443,10 +443,15 @@ impl Resolver<'_> {
                     .rfind(|(name, _)| *name == star.qualifier[0].name)
                     .map(|(_, columns)| Relation::new(None, columns.clone()))
             };
-            let Some(relation) = self.relation(&star.qualifier, scope).or_else(row) else {
-                if self.profile.struct_paths && self.profile.is_warehouse() {
+            let mut relation = self.relation(&star.qualifier, scope).or_else(row);
+            if relation.is_none() && self.profile.struct_paths {
+                let whole = self.value_of(&Expr::of(vec![Use::Column(star.qualifier.clone())], true), scope);
+                relation = whole.and_then(|whole| Some(Relation::new(None, whole.columns(star.span)?)));
+                if relation.is_some() || self.profile.is_warehouse() {
                     self.column(&star.qualifier, scope);
                 }
+            }
+            let Some(relation) = relation else {
                 return output.open_up(
                     Doubt::new(Cause::Unresolved, "the columns behind this star are not known").at(star.span),
                 );
@@ -513,7 +518,7 @@ impl Resolver<'_> {
     /// Adds what `*` stands for in `scope`.
     pub(super) fn expand(&self, scope: &Scope, output: &mut Columns) {
         let room = MOST_COLUMNS.saturating_sub(output.list.len());
-        output.list.extend(scope.visible.iter().take(room).map(|slot| scope.expanded(*slot)));
+        output.list.extend(scope.visible.iter().take(room).filter_map(|slot| scope.expanded(*slot)));
         if scope.visible.len() > room {
             output
                 .open_up(Doubt::new(Cause::Open, format!("this has more than {MOST_COLUMNS} columns")).at(output.span));

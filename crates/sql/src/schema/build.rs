@@ -193,7 +193,7 @@ impl Catalog {
         if programs.peek().is_some() {
             let has_types =
                 |one: &&Definer| one.scripts.is_empty() || one.scripts.iter().any(|script| script.has_types);
-            state.distrust(programs.all(|one| one.chain.is_some() && has_types(&one)));
+            state.distrust(programs.all(|one| one.chain.is_some() && has_types(one)));
         }
         let newest = misfits.iter().filter(|misfit| !misfit.is_followed && misfit.candidate.fails_outright());
         self.faults.extend(newest.map(|misfit| misfit.candidate.read.clone()));

@@ -57,12 +57,12 @@ impl Catalog {
         let Some(table) = self.table_of(seam) else { return Vec::new() };
         let mut types = Vec::new();
         for column in &table.columns.list {
-            let kept = column
-                .data_type
-                .as_ref()
-                .filter(|own| !own.starts_with(SCALAR) && !own.contains('?') && *own != DOCUMENT);
+            let kept = column.data_type.as_ref().filter(|own| !own.starts_with(SCALAR) && !own.contains('?'));
             let full = table.limits.spellings.iter().rfind(|(name, _)| *name == column.name);
-            types.push((column.name.clone(), kept.map(|kept| full.map_or(kept, |(_, full)| full).clone())));
+            types.push((
+                column.name.clone(),
+                kept.map(|kept| full.map_or(kept, |(_, full)| full).clone()).filter(|own| own != DOCUMENT),
+            ));
         }
         types
     }

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::limits::Limits;
 use super::unseen::EVERY_COLUMN;
-use crate::dialect::{Profile, is_among};
+use crate::dialect::{Grammar, Profile, is_among};
 use crate::ir::{Alteration, ColumnDef, Create, Ident};
 use crate::types;
-use seamcheck_model::stored::Stored;
+use seamcheck_model::stored::{DOCUMENT, Stored};
 
 /// A schema and a name, as the engine stores them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -205,7 +205,12 @@ impl Table {
     fn defined(&mut self, definition: &ColumnDef) -> Column {
         let ColumnDef { name, data_type, not_null, filled, generated } = definition.clone();
         self.has_generated |= generated;
-        let (spelling, data_type) = (data_type.as_ref(), types::kept(data_type.as_ref()));
+        let (spelling, mut data_type) = (data_type.as_ref(), types::kept(data_type.as_ref()));
+        // SQLite has no type for JSON, and keeps it as text.
+        if self.profile.grammar == Grammar::Sqlite && data_type.as_deref().is_some_and(|own| is_among(own, "text clob"))
+        {
+            data_type = Some(DOCUMENT.into());
+        }
         self.limits.spell(&name.name, spelling, data_type.as_ref());
         Column { not_null, filled, data_type, seam: Some(self.seam.clone()), ..Column::new(name.name, name.span) }
     }

@@ -68,6 +68,7 @@ impl Lowering<'_> {
             }
         }
         if matches!(join_operator, Op::ArrayJoin | Op::LeftArrayJoin | Op::InnerArrayJoin) {
+            let is_bare = matches!(source.kind, SourceKind::Table(_));
             let array = match &source.kind {
                 SourceKind::Table(name) => {
                     vec![Use::Column(name.schema.as_deref().into_iter().chain([&name.table]).cloned().collect())]
@@ -76,7 +77,7 @@ impl Lowering<'_> {
             };
             source.kind = SourceKind::Elements {
                 span: self.statement,
-                array: Expr::of(array, false),
+                array: Expr::of(array, is_bare),
                 are_scalars: false,
                 offset: None,
             };
@@ -101,6 +102,11 @@ impl Lowering<'_> {
                     right,
                     ..
                 })) => self.uses(right),
+                ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(array))
+                    if name.to_string().eq_ignore_ascii_case("unnest") =>
+                {
+                    Expr { value: self.value(array), ..self.uses(array) }
+                }
                 ast::FunctionArg::Unnamed(arg) => self.uses(arg),
             };
             TableName::from_parts(self.path(name)).map_or(SourceKind::Reshaped(self.statement, None), |name| {
@@ -228,7 +234,11 @@ impl Lowering<'_> {
         let columns: Vec<Ident> = lateral_col_alias.iter().map(|column| self.ident(column)).collect();
         let alias = self.path(lateral_view_name).pop().map(|name| Alias { name, typed: !columns.is_empty(), columns });
         Source {
-            kind: SourceKind::Function { name, arguments: vec![self.uses(lateral_view)], ordinality: false },
+            kind: SourceKind::Function {
+                name,
+                arguments: vec![Expr { value: self.value(lateral_view), ..self.uses(lateral_view) }],
+                ordinality: false,
+            },
             alias,
         }
     }

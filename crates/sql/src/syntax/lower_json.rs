@@ -198,16 +198,23 @@ impl Lowering<'_> {
         } else if is("to_json to_jsonb to_variant parse_json json jsonb jsonb_strip_nulls") {
             let [only] = arguments(call)?[..] else { return None };
             Some(Term::Encoded(self.inner(only, depth)?))
-        } else if is("jsonb_set json_set") {
-            let [document, path, value] = arguments(call)?[..] else { return None };
-            let token = self.string(path)?;
-            let steps = listed(token).or_else(|| dotted(constant(token)?.strip_prefix('$')?))?;
-            let mut part = self.term(value, depth);
-            for (step, place) in parser.placed(token, steps).into_iter().rev() {
-                let Step::Key(key) = step else { return None };
-                part = Term::Object(span, vec![(key, place, part)]);
+        } else if is("jsonb_set jsonb_insert json_set json_insert") {
+            let arguments = arguments(call)?;
+            let mut parts = vec![*self.inner(arguments.first()?, depth)?];
+            // PostgreSQL's may end in a flag, and the others take any number of paths.
+            for pair in arguments[1..].chunks_exact(2) {
+                let token = self.string(pair[0])?;
+                let steps = listed(token).or_else(|| dotted(constant(token)?.strip_prefix('$')?))?;
+                let mut part = self.term(pair[1], depth);
+                for (step, place) in parser.placed(token, steps).into_iter().rev() {
+                    let Step::Key(key) = step else { return None };
+                    part = Term::Object(span, vec![(key, place, part)]);
+                }
+                parts.push(part);
             }
-            Some(Term::Several(vec![*self.inner(document, depth)?, part]))
+            Some(Term::Several(parts))
+        } else if is("json_merge_patch json_patch") {
+            Some(Term::Several(arguments(call)?.into_iter().map(|value| self.term(value, depth)).collect()))
         } else if is("coalesce") && self.writes.get() {
             Some(Term::Several(arguments(call)?.into_iter().map(|value| self.term(value, depth)).collect()))
         } else {

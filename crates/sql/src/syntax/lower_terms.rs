@@ -178,6 +178,32 @@ impl<'a> Lowering<'a> {
         ((is_named || is_bare()?) && fields.iter().all(|(name, _)| !name.is_dynamic())).then_some(Term::Struct(fields))
     }
 
+    /// Those of Spark's `named_struct('x', a)`, or of DuckDB's `struct_pack(x := a)`.
+    fn named_fields(&self, call: &ast::Function, depth: usize) -> Option<Vec<(Ident, Term)>> {
+        let ast::FunctionArguments::List(list) = &call.args else { return None };
+        let mut fields = Vec::new();
+        for pair in arguments(call).unwrap_or_default().chunks(2) {
+            let (token, [_, value]) = (self.string(pair[0])?, pair) else { return None };
+            fields.push((
+                self.parser.ident_at(&constant(token)?, false, self.parser.span_of(token)),
+                self.term(value, depth),
+            ));
+        }
+        for argument in list.args.iter().filter(|_| arguments(call).is_none()) {
+            let (ast::FunctionArg::Named { name, arg: ast::FunctionArgExpr::Expr(value), .. }
+            | ast::FunctionArg::ExprNamed {
+                name: ast::Expr::Identifier(name),
+                arg: ast::FunctionArgExpr::Expr(value),
+                ..
+            }) = argument
+            else {
+                return None;
+            };
+            fields.push((self.ident(name), self.term(value, depth)));
+        }
+        (!fields.is_empty() && fields.iter().all(|(name, _)| !name.is_dynamic())).then_some(fields)
+    }
+
     /// `t.items[0].sku`, `props['plan']`.
     fn access(&self, root: &ast::Expr, chain: &[ast::AccessExpr], depth: usize) -> Option<Term> {
         let name =
@@ -196,6 +222,10 @@ impl<'a> Lowering<'a> {
         for step in steps {
             term = match step {
                 ast::AccessExpr::Subscript(ast::Subscript::Index { index }) => match self.string(index) {
+                    Some(key) if matches!(self.parser.profile.grammar, Grammar::Duckdb | Grammar::Spark) => {
+                        let (name, span) = (constant(key)?, self.parser.span_of(key));
+                        Term::Subscript(Box::new(term), Ident { written: name.clone(), name, quoted: true, span })
+                    }
                     Some(key) => {
                         Term::Keys(Box::new(term), vec![(Step::Key(constant(key)?), self.parser.span_of(key))])
                     }
@@ -216,10 +246,15 @@ impl<'a> Lowering<'a> {
             return Some(Term::Typed(Name::new_static("bigint")));
         }
         let profile = self.parser.profile;
-        if profile.struct_paths && is("list array_agg collect_list collect_set unnest explode any_value struct") {
+        if profile.struct_paths && is("named_struct struct_pack") {
+            return self.named_fields(call, depth).map(Term::Struct);
+        }
+        if profile.struct_paths
+            && is("list array_agg collect_list collect_set unnest explode explode_outer any_value struct")
+        {
             return match &arguments(call)?[..] {
                 all if is("struct") => self.structure(all.to_vec(), depth),
-                [only] if is("unnest explode") => Some(Term::Item(self.inner(only, depth)?)),
+                [only] if is("unnest explode explode_outer") => Some(Term::Item(self.inner(only, depth)?)),
                 [only] if is("any_value") => Some(Term::Item(Box::new(Term::Gathered(self.inner(only, depth)?)))),
                 [only] => Some(Term::Gathered(self.inner(only, depth)?)),
                 _ => None,
@@ -267,7 +302,7 @@ impl<'a> Lowering<'a> {
             | ast::Expr::JsonAccess { .. }
             | ast::Expr::CompoundFieldAccess { .. } => {
                 let term = self.term(expr, 0);
-                if matches!(term, Term::Keys(..) | Term::Field(..)) {
+                if matches!(term, Term::Keys(..) | Term::Field(..) | Term::Subscript(..)) {
                     checks.push(Check::Read { term, is_guarded: false });
                 }
             }

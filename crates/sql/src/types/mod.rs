@@ -233,7 +233,7 @@ impl<'t> Reader<'t> {
         let close = self.opening();
         match close {
             Some(close) if depth >= MOST_DEPTH => return self.skip_list(close).map(|()| Type::Unknown),
-            Some(close) if is_among(name, "struct row") => return self.fields(close, depth),
+            Some(close) if is_among(name, "struct row tuple") => return self.fields(close, depth),
             Some(close) if is_among(name, "array") => {
                 let item = self.read(depth + 1)?;
                 return self.skip_list(close).map(|()| Type::Array(Box::new(item)));

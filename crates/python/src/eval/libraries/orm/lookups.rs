@@ -20,7 +20,7 @@ use crate::eval::machine::value::Value;
 const OPERATORS: &str = "exact iexact in isnull gt gte lt lte ne range contains icontains startswith istartswith \
     endswith iendswith regex iregex count sum avg min max";
 /// The expressions whose first argument names a field if it is a string, and those in which each does.
-const TAKE_ONE: &str = "F Sum Count Avg Min Max StdDev Variance ArrayAgg StringAgg JSONBAgg BoolAnd BoolOr Lower Upper \
+const TAKE_ONE: &str = "F KT Sum Count Avg Min Max StdDev Variance ArrayAgg StringAgg JSONBAgg BoolAnd BoolOr Lower Upper \
     Length Trim Abs Round Cast Substr Left Right Trunc TruncDate TruncDay TruncWeek TruncMonth TruncYear TruncHour \
     Extract ExtractYear ExtractMonth ExtractDay";
 const TAKE_ALL: &str = "Coalesce Concat Greatest Least NullIf";
