@@ -279,6 +279,8 @@ pub struct DeclaredTypes {
     pub columns: Vec<(Span, Name)>,
     /// Each enum type that a migration names, with its values if they can be told. One with no name may be any.
     pub enums: Vec<(Option<Name>, Span, Option<Vec<Name>>)>,
+    /// It may change other types too.
+    pub is_partial: bool,
 }
 
 impl DeclaredTypes {

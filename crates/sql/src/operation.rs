@@ -125,7 +125,7 @@ impl Script {
     /// The end of a migration that has these types, and changes no other. An enum type gets each value that any
     /// migration has given to one of its name.
     pub fn of_types(types: &DeclaredTypes, profile: &'static Profile) -> Script {
-        let mut script = Script { has_types: true, ..crate::parse(&Text::default(), profile) };
+        let mut script = Script { has_types: !types.is_partial, ..crate::parse(&Text::default(), profile) };
         for (name, span, values) in &types.enums {
             let name = Label::new(name.clone().unwrap_or_else(|| Hole::Name.as_char().to_string().into()), *span);
             let Some(name) = TableName::from_parts(vec![profile.ident(&name)]) else { continue };

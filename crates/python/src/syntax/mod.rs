@@ -15,8 +15,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use models::{
-    ANY_ANNOTATION, ANY_DOCUMENT, added_key, back_key, document_key, lookup_key, model_key, returned_attribute,
-    stored_key,
+    ANY_ANNOTATION, ANY_DOCUMENT, added_key, back_key, back_names, document_key, lookup_key, model_key,
+    returned_attribute, stored_key,
 };
 use seamcheck_model::{FileId, Name, Problem, Span, Text};
 use tree_sitter::{Node, Parser};

@@ -124,6 +124,11 @@ fn text(expr: &Expr) -> Option<&str> {
     }
 }
 
+/// The names by which other models lead back to a class.
+pub(crate) fn back_names(class: &Class) -> Vec<String> {
+    keys(class).iter().filter_map(|key| Some(key.split_once('.')?.1.trim_end_matches('>').to_owned())).collect()
+}
+
 /// The keys under which a class is found.
 pub(super) fn keys(class: &Class) -> Vec<Name> {
     let (mut keys, mut is_model) = (Vec::new(), class.options.iter().any(|(name, _)| name == "table"));

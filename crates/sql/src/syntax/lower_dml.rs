@@ -144,7 +144,14 @@ impl Lowering<'_> {
                 ast::AssignmentTarget::ColumnName(name) => std::slice::from_ref(name),
                 ast::AssignmentTarget::Tuple(names) => names,
             };
-            let own = if targets.len() == 1 { self.value(value) } else { None };
+            // The subscript of `SET body['b'] = …` has been taken out, and the value is only a part.
+            let is_part = |name: &ast::ObjectName| {
+                let last = name.0.last().and_then(|part| part.as_ident()).cloned().map(ast::Expr::Identifier);
+                let end = last.and_then(|last| Some(self.tokens_at(&last)?.1[0].end()));
+                end.and_then(|end| self.parser.text.as_str().get(end..))
+                    .is_some_and(|rest| rest.trim_start().starts_with('['))
+            };
+            let own = if matches!(targets, [only] if !is_part(only)) { self.value(value) } else { None };
             let mut value = Some(Expr { value: own, ..self.uses(value) });
             // PL/SQL's `SET ROW = record`.
             self.pass_over(matches!(targets, [only] if only.to_string().eq_ignore_ascii_case("row")));

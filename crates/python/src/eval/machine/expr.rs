@@ -68,7 +68,14 @@ impl Evaluator<'_> {
                 let value = self.expr(inner);
                 self.negate(&value)
             }
-            ExprKind::Logical { left, is_and, right } => self.logical(left, *is_and, right),
+            ExprKind::Logical { left, is_and, right } => {
+                let count = self.documents.count_keys();
+                let value = self.logical(left, *is_and, right);
+                if !is_and {
+                    self.documents.note_fallbacks(count);
+                }
+                value
+            }
             ExprKind::Choice { test, then, otherwise } => {
                 let decided = self.decide(test);
                 self.fork(test, &decided, |this, truth| {

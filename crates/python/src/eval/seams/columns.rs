@@ -26,6 +26,7 @@ pub struct Columns {
     /// `None` where a place names columns of several types.
     types: FxHashMap<Span, Option<Name>>,
     enums: Vec<(Option<Name>, Span, Option<Vec<Name>>)>,
+    has_unseen_types: bool,
     accounted: FxHashSet<Span>,
     /// The last call's parameters that are `None`: its place, and where each goes.
     nones: Option<(Span, Vec<Position>)>,
@@ -49,7 +50,7 @@ impl Columns {
         ColumnFacts {
             bindings,
             accounted,
-            types: DeclaredTypes { columns, enums: self.enums },
+            types: DeclaredTypes { columns, enums: self.enums, is_partial: self.has_unseen_types },
             ..ColumnFacts::default()
         }
     }
@@ -59,6 +60,10 @@ impl Columns {
         if *known != spelling {
             *known = None;
         }
+    }
+
+    pub fn note_unseen_types(&mut self) {
+        self.has_unseen_types = true;
     }
 
     /// As in [`DeclaredTypes::enums`].

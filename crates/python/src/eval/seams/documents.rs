@@ -69,6 +69,19 @@ impl Documents {
         &mut self.mapped[index]
     }
 
+    pub fn count_keys(&self) -> usize {
+        self.keys.len()
+    }
+
+    /// Those that have been read since there were `count` stand in for one another, so some are those of older rows.
+    pub fn note_fallbacks(&mut self, count: usize) {
+        let optional = |key: &&mut FieldKey| key.access == Access::Optional && !key.is_in_query;
+        let keys = Vec::from_iter(self.keys.iter_mut().skip(count).filter(optional));
+        if keys.iter().any(|key| !key.path.starts_with(&keys[0].path)) {
+            keys.into_iter().for_each(|key| key.access = Access::Guarded);
+        }
+    }
+
     pub fn is_used(&self, index: usize) -> bool {
         self.keys.iter().any(|key| key.holder == Holder::Mapped(index))
             || self.assignments.iter().any(|one| one.target == Target::Mapped(index))
@@ -203,7 +216,13 @@ impl Evaluator<'_> {
         span: Span,
     ) {
         match &arguments.positional[..] {
-            [key, ..] if name == "get" => self.note_key(whole, key, Access::Optional, part, span),
+            [key, default @ ..] if name == "get" => {
+                let count = self.documents.count_keys();
+                self.note_key(whole, key, Access::Optional, part, span);
+                if default.iter().any(|other| self.is_part_of_document(other)) {
+                    self.documents.note_fallbacks(count.saturating_sub(1));
+                }
+            }
             _ if HARMLESS.contains(&name) => {}
             [key, ..] if name == "setdefault" => {
                 self.loosen_document(whole);
@@ -223,6 +242,11 @@ impl Evaluator<'_> {
                 self.documents.loosened.insert((holder, path.iter().map(|(step, _)| step.clone()).collect()));
             }
         }
+    }
+
+    /// A query asks which keys a part of a model's document has, so the rows that it gives may have any of them.
+    pub fn note_tested(&mut self, mapped: usize, path: &[(Step, Span)]) {
+        self.documents.loosened.insert((Holder::Mapped(mapped), path.iter().map(|(step, _)| step.clone()).collect()));
     }
 
     /// A value as it is stored. A dict that is given at `path` is watched for the keys that it gains later.

@@ -12,14 +12,15 @@ use super::members::find;
 use super::models::{Member, Model};
 use super::queries::Selected;
 use super::types::Holds;
-use super::{Declaration, Field, is_revision};
+use super::{Declaration, Field, Orm, assignments, is_revision};
 use crate::eval::Evaluator;
 use crate::eval::libraries::listed::is_among;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::budget::Bound;
+use crate::eval::machine::hooks::MethodCall;
 use crate::eval::machine::value::{ClassValue, Object, Value};
-use crate::ir::{ExprKind, Function, Stmt};
-use crate::syntax::{lookup_key, returned_attribute};
+use crate::ir::{Expr, ExprKind, Function, Stmt};
+use crate::syntax::{back_names, lookup_key, returned_attribute};
 
 /// What may end a path into a `JSONField`, and be no key.
 const LOOKUPS: &str = "exact iexact in isnull gt gte lt lte range contains icontains contained_by has_key has_keys \
@@ -77,7 +78,17 @@ pub(super) fn settle(model: &mut Model, owners: &[Rc<ClassValue>]) {
     };
     for member in model.members.iter_mut().filter(|member| !matches!(member.kept, Kept::Nothing)) {
         let changes = |method: &Function| method.name == "__setattr__" || validates(method, &member.attribute);
-        if model.is_pydantic || methods().any(|method| changes(method)) {
+        // `synonym("details")` and `index_property("details", "size")` store under another name.
+        let is_proxy = |(.., value): (&Name, Span, &Expr)| {
+            let ExprKind::Call(_, arguments) = &value.kind else { return false };
+            let first = arguments.first().and_then(|first| first.positional());
+            value.last_name().is_some_and(|name| is_among(name, "synonym index_property"))
+                && first.is_none_or(
+                    |first| !matches!(&first.kind, ExprKind::Str(name) if name.as_str() != member.attribute),
+                )
+        };
+        let has_proxy = owners.iter().flat_map(|owner| assignments(&owner.class.body)).any(is_proxy);
+        if model.is_pydantic || has_proxy || methods().any(|method| changes(method)) {
             member.kept = Kept::Nothing;
         }
     }
@@ -135,6 +146,21 @@ pub(super) fn default_of(eval: &mut Evaluator, default: &Value, span: Span) -> S
     }
 }
 
+/// Among the attributes of a column, this stands for all those of the rows that go by a name.
+pub(super) fn rows_key(name: &str) -> Name {
+    format!("{name}.*").into()
+}
+
+/// What a manager or a query of a model may be called where it cannot be traced.
+fn names_of_rows(model: &Model) -> Vec<Name> {
+    let Some(class) = &model.class else { return Vec::new() };
+    let mut names = back_names(&class.class);
+    names.push(format!("{}s", class.class.name.to_lowercase()));
+    names.extend(model.place.name.known_str().map(str::to_owned));
+    names.extend(["qs", "queryset"].map(str::to_owned).into_iter().filter(|_| model.orm == Orm::Django));
+    names.iter().map(|name| rows_key(name)).collect()
+}
+
 /// Says which columns of a model have their writers followed. Any other JSON column of its table is open.
 pub(super) fn declare(eval: &mut Evaluator, model: &Rc<Model>) {
     for member in &model.members {
@@ -143,7 +169,7 @@ pub(super) fn declare(eval: &mut Evaluator, model: &Rc<Model>) {
         if let Target::Mapped(index) = target {
             let is_alias = |other: &&Member| matches!(&other.kept, Kept::Alias(inner) if *inner == member.attribute);
             let names = model.members.iter().filter(is_alias).chain([member]).map(|one| one.attribute.clone());
-            eval.documents.mapped(index).attributes = names.collect();
+            eval.documents.mapped(index).attributes = names.chain(names_of_rows(model)).collect();
         }
         let defaults = Vec::from_iter(defaults.iter().map(|default| default_of(eval, default, column.span)));
         eval.assign_to_model(target, Assigned::Default(Stored::Several(defaults)), column.span);
@@ -174,6 +200,9 @@ pub(super) fn read_lookup(eval: &mut Evaluator, model: &Rc<Model>, field: &str, 
         (if key.parse::<i64>().is_ok() { Step::Item } else { Step::Key((*key).into()) }, *at)
     };
     let path = Vec::from_iter(keys.iter().map(step));
+    if last.starts_with("has_") || matches!(*last, "isnull" | "contains") {
+        eval.note_tested(index, &path[..path.len().saturating_sub(usize::from(*last == "isnull"))]);
+    }
     if let Some(end) = path.iter().rposition(|(step, _)| *step != Step::Item) {
         let access = if *last == "isnull" { Access::Guarded } else { Access::Optional };
         eval.read_key_in_query(index, path[..=end].to_vec(), access, *at);
@@ -182,14 +211,7 @@ pub(super) fn read_lookup(eval: &mut Evaluator, model: &Rc<Model>, field: &str, 
 
 /// `Order.details["customer"]["tier"]`, or `Order.details[("customer", "tier")]`.
 pub(super) fn subscript(eval: &mut Evaluator, container: &Declaration, keys: &[Value], span: Span) -> Option<Value> {
-    let (index, mut path) = match container {
-        Declaration::Column(Selected::Column(model, label)) => match document_target(eval, model, &label.name, span)? {
-            Target::Mapped(index) => (index, Vec::new()),
-            Target::Attribute(_) => return None,
-        },
-        Declaration::Inside(index, path) => (*index, path.to_vec()),
-        _ => return None,
-    };
+    let (index, mut path) = part_of(eval, container, span)?;
     for key in keys {
         path.push(match key {
             Value::Int(_) => (Step::Item, span),
@@ -200,4 +222,49 @@ pub(super) fn subscript(eval: &mut Evaluator, container: &Declaration, keys: &[V
         eval.read_key_in_query(index, path.clone(), Access::Optional, span);
     }
     (!Bound::PayloadDepth.is_reached(path.len())).then(|| Declaration::Inside(index, path.into()).into())
+}
+
+/// The mapped column that an expression is a part of, and the way to that part.
+fn part_of(eval: &mut Evaluator, container: &Declaration, span: Span) -> Option<(usize, Vec<(Step, Span)>)> {
+    Some(match container {
+        Declaration::Column(Selected::Column(model, label)) => match document_target(eval, model, &label.name, span)? {
+            Target::Mapped(index) => (index, Vec::new()),
+            Target::Attribute(_) => return None,
+        },
+        Declaration::Inside(index, path) => (*index, path.to_vec()),
+        _ => return None,
+    })
+}
+
+/// A document that a query looks for inside a column reads each of its keys.
+fn read_contained(eval: &mut Evaluator, index: usize, path: &[(Step, Span)], wanted: &Value) {
+    let Some(record) = eval.record(wanted).filter(|_| !Bound::PayloadDepth.is_reached(path.len())) else { return };
+    for entry in record.present() {
+        let path = [path, &[(Step::Key(entry.key.clone()), entry.span)]].concat();
+        eval.read_key_in_query(index, path.clone(), Access::Optional, entry.span);
+        read_contained(eval, index, &path, &entry.value);
+    }
+}
+
+/// Django's `details__contains={"size": 1}`.
+pub(super) fn read_containments(eval: &mut Evaluator, model: &Rc<Model>, arguments: &Arguments) {
+    for (keyword, at, wanted) in &arguments.keywords {
+        if let Some(field) = keyword.strip_suffix("__contains")
+            && let Some(Target::Mapped(index)) = document_target(eval, model, field, *at)
+        {
+            read_contained(eval, index, &[], wanted);
+        }
+    }
+}
+
+/// SQLAlchemy's `Order.details.has_key("size")` and `Order.details.contains({"size": 1})`.
+pub(super) fn test(eval: &mut Evaluator, column: &Declaration, call: MethodCall) {
+    if (call.name.starts_with("has_") || call.name == "contains")
+        && let Some((index, path)) = part_of(eval, column, call.span)
+    {
+        eval.note_tested(index, &path);
+        if call.name == "contains" {
+            read_contained(eval, index, &path, &call.arguments.given(0, "other"));
+        }
+    }
 }

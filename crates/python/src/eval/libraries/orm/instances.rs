@@ -148,6 +148,9 @@ pub(super) fn across(eval: &mut Evaluator, (target, count): (Rc<Model>, Count)) 
 /// `None` leaves the attribute to the machine.
 pub(super) fn instance_attribute(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span) -> Option<Value> {
     let model = model_of_instance(eval, owner)?;
+    if name == "__dict__" {
+        stores::open_model(eval, &model, span);
+    }
     let stored = eval.slot(owner, name);
     if !read_member(eval, &model, name, span) {
         // What a method of its own stores is not there until that method has run.

@@ -137,6 +137,7 @@ fn read_arguments(eval: &mut Evaluator, model: &Rc<Model>, name: &str, arguments
         return;
     }
     read_expressions(eval, model, arguments, span, is_sure);
+    super::documents::read_containments(eval, model, arguments);
     if is_among(name, DJANGO_STRINGS) {
         for names in arguments.positional.iter().chain(&arguments.spread) {
             read_names(eval, model, names, span, is_sure);
@@ -206,6 +207,13 @@ pub(super) fn query_method(
         }
         "with_entities" => Query { subject: None, ..Query::selecting(eval, arguments, true) },
         "union" | "union_all" => Query::default(),
+        "values_list"
+            if let (Some(model), [field], Some(Value::Bool(true))) =
+                (&query.subject, &arguments.positional[..], arguments.keyword("flat"))
+                && let Some(field) = label_of(eval, field).filter(|field| find(model, &field.name).is_some()) =>
+        {
+            Query { selected: [Selected::Column(model.clone(), field)].into(), ..query.clone() }
+        }
         "scalars" => Query { gives_rows: false, ..query.clone() },
         "update" | "delete" if orm == Some(Orm::Django) => return eval.unknown(),
         "annotate" | "alias" if adds_names => query.clone(),
@@ -248,20 +256,6 @@ pub(super) fn session_method(eval: &mut Evaluator, call: MethodCall) -> Option<V
             }
             for parameters in arguments.all().skip(1) {
                 eval.note_spread(parameters, span);
-                for (_, query) in first.alternatives() {
-                    // An INSERT or an UPDATE selects nothing.
-                    if let Some(Declaration::Rows(Query { subject: Some(model), selected, .. })) = query.of()
-                        && selected.is_empty()
-                    {
-                        stores::store_arguments(
-                            eval,
-                            Some(model),
-                            "insert",
-                            &Arguments::of([parameters.clone()]),
-                            span,
-                        );
-                    }
-                }
             }
             Some(eval.each(first, |eval, one| match (one.of(), name) {
                 (Some(Declaration::Rows(query)), "scalar" | "first_or_404" | "one_or_404") => query.scalar(eval),

@@ -292,7 +292,11 @@ fn orm_function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: S
             }
             Some(Declaration::Operation(last.into(), arguments.clone(), span).into())
         }
-        _ => Some(Declaration::Field(field_class(eval, name, arguments)?).into()),
+        _ if let Some(field) = field_class(eval, name, arguments) => Some(Declaration::Field(field).into()),
+        _ => {
+            types::note_helper(eval, name, arguments);
+            None
+        }
     }
 }
 
@@ -364,7 +368,12 @@ fn any_method(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     let MethodCall { receiver, name, arguments, span, hint } = call;
     let again =
         |eval: &mut Evaluator, receiver: &Value| eval.call_method(receiver, name, arguments.clone(), span, hint);
+    stores::store_parameters(eval, call);
     match (receiver, receiver.of()) {
+        (_, Some(column @ (Declaration::Column(_) | Declaration::Inside(..)))) => {
+            documents::test(eval, column, call);
+            None
+        }
         (Value::Class(_), _) if name == "as_mutable" => alchemy_function(eval, name, false, arguments, span),
         (Value::Class(_), _) => model_method(eval, call),
         (Value::Either(_), _) => instances::mixed(eval, receiver, again),

@@ -6,10 +6,11 @@ use std::rc::Rc;
 use seamcheck_model::stored::{Assigned, Stored, Target};
 use seamcheck_model::{Name, Span};
 
-use super::documents::{Kept, default_of, document_target, target};
+use super::documents::{Kept, default_of, document_target, rows_key, target};
 use super::instances::{instance, is_meant, model_of_instance};
 use super::members::find;
 use super::models::{Model, model_of};
+use super::queries::Query;
 use super::{Declaration, Field, Orm, assignments, is_revision};
 use crate::eval::Evaluator;
 use crate::eval::libraries::labels::labels_in;
@@ -17,12 +18,12 @@ use crate::eval::libraries::listed::is_among;
 use crate::eval::machine::arguments::Arguments;
 use crate::eval::machine::hooks::MethodCall;
 use crate::eval::machine::value::{ClassValue, Presence, Value};
-use crate::ir::Stmt;
+use crate::ir::{Argument, Expr, ExprKind, Stmt};
 
 /// The methods whose keywords and dicts are the values of a row.
 const STORING: &str = "create acreate update aupdate get_or_create aget_or_create update_or_create aupdate_or_create values \
     insert replace insert_many replace_many on_conflict on_conflict_do_update on_duplicate_key_update set_by_id \
-    bulk_insert from_select insert_from ordered_values";
+    create_user create_superuser save bulk_insert from_select insert_from ordered_values";
 /// Their keywords that take such a dict.
 const DICTS: &str = "defaults create_defaults set_ values update rows";
 /// The modules whose functions store nothing through a model's class, but for the queries that they give.
@@ -184,6 +185,25 @@ pub(super) fn store_arguments(
     }
 }
 
+/// `execute(insert(Order), rows)`.
+pub(super) fn store_parameters(eval: &mut Evaluator, call: MethodCall) {
+    let MethodCall { name, arguments, span, .. } = call;
+    for (_, first) in
+        arguments.positional.iter().take(usize::from(arguments.all().nth(1).is_some())).flat_map(Value::alternatives)
+    {
+        // An INSERT or an UPDATE selects nothing.
+        if let Some(Declaration::Rows(Query { subject: Some(model), selected, .. })) = first.of()
+            && selected.is_empty()
+            && model.orm == Orm::Alchemy
+            && (name.starts_with("exec") || name.starts_with("scalar"))
+        {
+            for rows in arguments.all().skip(1) {
+                store_rows(eval, Some(model), rows, span);
+            }
+        }
+    }
+}
+
 /// `owner.name = value`, where the owner is not an instance of a model that is known.
 pub(super) fn store_in_any(eval: &mut Evaluator, owner: &Value, name: &str, value: &Value, span: Span) {
     if eval.has_document_models() && may_be_instance(eval, owner) {
@@ -283,7 +303,31 @@ pub(super) fn any_method(eval: &mut Evaluator, call: MethodCall) {
         store_arguments(eval, Some(&model), name, arguments, span);
     } else {
         store_arguments(eval, None, name, arguments, span);
+        // `customer.orders.create(**values)` is of the model whose rows go by that name.
+        let is_untold = |value: &Value| eval.record(value).is_none_or(|record| !record.is_exact());
+        let dicts = arguments.keywords.iter().filter(|(name, ..)| is_among(name, DICTS));
+        let is_open = arguments.open || dicts.map(|(.., value)| value).chain(&arguments.positional).any(is_untold);
+        if let Some(rows) = call.hint.filter(|_| is_open && is_among(name, STORING) && name != "save") {
+            open(eval, Target::Attribute(rows_key(rows)), span);
+        }
     }
+}
+
+/// Whether a form or a serializer may store a field that it does not list.
+fn adds_values(eval: &mut Evaluator, class: &Rc<ClassValue>) -> bool {
+    let has_source = |field: &Expr| {
+        let ExprKind::Call(_, arguments) = &field.kind else { return false };
+        let has =
+            |wanted: &str| arguments.iter().any(|one| matches!(one, Argument::Keyword(name, ..) if name == wanted));
+        has("source") && !has("read_only")
+    };
+    eval.own_classes(class).flat_map(|own| &own.class.body).any(|member| match member {
+        Stmt::Function(method) => {
+            is_among(&method.name, "create update save validate to_internal_value run_validation")
+        }
+        Stmt::Assign { value, .. } => has_source(value),
+        _ => false,
+    })
 }
 
 /// A form, a serializer, an admin or a factory that names a model may store any value in the fields that it lists.
@@ -298,9 +342,21 @@ pub(super) fn read_class(eval: &mut Evaluator, class: &Rc<ClassValue>) {
             let list = eval.lookup_in(own.scope, &name.into()).filter(|list| eval.list(list).is_some())?;
             labels_in(eval, &list, own.class.span).exact()
         };
-        for (name, at, _) in assignments(&own.class.body).filter(|(name, ..)| name.contains("model")) {
-            let Some(Value::Class(named)) = eval.lookup_in(own.scope, name) else { continue };
-            let Some(model) = model_of(eval, &named) else { continue };
+        for (name, at, _) in assignments(&own.class.body) {
+            let named = eval.lookup_in(own.scope, name).filter(|_| name.contains("model") || name == "queryset");
+            let model = match (&named, named.as_ref().and_then(Value::of)) {
+                (Some(Value::Class(named)), _) => model_of(eval, named),
+                // A view makes a form of its own.
+                (_, Some(Declaration::Rows(query))) if eval.lookup_in(own.scope, &"fields".into()).is_some() => {
+                    query.subject.clone()
+                }
+                _ => None,
+            };
+            let Some(model) = model else { continue };
+            if adds_values(eval, class) {
+                open_model(eval, &model, at);
+                continue;
+            }
             let fields = listed(eval, "fields").filter(|_| !eval.program.has_subclass(&class.class.name));
             let fixed =
                 [listed(eval, "exclude"), listed(eval, "read_only_fields")].map(Option::unwrap_or_default).concat();

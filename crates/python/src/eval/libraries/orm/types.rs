@@ -166,6 +166,20 @@ pub(super) fn note_type(eval: &mut Evaluator, data_type: &DataType, column: Span
     }
 }
 
+/// Another package's function that a migration gives a name may get at `op` by itself, and change any type.
+pub(super) fn note_helper(eval: &mut Evaluator, function: &str, arguments: &Arguments) {
+    let (package, last) = (function.split('.').next().unwrap_or(""), function.rsplit('.').next().unwrap_or(""));
+    let is_known = is_among(package, "django alembic os re json datetime uuid logging typing pathlib decimal enum");
+    if !is_known
+        && !last.starts_with(char::is_uppercase)
+        && arguments.all().any(|argument| argument.known_str().is_some())
+        && !eval.program.libraries().is_package(package)
+        && is_revision(eval)
+    {
+        eval.columns.note_unseen_types();
+    }
+}
+
 impl Field {
     /// Whether all that goes into its column goes in as it is given.
     pub(super) fn is_document(&self) -> bool {
