@@ -13,7 +13,7 @@ pub fn trials() -> Vec<Trial> {
         a_folder_of_analysis_knows_only_those_beneath_it,
         link_and_judge_name_no_language,
         one_place_takes_a_fault_back,
-        the_machine_names_no_library_and_a_library_adds_nothing_to_it,
+        the_machine_names_no_library,
         each_bound_is_in_the_budget,
         config_does_not_know_gates_nor_gates_the_survey,
     ]
@@ -105,24 +105,24 @@ fn one_place_takes_a_fault_back() {
     assert_eq!(callers, ["./analysis/src/judge/verdict.rs", "./sql/src/schema/checked.rs"]);
 }
 
-fn the_machine_names_no_library_and_a_library_adds_nothing_to_it() {
+fn the_machine_names_no_library() {
     let library = Regex::new(r"(?i)libraries::|airflow|celery|dagster|django|fastapi|flask|pandas|polars|pydantic");
-    let (library, method) = (library.unwrap(), Regex::new(r"(?m)^impl\S* Evaluator").unwrap());
+    let library = library.unwrap();
     for folder in ["machine", "language", "seams", "calls"] {
-        for (path, text) in files(&format!("python/src/eval/{folder}")) {
+        for (path, text) in files(&format!("eval/src/{folder}")) {
             let found = library.find(&text).map(|found| found.as_str());
             assert_eq!(found, None, "{path} names a library; give it a hook, or a model under `queries`");
         }
-    }
-    // A method could be called from the machine with no import to show it.
-    for (path, text) in files("python/src/eval/libraries") {
-        assert!(!method.is_match(&text), "{path} adds methods to `Evaluator`; write plain functions");
     }
 }
 
 fn each_bound_is_in_the_budget() {
     let bound = Regex::new(r"const \w+: usize").unwrap();
-    for (path, text) in files("python/src/eval") {
+    for (path, text) in
+        ["eval/src/machine", "eval/src/language", "eval/src/seams", "eval/src/calls", "python/src/libraries"]
+            .into_iter()
+            .flat_map(files)
+    {
         assert!(!bound.is_match(&text), "{path} has a bound of its own; add it to `Bound`");
     }
 }

@@ -4,7 +4,7 @@ use seamcheck_model::{Name, Span};
 use tree_sitter::Node;
 
 use super::Lowering;
-use crate::ir::{Annotation, Argument, Expr, ExprKind};
+use seamcheck_eval::ir::{Annotation, Argument, Expr, ExprKind};
 
 /// The types whose first argument is the type of what they hold or give.
 const HOLDERS: &str = "list List Sequence set Set frozenset Iterable Iterator Collection Generator AsyncIterable \

@@ -7,7 +7,7 @@ use seamcheck_model::{Name, Span, Text};
 use tree_sitter::Node;
 
 use super::{Lowering, NESTING_LIMIT, children, strings};
-use crate::ir::{Argument, Clause, Comparison, Comprehension, Condition, Expr, ExprKind, Operator, Stmt};
+use seamcheck_eval::ir::{Argument, Clause, Comparison, Comprehension, Condition, Expr, ExprKind, Operator, Stmt};
 
 pub(super) fn operator(text: &str) -> Operator {
     match text {

@@ -15,14 +15,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use models::{
-    ANY_ANNOTATION, ANY_DOCUMENT, added_key, back_key, back_names, document_key, lookup_key, model_key,
-    returned_attribute, stored_key,
+    ANY_ANNOTATION, added_key, back_key, back_names, lookup_key, model_key, returned_attribute, stored_key,
 };
 use seamcheck_model::{FileId, Name, Problem, Span, Text};
 use tree_sitter::{Node, Parser};
 
-use crate::ir::{Class, Expr, ExprKind, Function, Handler, Import, Module, Parameter, ParameterKind, Stmt};
-use crate::top_level::TopLevel;
+use seamcheck_eval::ir::{Class, Expr, ExprKind, Function, Handler, Import, Module, Parameter, ParameterKind, Stmt};
+use seamcheck_eval::top_level::TopLevel;
 
 /// Python itself refuses far less nesting than this, but a long chain of `+` or of `elif` nests too.
 const NESTING_LIMIT: usize = 1500;

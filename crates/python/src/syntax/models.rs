@@ -3,9 +3,10 @@
 //! A relation may name its model by a string, and gives that model an attribute which leads back. Neither can be
 //! followed through imports.
 
+use seamcheck_eval::seams::documents::{ANY_DOCUMENT, document_key};
 use seamcheck_model::Name;
 
-use crate::ir::{Argument, Class, Expr, ExprKind, Function, Stmt};
+use seamcheck_eval::ir::{Argument, Class, Expr, ExprKind, Function, Stmt};
 
 /// Among the attached names, this says that a query is annotated with names that cannot be told.
 pub(crate) const ANY_ANNOTATION: &str = "**";
@@ -18,14 +19,6 @@ pub(crate) fn stored_key(attribute: &str) -> Name {
 /// Among those too, this says that a migration adds a column to a table.
 pub(crate) fn added_key(table: &str, column: &str) -> Name {
     smol_str::format_smolstr!("+{table}.{column}")
-}
-
-/// Among those too, this says that some model has a JSON field.
-pub(crate) const ANY_DOCUMENT: &str = "{}";
-
-/// The same for one of this name.
-pub(crate) fn document_key(attribute: &str) -> Name {
-    smol_str::format_smolstr!("{{{attribute}}}")
 }
 
 /// Among those too, this says that the estate has a lookup or a transform of its own for Django.

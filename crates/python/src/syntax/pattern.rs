@@ -4,7 +4,7 @@ use seamcheck_model::{Name, Span};
 use tree_sitter::Node;
 
 use super::{Lowering, children};
-use crate::ir::{Comparison, Condition, Expr, ExprKind, Stmt};
+use seamcheck_eval::ir::{Comparison, Condition, Expr, ExprKind, Stmt};
 
 /// The steps from the subject to the part that a pattern is about: for each, the key's node or a list pattern.
 type Keys<'t> = Vec<Node<'t>>;
