@@ -15,7 +15,7 @@ macro_rules! libraries {
     };
 }
 
-/// Each library's name and model.
+/// The name and the model of each of Python's libraries.
 pub const LIBRARIES: &[(&str, &str)] = libraries![
     "stdlib",
     "dbapi",
@@ -42,3 +42,8 @@ pub const LIBRARIES: &[(&str, &str)] = libraries![
     "dagster",
     "jobs",
 ];
+
+/// The same for each of the other languages.
+pub const TYPESCRIPT: &[(&str, &str)] = libraries!["typescript/sql", "typescript/messages"];
+pub const GO: &[(&str, &str)] = libraries!["go/sql", "go/messages"];
+pub const JAVA: &[(&str, &str)] = libraries!["java/sql", "java/messages"];

@@ -37,6 +37,7 @@ pub use memo::Cache;
 pub use prove::{Coverage, Gate, Prover, Strategy};
 pub use seamcheck_contracts::{declares, is_template, may_declare, references};
 pub use seamcheck_dbt::{EXCLUDED, PROJECT_FILE, has_use_for};
+pub use seamcheck_go::MODULE_FILE;
 #[doc(hidden)]
 pub use seamcheck_python::lower_bound;
 pub use seamcheck_python::{CallModel, Effort, Libraries};

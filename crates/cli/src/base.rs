@@ -5,7 +5,7 @@ use std::path::Path;
 
 use seamcheck_analysis::{Globs, is_test, references};
 use seamcheck_ledger::Ledger;
-use seamcheck_model::{Language, Refusal, Sources, paths};
+use seamcheck_model::{Refusal, Sources, is_read_source, paths};
 
 use crate::args::Against;
 use crate::config::{Config, FILE_NAME};
@@ -197,7 +197,7 @@ impl Base {
     /// The code that was analysed at the base, with its text.
     pub fn analysed(&self) -> impl Iterator<Item = (&str, &str)> {
         let files = self.sources.iter().map(|(file, path)| (path, self.sources.text(file)));
-        let code = files.filter(|(path, _)| Language::of(path).is_some() && !self.excluded.matches(path));
+        let code = files.filter(|(path, _)| is_read_source(path) && !self.excluded.matches(path));
         code.filter(|(path, text)| !is_test(path, text, &self.config.settings))
     }
 

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use seamcheck_analysis::{
     EXCLUDED, Globs, PROJECT_FILE, declares, has_use_for, is_template, marks_project, may_declare, references,
 };
-use seamcheck_model::{Language, Refusal, Sources, paths};
+use seamcheck_model::{Refusal, Sources, is_read_source, paths};
 
 use crate::config::{Config, FILE_NAME};
 use crate::tracked::Absence;
@@ -215,7 +215,8 @@ pub fn projects<'p>(files: impl Iterator<Item = &'p str>) -> Vec<&'p str> {
 
 /// Whether the analysis needs a file's text.
 fn is_input(path: &str, projects: &[&str]) -> bool {
-    Language::of(path).is_some()
+    is_read_source(path)
+        || paths::file_name(path) == seamcheck_analysis::MODULE_FILE
         || is_template(path)
         || paths::snapshot(path).is_some()
         || has_use_for(path, projects)

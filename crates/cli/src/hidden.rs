@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_analysis::Globs;
 use seamcheck_ledger::{Hidden, Item, Ledger, Scope, Veil};
-use seamcheck_model::{Language, Refusal, paths};
+use seamcheck_model::{Refusal, is_read_source, paths};
 
 use crate::base::Base;
 use crate::git::Git;
@@ -91,7 +91,7 @@ fn by_scope(survey: &Survey, recorded: &Scope) -> Result<Narrowed, Failure> {
         .collect();
     let listing = discover::listing(&survey.root, &roots, &globs(&recorded.include)?);
     let (listed, excluded) = (|| listing.iter().map(|found| &found.path), globs(&recorded.exclude)?);
-    let is_code = |found: &&Found| Language::of(&found.path).is_some() || found.absence == Some(Absence::Submodule);
+    let is_code = |found: &&Found| is_read_source(&found.path) || found.absence == Some(Absence::Submodule);
     let is_lost = |found: &&Found| !found.is_among(&excluded) && !is_analysed(survey, &found.path);
     let lost: Vec<&Found> = listing.iter().filter(is_code).filter(is_lost).collect();
     let mut emptied = 0;
@@ -123,8 +123,7 @@ fn since(survey: &Survey, base: &Base) -> Result<Vec<String>, Failure> {
     }
     let files =
         Git(&survey.root).work_files().map_err(|why| Failure::new(format!("cannot list the work tree: {why}")))?;
-    let mut new: Vec<String> =
-        files.into_iter().filter(|path| Language::of(path).is_some() && !base.has(path)).collect();
+    let mut new: Vec<String> = files.into_iter().filter(|path| is_read_source(path) && !base.has(path)).collect();
     // A file that has moved to where it is still analysed is not hidden by a copy of it elsewhere.
     new.sort_by_key(|path| !is_analysed(survey, path));
     // For each line, the files that are gone and had it, once for each time.

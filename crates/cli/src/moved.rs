@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use seamcheck_model::{Language, paths};
+use seamcheck_model::{is_read_source, paths};
 
 use crate::git::{Git, TreeEntry};
 use crate::survey::Survey;
@@ -24,7 +24,7 @@ pub fn former_folder(survey: &Survey, prefix: &str, tree: &[TreeEntry]) -> Optio
     };
     let today: BTreeSet<&str> = survey.estate.sources.iter().map(|(_, path)| paths::file_name(path)).collect();
     let likeness = |folder: &str| {
-        let code = tree.iter().filter(|entry| entry.path.starts_with(folder) && Language::of(&entry.path).is_some());
+        let code = tree.iter().filter(|entry| entry.path.starts_with(folder) && is_read_source(&entry.path));
         let names: BTreeSet<&str> = code.map(|entry| paths::file_name(&entry.path)).collect();
         let shared = names.intersection(&today).count();
         if shared * 2 > names.len().min(survey.estate.files.len()) { Some(shared) } else { None }

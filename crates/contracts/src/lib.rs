@@ -14,6 +14,7 @@ pub mod export;
 mod json_schema;
 mod odcs;
 pub mod openapi;
+pub mod prisma;
 mod protobuf;
 mod sent;
 pub mod snapshot;

@@ -42,9 +42,17 @@ pub fn may_declare(path: &str) -> bool {
         || is_dockerfile(path)
 }
 
-/// Whether a file that starts so may wire a deployment or define a seam.
+/// Whether a file that starts so may wire a deployment, define a seam or be a dashboard.
 pub fn declares(path: &str, start: &str) -> bool {
-    format(path, start).is_some() || extension(path).starts_with('y') && has_key(start, "apiVersion")
+    format(path, start).is_some()
+        || extension(path).starts_with('y') && has_key(start, "apiVersion")
+        || may_be_dashboard(path, start)
+}
+
+/// Grafana sorts a dashboard's keys, so its panels may come after pages of annotations and links.
+fn may_be_dashboard(path: &str, start: &str) -> bool {
+    let signs = ["\"panels\"", "\"rawSql\"", "\"builtIn\"", "\"__inputs\"", "\"graphTooltip\"", "\"templating\""];
+    extension(path) == "json" && signs.iter().any(|sign| start.contains(sign))
 }
 
 /// Whether a map at the top of some YAML has this key.

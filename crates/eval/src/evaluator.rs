@@ -69,6 +69,14 @@ pub trait Program: Surroundings {
         self.index().exists(location)
     }
 
+    /// The file that declares a name in a package. Of several, the one that is nearest to `from`.
+    fn declaring(&self, _package: &Name, _name: &Name, _from: FileId) -> Option<FileId> {
+        None
+    }
+    /// The engine that the estate's schemas of Prisma's name, if they agree.
+    fn engine_of_schema(&self) -> Option<Name> {
+        None
+    }
     /// The estate's only class with a method of this name, if just one has it.
     fn only_class_with(&self, method: &str) -> Option<(FileId, Name)>;
 

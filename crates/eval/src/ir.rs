@@ -1,8 +1,8 @@
-//! Python, cut down to what the evaluator needs.
+//! Code, cut down to what the evaluator needs. Its forms are Python's, and the other languages are lowered to them.
 
 use std::sync::Arc;
 
-use seamcheck_model::{Name, Problem, Span, Symbols, Text};
+use seamcheck_model::{Access, Name, Problem, Span, Symbols, Text};
 use serde::{Deserialize, Serialize};
 
 use crate::top_level::TopLevel;
@@ -37,6 +37,9 @@ pub struct Module {
     pub methods: Vec<(Name, Name)>,
     /// The names that it may give an ORM's model from outside its class: back references, annotations, assignments.
     pub attached: Vec<Name>,
+    /// In a language that has packages, the one that it is in, and the names that it gives that package.
+    pub package: Option<Name>,
+    pub declared: Vec<Name>,
     pub symbols: Symbols,
     /// The statements that do not parse.
     pub unreadable: Vec<Span>,
@@ -218,10 +221,31 @@ pub struct Class {
     pub body: Vec<Stmt>,
     /// Its annotated attributes, which are a dataclass's arguments.
     pub fields: Vec<Name>,
+    /// In a language whose classes declare their fields, those.
+    pub members: Vec<Member>,
     /// Attributes of `self` that a method other than `__init__` assigns or mutates, each with that method.
     pub unsettled: Vec<(Name, Name)>,
     /// Those of them that the method gives another value, and does not only change in place.
     pub reassigned: Vec<(Name, Name)>,
+}
+
+#[derive(Debug)]
+pub struct Member {
+    pub name: Name,
+    pub span: Span,
+    pub annotation: Option<Annotation>,
+    /// Its annotations, decorators or tags, each as a call or a name.
+    pub tags: Vec<Expr>,
+}
+
+/// `owner.key` or `owner[key]`, in a language where the place of a read decides what a missing key does.
+#[derive(Debug)]
+pub struct Property {
+    pub owner: Expr,
+    pub key: Expr,
+    /// The key, if it is a literal.
+    pub name: Option<Name>,
+    pub access: Access,
 }
 
 #[derive(Debug)]
@@ -235,6 +259,7 @@ impl Expr {
     pub fn last_name(&self) -> Option<&Name> {
         match &self.kind {
             ExprKind::Name(name) | ExprKind::Attribute(_, name, _) => Some(name),
+            ExprKind::Property(property) => property.name.as_ref(),
             ExprKind::Call(callee, _) => callee.last_name(),
             _ => None,
         }
@@ -273,6 +298,7 @@ pub enum ExprKind {
     /// With the place of the attribute's name.
     Attribute(Box<Expr>, Name, Span),
     Index(Box<Expr>, Box<Expr>),
+    Property(Box<Property>),
     Slice(Box<Expr>, Option<Box<Expr>>, Option<Box<Expr>>),
     /// `a[b, c]`. A bare `:` in it is `None`, and another slice is a list of its bounds and of more that is not known.
     Axes(Box<Expr>, Vec<Expr>),

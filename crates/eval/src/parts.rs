@@ -47,6 +47,7 @@ impl Expr {
             ExprKind::Index(left, right) | ExprKind::Binary(left, _, right) | ExprKind::Compare(left, _, right) => {
                 all(&mut [&**left, right].into_iter())
             }
+            ExprKind::Property(property) => all(&mut [&property.owner, &property.key].into_iter()),
             ExprKind::Slice(whole, start, stop) => {
                 all(&mut [whole].into_iter().chain(start).chain(stop).map(|one| &**one))
             }

@@ -218,6 +218,7 @@ impl TopLevel {
         let whole = if is_sound { "" } else { source };
         (&top.stars, are_stars_plain, &module.mutated, &module.rebound, module.imports_for_effect, whole)
             .hash(&mut digest);
+        module.package.as_ref().map(|package| (package, &module.imports)).hash(&mut digest);
         top.digest = digest.digest();
         top.names = bound.into_iter().map(|(name, statement)| (name.clone(), statement)).collect();
         top

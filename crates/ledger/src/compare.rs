@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
-use seamcheck_model::{Language, Level, rules};
+use seamcheck_model::{Level, is_read_source, rules};
 
 use crate::ledger::bare;
 use crate::matching::{Matching, Reach};
@@ -179,7 +179,7 @@ impl<'c> Comparer<'c> {
         if causes.is_empty() {
             // A folder that is out of sight may hold readers of any component, and any file may hold a definition.
             let may_hold_it = |site: &Site| match why {
-                None | Some(Why::OnlyUnknown) => Language::of(&site.path).is_none(),
+                None | Some(Why::OnlyUnknown) => !is_read_source(&site.path),
                 Some(Why::External) => true,
                 _ => false,
             };

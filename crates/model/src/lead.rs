@@ -2,12 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Name, SeamId, Span, paths};
+use crate::{Code, Language, Name, SeamId, Span, paths};
 
 /// The extensions of source files that give no reads.
-const UNREAD: &str = "java kt kts scala sc groovy clj cljs cljc go rs rb rake php pl pm r rmd qmd jl lua ex exs erl hs ml \
-    js jsx mjs cjs ts tsx mts cts vue svelte astro coffee cs fs vb swift m mm dart c cc cpp cxx h hpp zig nim cr pyx \
-    sh bash zsh ksh ps1 bat sas do hql cql pig sqlx prql malloy lkml lookml prisma";
+const UNREAD: &str = "kt kts scala sc groovy clj cljs cljc rs rb rake php pl pm r rmd qmd jl lua ex exs erl hs ml \
+    vue svelte astro coffee cs fs vb swift m mm dart c cc cpp cxx h hpp zig nim cr pyx \
+    sh bash zsh ksh ps1 bat sas do hql cql pig sqlx prql malloy lookml";
+
+/// Whether a file's name shows that it is source code which gives reads.
+pub fn is_read_source(path: &str) -> bool {
+    Language::of(path).is_some()
+        || path.ends_with(".lkml")
+        || path.ends_with(".prisma")
+        || Code::of(path).is_some() && !Code::is_vendored(path)
+}
 
 /// Whether a file is source code in a language that is not read. A minified copy is no source.
 pub fn is_unread_source(path: &str) -> bool {

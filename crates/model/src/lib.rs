@@ -2,6 +2,7 @@
 
 mod assumption;
 mod change;
+mod code;
 mod columns;
 pub mod contract;
 mod dialect;
@@ -31,12 +32,13 @@ pub mod words;
 
 pub use assumption::{Alternatives, Assumption, Candidate};
 pub use change::{ContractChange, Diff, Fate, Hazard, Meeting, Retyped};
+pub use code::Code;
 pub use columns::{Column, Columns, Inputs, Listing, Lookup, Lost, Open};
 pub use dialect::Dialect;
 pub use estate::{Component, Database, Edge, Estate, Field, Finding, Graph, Problem, Seam, Summary, Writer};
 pub use grounds::{Ground, Grounds};
 pub use impact::{Impact, Stage, Unread};
-pub use lead::{Lead, Leads, Rank, is_unread_source};
+pub use lead::{Lead, Leads, Rank, is_read_source, is_unread_source};
 pub use moves::Moves;
 pub use packed::Packed;
 pub use payload::{Base, Guard, Key, Primitive, Reach, Relay, Shape, Step, spell_path};

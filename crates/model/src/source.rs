@@ -126,6 +126,12 @@ impl Sources {
         all.filter(|path| crate::is_unread_source(path)).count()
     }
 
+    /// How many programs are passed over as vendored, generated or minified.
+    pub fn generated_files(&self) -> usize {
+        let read = self.iter().filter(|(file, path)| crate::Code::is_generated(path, self.text(*file)));
+        read.count() + self.passed_over().filter(|path| crate::Code::is_vendored(path)).count()
+    }
+
     pub fn refusal(&self, file: FileId) -> Option<&Refusal> {
         self.files[file.0 as usize].refusal.as_deref()
     }

@@ -6,19 +6,38 @@
 mod libraries;
 mod syntax;
 
-use seamcheck_eval::Language;
+use seamcheck_eval::language::Layout;
+use seamcheck_eval::language::modules::joined;
 #[doc(hidden)]
 pub use seamcheck_eval::lower_bound;
 use seamcheck_eval::machine::hooks::Hooks;
+use seamcheck_eval::machine::value::Value;
 pub use seamcheck_eval::{CallModel, Effort, Libraries, Module, ModuleIndex, Program, Stars};
-use seamcheck_model::FileId;
+use seamcheck_eval::{Evaluator, Language};
 use seamcheck_model::facts::Facts;
 use seamcheck_model::stored::ColumnFacts;
+use seamcheck_model::{FileId, Name};
 pub use syntax::{is_well_formed, parse};
 
 pub struct Python;
 
 impl Language for Python {
+    fn parse(&self, file: FileId, path: &str, text: &str) -> Module {
+        parse(file, path, text)
+    }
+
+    fn libraries(&self) -> &'static Libraries {
+        Libraries::pythons()
+    }
+
+    fn locate(&self, module: &str, level: usize, from: &str, layout: &Layout) -> Option<String> {
+        layout.modules.locate(module, level, from)
+    }
+
+    fn global(&self, _: &mut Evaluator, name: &Name) -> Value {
+        Value::External(joined("builtins", name))
+    }
+
     fn hooks(&self) -> &'static Hooks {
         &libraries::HOOKS
     }

@@ -33,6 +33,8 @@ struct Summary {
     blind_spots: usize,
     unparsed_files: usize,
     unread_files: usize,
+    /// Programs that are passed over as vendored, generated or minified.
+    generated_files: usize,
     test_files: usize,
     errors: usize,
     warnings: usize,
@@ -256,6 +258,7 @@ pub fn json_with(check: Check, with_reads: bool, grounds: &Grounds) -> String {
             blind_spots,
             unparsed_files,
             unread_files: estate.sources.unread_files(),
+            generated_files: estate.sources.generated_files(),
             test_files,
             errors: check.new_findings(Level::Error),
             warnings: check.new_findings(Level::Warning),

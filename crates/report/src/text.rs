@@ -93,6 +93,7 @@ pub(crate) fn counts(estate: &Estate) -> String {
         asides(&[
             (summary.unparsed_files, "not read in full"),
             (summary.test_files, "more passed over as tests"),
+            (estate.sources.generated_files(), "more passed over as vendored or generated"),
             (unread, languages)
         ]),
         counted(summary.seams, "seam"),

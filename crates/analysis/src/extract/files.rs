@@ -5,11 +5,12 @@ use std::sync::{Arc, LazyLock};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use seamcheck_contracts::bigquery;
+use seamcheck_contracts::{bigquery, prisma};
 use seamcheck_dbt::{Layout, Settled, Workspace};
-use seamcheck_model::{Dialect, FileId, Language, Sources};
+use seamcheck_model::{Code, Dialect, FileId, Language, Sources};
 use seamcheck_sql::Origin;
 
+use super::dashboards::{Dashboards, is_dashboard};
 use super::declared::Declared;
 use super::imported::PassedOver;
 use super::parsed::{self, Parsed, is_snapshot};
@@ -28,6 +29,7 @@ pub(super) struct Files {
     pub test_files: usize,
     pub parsed: Memo<Parsed>,
     pub declared: Declared,
+    pub dashboards: Dashboards,
     /// Those of the settings, or else those that the estate shows.
     pub table_files: Vec<TablePattern>,
     pub origins: BTreeMap<FileId, Arc<Origin>>,
@@ -70,6 +72,7 @@ impl Files {
             test_files: 0,
             parsed: Memo::default(),
             declared: Declared::default(),
+            dashboards: Dashboards::default(),
             table_files: Vec::new(),
             origins: BTreeMap::new(),
             guesses: dialects::Guesses::default(),
@@ -86,6 +89,7 @@ impl Files {
         let mut files = Files::unparsed(sources, settings, digester);
         files.declared = Declared::new(&files, &old.declared, pass);
         files.parse(&layout, old, pass);
+        files.dashboards = Dashboards::new(&files.sources, files.parsed.files(), &files.digester, &old.dashboards);
         pass.end_stage("parse", Some(files.parsed.tally()));
         let engines = files.place(&layout, old);
         files.gather_workspace(layout, engines, old, pass);
@@ -140,9 +144,12 @@ impl Files {
         let (sources, settings) = (&self.sources, &*self.settings);
         let code = sources.iter().collect::<Vec<_>>().into_par_iter().filter(|(file, path)| {
             Language::of(path).is_some()
+                || Code::of(path).is_some() && !Code::is_generated(path, sources.text(*file))
+                || prisma::is_schema(path)
                 || layout.role(path).is_some()
                 || is_snapshot(path, sources.text(*file))
                 || self.declared.tables.contains_key(file)
+                || is_dashboard(path, sources.text(*file))
                 || super::runners::is_changelog(sources, *file) && !is_test(path, "", settings)
                 || sources.refusal(*file).is_some() && may_hold_code(path, settings)
         });
@@ -150,7 +157,7 @@ impl Files {
             code.partition(|(file, path)| layout.role(path).is_none() && is_test(path, sources.text(*file), settings));
         let imports: Vec<FileId> = settings.imports.iter().filter_map(|path| sources.id(path)).collect();
         let files = self.by_size(code.into_iter().map(|(file, _)| file).chain(imports.iter().copied()));
-        let inputs = parsed::Inputs { sources, settings, layout, imports: &imports, digester: &self.digester };
+        let inputs = parsed::Inputs { sources, layout, imports: &imports, digester: &self.digester };
         let (mut parsed, mut test_files) = (pass.refresh(&files, &old.parsed, &inputs), tests.len());
         let (mut passed_over, mut importers) = (PassedOver::new(sources, &tests), files);
         while !importers.is_empty() {
@@ -169,7 +176,18 @@ impl Files {
         for (_, clues) in clues.iter_mut().filter(|(file, _)| self.declared.tables.contains_key(file)) {
             clues.stated = Stated::Import(Dialect::Bigquery);
         }
+        for (_, clues) in clues.iter_mut().filter(|(file, _)| prisma::is_schema(sources.path(*file))) {
+            clues.stated = clues.evidence.map_or(Stated::Nothing, |(dialect, _)| Stated::Shown(dialect));
+        }
         let engines = dialects::of_projects(layout, sources, &clues, settings);
+        for (file, clues) in clues.iter_mut().filter(|(file, _)| self.dashboards.has(*file)) {
+            // Where nothing says, it reads the one warehouse that dbt builds.
+            let only =
+                engines.first().copied().flatten().filter(|first| engines.iter().all(|other| *other == Some(*first)));
+            let is_looker = seamcheck_dashboards::lookml::is_lookml(sources.path(*file));
+            clues.stated =
+                self.dashboards.dialect(*file).or(only.filter(|_| is_looker)).map_or(Stated::Nothing, Stated::Shown);
+        }
         self.table_files =
             if settings.table_files.is_empty() { table_files::infer(sources) } else { settings.table_files.clone() };
         (self.origins, self.guesses) =
@@ -186,9 +204,11 @@ impl Files {
         engines
     }
 
-    /// What other files say of the tables that this one builds.
+    /// What other files say of the tables that this one builds, or of its views.
     fn beside(&self, file: FileId, origin: &Origin) -> Vec<Option<Digest>> {
-        if let Some(tables) = self.declared.tables.get(&file) {
+        if self.dashboards.has(file) {
+            return vec![self.dashboards.digest(file)];
+        } else if let Some(tables) = self.declared.tables.get(&file) {
             return tables.iter().map(|table| Some(self.digester.of(&(&table.built, &table.query)))).collect();
         }
         let is_table = origin.project.is_some() && !self.table_files.is_empty();

@@ -1,7 +1,7 @@
 //! `seamcheck: ignore[RULE] reason` comments.
 
 use seamcheck_model::rules;
-use seamcheck_model::{FileId, Name, Span, nearest};
+use seamcheck_model::{Code, FileId, Name, Span, nearest};
 use serde::{Deserialize, Serialize};
 
 /// In place of a rule, for a read that is unknown.
@@ -16,23 +16,25 @@ pub(crate) struct Directive {
     pub says: Result<(Vec<Name>, Name), String>,
 }
 
-pub(super) fn directives(file: FileId, text: &str) -> Vec<Directive> {
+pub(super) fn directives(file: FileId, path: &str, text: &str) -> Vec<Directive> {
     if !text.contains("seamcheck:") {
         return Vec::new();
     }
+    let has_slashes = Code::of(path).is_some() || seamcheck_contracts::prisma::is_schema(path);
+    let markers: &[&str] = if has_slashes { &["//", "--", "/*", "{/*"] } else { &["#", "--", "/*"] };
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
-    let is_comment = |line: &str| ["#", "--", "/*"].iter().any(|marker| line.trim_start().starts_with(marker));
+    let is_comment = |line: &str| markers.iter().any(|marker| line.trim_start().starts_with(marker));
     let (mut found, mut offset) = (Vec::new(), 0);
     for (index, line) in lines.iter().enumerate() {
         for (at, _) in line.match_indices("seamcheck:") {
             let (before, rest) = (line[..at].trim_end(), line[at + "seamcheck:".len()..].trim_start());
-            let is_quoted = before.strip_suffix('#').is_some_and(|code| code.ends_with(['"', '\'', '`']));
+            let is_quoted = before.strip_suffix(markers[0]).is_some_and(|code| code.ends_with(['"', '\'', '`']));
             let Some(rest) = rest.strip_prefix("ignore") else { continue };
-            if is_quoted || !["#", "--", "/*"].iter().any(|marker| before.ends_with(marker)) {
+            if is_quoted || !markers.iter().any(|marker| before.ends_with(marker)) {
                 continue;
             }
-            let has_code_after =
-                before.ends_with("/*") && line.trim_end().rsplit("*/").next().is_some_and(|after| !after.is_empty());
+            let has_code_after = before.ends_with("/*")
+                && line.trim_end().rsplit("*/").next().is_some_and(|after| !matches!(after, "" | "}"));
             let next_code = lines.iter().skip(index).position(|line| !is_comment(line) && !line.trim().is_empty());
             let line_number = index + 1 + if has_code_after { 0 } else { next_code.unwrap_or(0) };
             found.push(Directive {

@@ -6,14 +6,41 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use seamcheck_model::{FileId, Name, Sources, paths};
-use seamcheck_python::{ModuleIndex, Stars};
+use seamcheck_contracts::prisma;
+use seamcheck_eval::language::{Layout, Packages};
+use seamcheck_eval::{Libraries, ModuleIndex, Stars};
+use seamcheck_model::{Code, Dialect, FileId, Name, Sources, paths};
 use serde::{Deserialize, Serialize};
 
 use super::files::Files;
+use super::languages::front_end;
+
+/// One for each language that the estate has programs in. `None` stands for Python.
+#[derive(Default)]
+pub(super) struct Indices(BTreeMap<Option<Code>, Index>);
+
+impl Indices {
+    pub fn new(files: &Files, with_scripts: impl Iterator<Item = FileId>) -> Indices {
+        let programs = files.parsed.iter().filter(|(_, parsed)| parsed.module.is_some());
+        let languages = BTreeSet::from_iter(programs.map(|(file, _)| Code::of(files.sources.path(file))));
+        let with_scripts = Vec::from_iter(with_scripts);
+        Indices(languages.into_iter().map(|code| (code, Index::new(files, code, &with_scripts))).collect())
+    }
+
+    /// That of a program's language.
+    pub fn of(&self, file: FileId, files: &Files) -> &Index {
+        &self.0[&Code::of(files.sources.path(file))]
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Index {
+    code: Option<Code>,
+    /// With the user's own. Python's are in the settings.
+    pub libraries: Option<Libraries>,
+    packages: Packages,
+    /// The one that Prisma's schemas name.
+    engine: Option<Dialect>,
     pub modules: ModuleIndex,
     /// For each method's name, the classes that have it.
     methods: BTreeMap<Name, Vec<(FileId, Name)>>,
@@ -39,6 +66,8 @@ pub(super) enum Question {
     HasLocation(Name),
     StarsWith { file: FileId, name: Name },
     SqlFile { path: Name, from: FileId },
+    Declaring { package: Name, name: Name, from: FileId },
+    Engine,
 }
 
 /// `Nothing` stands for no, and for none, whatever the question.
@@ -52,6 +81,7 @@ pub(super) enum Reply<'i> {
     Location(String),
     File(FileId),
     Stars(Vec<usize>),
+    Engine(Dialect),
 }
 
 fn has_settings(path: &str) -> bool {
@@ -60,14 +90,21 @@ fn has_settings(path: &str) -> bool {
 }
 
 impl Index {
-    pub fn new(files: &Files, with_scripts: impl Iterator<Item = FileId>) -> Index {
+    fn new(files: &Files, code: Option<Code>, with_scripts: &[FileId]) -> Index {
         let sources = &files.sources;
-        let modules = || files.parsed.iter().filter_map(|(file, parsed)| Some((file, parsed.module.as_ref()?)));
+        let own = files.parsed.iter().filter_map(|(file, parsed)| Some((file, parsed.module.as_ref()?)));
+        let own = Vec::from_iter(own.filter(|(file, _)| Code::of(sources.path(*file)) == code));
+        let (modules, of_python) = (|| own.iter().copied(), || own.iter().copied().filter(|_| code.is_none()));
+        let schemas = with_scripts.iter().filter(|file| prisma::is_schema(sources.path(**file)));
+        let engines = BTreeSet::from_iter(schemas.filter_map(|file| prisma::engine(sources.text(*file))));
         let mut index = Index {
-            modules: ModuleIndex::new(modules().map(|(file, _)| (file, sources.path(file)))),
+            code,
+            libraries: code.map(|_| front_end(code).libraries().with_calls_of(&files.settings.libraries)),
+            engine: engines.first().copied().filter(|_| engines.len() == 1),
+            modules: ModuleIndex::new(of_python().map(|(file, _)| (file, sources.path(file)))),
             bases: modules().flat_map(|(_, module)| module.bases.iter().cloned()).collect(),
             attached: modules().flat_map(|(_, module)| module.attached.iter().cloned()).collect(),
-            stars: modules().map(|(file, _)| (file, OnceLock::new())).collect(),
+            stars: of_python().map(|(file, _)| (file, OnceLock::new())).collect(),
             ..Index::default()
         };
         for (file, module) in modules() {
@@ -76,11 +113,15 @@ impl Index {
                     index.constants.entry(name.clone()).or_default().push((file, class.clone()));
                 }
             }
+            if let Some(package) = &module.package {
+                let names = index.packages.entry(package.clone()).or_default();
+                module.declared.iter().for_each(|name| names.entry(name.clone()).or_default().push(file));
+            }
             for (class, method) in &module.methods {
                 index.methods.entry(method.clone()).or_default().push((file, class.clone()));
             }
         }
-        for file in with_scripts {
+        for file in with_scripts.iter().copied() {
             index.sql_files.entry(paths::file_name(sources.path(file)).into()).or_default().push(file);
         }
         index
@@ -101,7 +142,17 @@ impl Index {
                 self.constants.get(constant).map_or(Reply::Nothing, |found| Reply::Definitions(found))
             }
             Question::Locate { module, level, from } => {
-                self.modules.locate(module, *level, sources.path(*from)).map_or(Reply::Nothing, Reply::Location)
+                let layout = Layout { sources, modules: &self.modules, packages: &self.packages };
+                let location = front_end(self.code).locate(module, *level, sources.path(*from), &layout);
+                location.map_or(Reply::Nothing, Reply::Location)
+            }
+            Question::Declaring { package, name, from } => {
+                self.declaring(package, name, sources.path(*from), sources).map_or(Reply::Nothing, Reply::File)
+            }
+            Question::Engine => self.engine.map_or(Reply::Nothing, Reply::Engine),
+            // In the other languages, a module's location is its path.
+            Question::FileAt(location) if self.code.is_some() => {
+                sources.id(location).filter(|file| files.parsed.has(*file)).map_or(Reply::Nothing, Reply::File)
             }
             Question::FileAt(location) => self.modules.file(location).map_or(Reply::Nothing, Reply::File),
             Question::HasLocation(location) => yes_if(self.modules.exists(location)),
@@ -112,6 +163,14 @@ impl Index {
             }
             Question::SqlFile { path, from } => self.sql_file(path, *from, sources).map_or(Reply::Nothing, Reply::File),
         }
+    }
+
+    /// Files for different systems may each declare a name, and none of them is then the nearest.
+    fn declaring(&self, package: &str, name: &str, from: &str, sources: &Sources) -> Option<FileId> {
+        let all = self.packages.get(package)?.get(name)?;
+        let nearness = |file: &FileId| paths::shared_depth(paths::parent(sources.path(*file)), from);
+        let best = all.iter().max_by_key(|file| nearness(file))?;
+        Some(*best).filter(|_| all.iter().all(|other| other == best || nearness(other) < nearness(best)))
     }
 
     /// The SQL file at `path`, as seen from `from`: beside it, or in a folder above it.

@@ -9,6 +9,7 @@
 
 mod complete;
 mod cycles;
+mod dashboards;
 mod declared;
 mod dependencies;
 mod files;
@@ -16,6 +17,7 @@ mod ignores;
 mod imported;
 mod imports;
 mod index;
+mod languages;
 mod parsed;
 mod program;
 pub(crate) mod runners;
@@ -30,7 +32,7 @@ use std::sync::Arc;
 pub(crate) use complete::Complete;
 use files::Files;
 pub(crate) use ignores::{Directive, UNKNOWN};
-use index::Index;
+use index::Indices;
 use rustc_hash::FxHashSet;
 pub(crate) use scripts::{Scripts, Variant};
 use seamcheck_contracts::Declarations;
@@ -51,7 +53,7 @@ use crate::settings::Settings;
 pub(crate) struct Extracted {
     files: Files,
     scripts: Memo<Scripts>,
-    index: Index,
+    index: Indices,
     units: Memo<Unit>,
     covered: FxHashSet<CallPath>,
     /// The databases that are declared complete. Like the settings, they stay as they are across edits.
@@ -87,7 +89,7 @@ impl Extracted {
     }
 
     fn evaluate(&mut self, old: &Extracted, pass: &mut Pass) {
-        self.index = Index::new(&self.files, self.scripts.files());
+        self.index = Indices::new(&self.files, self.scripts.files());
         let programs = self.files.programs();
         let inputs = unit::Inputs { files: &self.files, index: &self.index, strings: &unit::Strings::default() };
         self.units = pass.refresh(&programs, &old.units, &inputs);
@@ -135,6 +137,12 @@ impl Extracted {
         self.files.parsed.get(file).is_some_and(|parsed| parsed.module.is_some())
     }
 
+    /// Whether a file is a dashboard all of whose SQL has been followed.
+    pub fn is_whole_dashboard(&self, file: FileId) -> bool {
+        let is_whole = |scripts: &Scripts| scripts.gaps.is_empty() && scripts.problems.is_empty();
+        self.files.dashboards.has(file) && self.scripts.get(file).is_some_and(is_whole)
+    }
+
     /// The engine that a file's own habits or imports show, with their weight. Macros are written for several.
     pub fn evidence(&self, file: FileId) -> Option<(Dialect, u32)> {
         let clues = self.files.parsed.get(file)?.clues();
@@ -144,7 +152,8 @@ impl Extracted {
     /// The first database driver that a program imports.
     pub fn driver(&self, file: FileId) -> Option<&Name> {
         let imports = &self.files.parsed.get(file)?.module.as_ref()?.imports;
-        imports.iter().find(|import| self.settings().libraries.driver(import).is_some())
+        let libraries = languages::of(self.sources().path(file)).libraries();
+        imports.iter().find(|import| libraries.driver(import).is_some())
     }
 
     /// Whether a file is in an installed package. What is wrong there is not the estate's to mend.

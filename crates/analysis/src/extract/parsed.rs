@@ -3,16 +3,15 @@
 use std::sync::{Arc, OnceLock};
 
 use seamcheck_contracts::export::{self, Export};
-use seamcheck_contracts::snapshot;
+use seamcheck_contracts::{prisma, snapshot};
 use seamcheck_dbt::{Document, Layout, Role};
-use seamcheck_model::{Dialect, FileId, Language, Problem, Sources, paths};
+use seamcheck_model::{Code, Dialect, FileId, Language, Problem, Sources, paths};
 use seamcheck_python::Module;
 use serde::{Deserialize, Serialize};
 
-use super::ignores;
+use super::{ignores, languages};
 use crate::infer::{Clues, Stated, dialects};
 use crate::memo::{Answer, Digest, Digester, Shelf, Stored, hashed};
-use crate::settings::Settings;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Parsed {
@@ -45,7 +44,6 @@ pub(super) fn is_snapshot(path: &str, text: &str) -> bool {
 
 pub(super) struct Inputs<'i> {
     pub sources: &'i Sources,
-    pub settings: &'i Settings,
     pub layout: &'i Layout,
     pub imports: &'i [FileId],
     pub digester: &'i Digester,
@@ -78,15 +76,13 @@ impl Answer for Parsed {
             return Parsed { snapshot: Some(snapshot::read(file, text).map(Box::new)), ..Parsed::default() };
         }
         let language = Language::of(path);
-        let module = if language == Some(Language::Python) {
-            Some(Box::new(seamcheck_python::parse(file, path, text)))
-        } else {
-            None
+        let is_program = language == Some(Language::Python) || Code::of(path).is_some();
+        let module = is_program.then(|| Box::new(languages::of(path).parse(file, path, text)));
+        let evidence = match &module {
+            Some(module) => dialects::of_imports(&module.imports, languages::of(path).libraries()),
+            None if prisma::is_schema(path) => prisma::engine(text).map(|engine| (engine, dialects::STATED)),
+            None => language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
         };
-        let evidence = module.as_ref().map_or_else(
-            || language.and_then(|_| seamcheck_sql::dialect_of_text(text)),
-            |module| dialects::of_imports(&module.imports, inputs.settings),
-        );
         let document = inputs.document(file);
         Parsed {
             module,
@@ -95,7 +91,7 @@ impl Answer for Parsed {
             document,
             role,
             evidence,
-            ignores: ignores::directives(file, text),
+            ignores: ignores::directives(file, path, text),
             ..Parsed::default()
         }
     }
@@ -139,8 +135,8 @@ impl Parsed {
 
     /// The module, to be evaluated.
     pub fn code(&self, file: FileId, sources: &Sources) -> Option<&Module> {
-        let (module, parse) =
-            (self.module.as_ref()?, || Box::new(seamcheck_python::parse(file, sources.path(file), sources.text(file))));
+        let (module, path) = (self.module.as_ref()?, sources.path(file));
+        let parse = || Box::new(languages::of(path).parse(file, path, sources.text(file)));
         Some(if self.has_code { module } else { self.parsed_again.get_or_init(parse) })
     }
 }

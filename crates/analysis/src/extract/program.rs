@@ -148,6 +148,17 @@ impl Program for Recorder<'_> {
         matches!(self.ask(Question::HasLocation(location.into())), Reply::Yes)
     }
 
+    fn declaring(&self, package: &Name, name: &Name, from: FileId) -> Option<FileId> {
+        let question = Question::Declaring { package: package.clone(), name: name.clone(), from };
+        let Reply::File(file) = self.ask(question) else { return None };
+        Some(file)
+    }
+
+    fn engine_of_schema(&self) -> Option<Name> {
+        let Reply::Engine(engine) = self.ask(Question::Engine) else { return None };
+        Some(engine.name().into())
+    }
+
     fn only_class_with(&self, method: &str) -> Option<(FileId, Name)> {
         let Reply::Class(class) = self.ask(Question::OnlyClassWith(method.into())) else { return None };
         Some(class.clone())
@@ -172,6 +183,6 @@ impl Program for Recorder<'_> {
     }
 
     fn libraries(&self) -> &Libraries {
-        &self.files.settings.libraries
+        self.index.libraries.as_ref().unwrap_or(&self.files.settings.libraries)
     }
 }

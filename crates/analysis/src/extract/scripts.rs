@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use seamcheck_contracts::bigquery;
+use seamcheck_contracts::{bigquery, prisma};
 use seamcheck_dbt::{Piece, Rendered, Template};
 use seamcheck_model::relation::Built;
 use seamcheck_model::{Cause, Doubt, FileId, Name, Problem, Read, Refusal, Span, Symbols, Text};
@@ -64,6 +64,19 @@ impl Answer for Scripts {
                     }
                 };
                 Rendered { pieces: tables.iter().map(piece).collect(), ..Rendered::default() }
+            }
+            None if let Some(read) = files.dashboards.queries(file, &files.sources, files.origins[&file].dialect) => {
+                let piece = |texts: Vec<Text>| {
+                    let certain = texts.len() == 1;
+                    let variant = |text| seamcheck_dbt::Variant { text, certain, defines: false };
+                    Piece { variants: texts.into_iter().map(variant).collect(), builds: None }
+                };
+                let pieces = read.queries.into_iter().map(piece).collect();
+                Rendered { pieces, gaps: read.gaps, problems: read.problems, ..Rendered::default() }
+            }
+            None if prisma::is_schema(files.sources.path(file)) => {
+                let pieces = prisma::queries(file, source).into_iter().flat_map(|query| plain(query).pieces);
+                Rendered { pieces: pieces.collect(), ..Rendered::default() }
             }
             // Its changes take their turns in a series, which `runners` works out.
             None if parsed.document.is_none() && runners::is_changelog(&files.sources, file) => Rendered::default(),

@@ -6,14 +6,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use seamcheck_model::facts::{Branch, CallPath, Execution, Facts, Query, QueryId};
 use seamcheck_model::operation::Action;
 use seamcheck_model::stored::ColumnFacts;
-use seamcheck_model::{Dialect, FileId, Span, Text};
+use seamcheck_model::{Code, Dialect, FileId, Span, Text};
 use seamcheck_python::Effort;
 use seamcheck_sql::{Catalog, Frames, Origin, Profile, Script};
 use serde::{Deserialize, Serialize};
 
 use super::dependencies::Dependencies;
 use super::files::Files;
-use super::index::Index;
+use super::index::Indices;
+use super::languages;
 use super::program::Recorder;
 use crate::memo::{Answer, Digest, Shelf, Stored, hashed, shared};
 
@@ -59,7 +60,7 @@ impl Strings {
 
 pub(crate) struct Inputs<'i> {
     pub(super) files: &'i Files,
-    pub(super) index: &'i Index,
+    pub(super) index: &'i Indices,
     pub(super) strings: &'i Strings,
 }
 
@@ -67,8 +68,12 @@ impl Answer for Unit {
     type Inputs<'i> = Inputs<'i>;
 
     fn work_out(file: FileId, Inputs { files, index, strings }: &Inputs) -> Unit {
-        let recorder = Recorder::new(files, index);
-        let (mut facts, columns, effort) = seamcheck_python::evaluate_with_effort(file, &recorder);
+        let (recorder, path) = (Recorder::new(files, index.of(file, files)), files.sources.path(file));
+        let (mut facts, columns, effort) = seamcheck_eval::evaluate(file, languages::of(path), &recorder);
+        for execution in facts.executions.iter_mut().filter(|own| own.dialect.is_none() && Code::of(path).is_some()) {
+            // A client that cannot be traced is of the driver that the file which calls it imports.
+            execution.dialect = files.parsed[execution.route.call.file].clues().evidence.map(|(dialect, _)| dialect);
+        }
         let queries = std::mem::take(&mut facts.queries);
         // A copy has no spare room in its lists.
         let facts = facts.clone();
@@ -109,13 +114,11 @@ impl Answer for Unit {
         let unreadable = |text: &str, span: Span, why: &str| {
             Arc::new(seamcheck_sql::unreadable(&Text::new(text, span), Profile::of(own.dialect), why))
         };
+        let around =
+            if Code::of(path).is_some() { "the code around it is invalid" } else { "the Python around it is invalid" };
         let broken = files.parsed[file].module.iter().flat_map(|module| &module.unreadable);
         Unit {
-            unreadable: broken
-                .map(|span| {
-                    unreadable(&files.sources.text(file)[span.range()], *span, "the Python around it is invalid")
-                })
-                .collect(),
+            unreadable: broken.map(|span| unreadable(&files.sources.text(file)[span.range()], *span, around)).collect(),
             alterations: facts
                 .altered
                 .iter()
@@ -133,11 +136,11 @@ impl Answer for Unit {
     }
 
     fn fingerprint(&self, file: FileId, Inputs { files, index, .. }: &Inputs) -> Digest {
-        hashed((files.digest(file), self.dependencies.digest(files, index)))
+        hashed((files.digest(file), self.dependencies.digest(files, index.of(file, files))))
     }
 
-    fn carried_over(&self, _: FileId, Inputs { files, index, .. }: &Inputs) -> Option<Unit> {
-        let moves = self.dependencies.moves(files, index)?;
+    fn carried_over(&self, file: FileId, Inputs { files, index, .. }: &Inputs) -> Option<Unit> {
+        let moves = self.dependencies.moves(files, index.of(file, files))?;
         moves.apply(|| postcard::from_bytes(&postcard::to_allocvec(self).ok()?).ok())
     }
 }

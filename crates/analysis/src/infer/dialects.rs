@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_dbt::{Layout, Role};
+use seamcheck_eval::Libraries;
 use seamcheck_model::{Dialect, FileId, Name, Sources, paths};
 use seamcheck_sql::{Origin, dialect_in_path};
 
@@ -11,6 +12,9 @@ use crate::settings::{Settings, TablePattern};
 
 /// Evidence of this weight is a habit of one engine alone. Less only shows a family, PostgreSQL's.
 const DISTINCTIVE: u32 = 6;
+
+/// The weight of a driver, or of a file that names its engine.
+pub(crate) const STATED: u32 = 8;
 
 /// What one file shows of its engine.
 pub(crate) struct Clues {
@@ -21,18 +25,20 @@ pub(crate) struct Clues {
     pub stated: Stated,
 }
 
-/// What a file that seamcheck wrote says of itself.
+/// What a file says of itself, if seamcheck wrote it or it is a dashboard or a schema of Prisma's.
 pub(crate) enum Stated {
     Nothing,
     Import(Dialect),
     Snapshot(Option<Dialect>),
+    /// A database's `readers` may say otherwise.
+    Shown(Dialect),
 }
 
 /// The engine whose driver a program imports, if it imports just one's.
-pub(crate) fn of_imports(imports: &[Name], settings: &Settings) -> Option<(Dialect, u32)> {
-    let mut drivers = imports.iter().filter_map(|import| settings.libraries.driver(import));
+pub(crate) fn of_imports(imports: &[Name], libraries: &Libraries) -> Option<(Dialect, u32)> {
+    let mut drivers = imports.iter().filter_map(|import| libraries.driver(import));
     let first = drivers.next()?;
-    if drivers.all(|other| other == first) { Some((first, 8)) } else { None }
+    if drivers.all(|other| other == first) { Some((first, STATED)) } else { None }
 }
 
 type Votes = BTreeMap<Dialect, u32>;
@@ -143,7 +149,9 @@ pub(crate) fn origins(
             if name_counts { dialect_in_path(path) } else { None }
         };
         let stated = if let Stated::Import(dialect) = clues.stated { Some(dialect) } else { None };
-        let stated = stated.or(database.and_then(|database| database.dialect)).or(settings.dialect).or_else(by_name);
+        let shown = if let Stated::Shown(dialect) = clues.stated { Some(dialect) } else { None };
+        let stated =
+            stated.or(database.and_then(|database| database.dialect)).or(shown).or(settings.dialect).or_else(by_name);
         let mut is_stated = stated.is_some();
         let mut origin = Origin {
             file: *file,

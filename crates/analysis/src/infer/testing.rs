@@ -3,12 +3,12 @@
 //! They are passed over whole. Their tables and payloads are not the estate's, their queries are sometimes wrong on
 //! purpose, and when a change breaks one, it says so itself.
 
-use seamcheck_model::{Language, paths};
+use seamcheck_model::{Code, Language, paths};
 
 use crate::settings::Settings;
 
 pub fn is_test(path: &str, text: &str, settings: &Settings) -> bool {
-    (is_test_module(path, text) || paths::segments(paths::parent(path)).any(is_test_folder))
+    (is_test_module(path, text) || Code::is_test(path) || paths::segments(paths::parent(path)).any(is_test_folder))
         && !settings.include.matches(path)
 }
 

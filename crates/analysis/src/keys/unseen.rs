@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use seamcheck_model::{Cause, Doubt, FileId, Name, Shape, Span, is_unread_source};
+use seamcheck_model::{Cause, Code, Doubt, FileId, Name, Shape, Span, is_unread_source};
 
 use super::Keys;
 use crate::extract::words;
@@ -79,6 +79,8 @@ pub(super) fn writer(analysis: &Analysis, table: &Name) -> Option<Doubt> {
     };
     let in_file = |(file, path): &(FileId, &str)| {
         let (is_program, is_unread) = (extracted.is_program(*file), is_unread_source(path));
+        // What the other languages bind to a statement is not followed.
+        let is_unread = is_unread || Code::of(path).is_some() && !is_test(path, "", analysis.settings());
         let is_past = |origin: &_| analysis.schema.catalog().standing(origin).is_history();
         if !is_unread && extracted.origins().get(file).is_none_or(|origin| is_past(origin)) {
             return None;

@@ -1,6 +1,6 @@
 //! Which files are searched, and what each is written in.
 
-use seamcheck_model::{Language, is_unread_source, paths};
+use seamcheck_model::{Language, is_read_source, is_unread_source, paths};
 
 use crate::extract::words::is_among;
 
@@ -39,7 +39,7 @@ pub(super) fn written(path: &str) -> Option<Written> {
         Some(Language::Python) => Some(Written::Python),
         Some(Language::Sql) => Some(Written::Sql),
         None if stem.ends_with(".min") || is_among(name, GENERATED_NAMES) || is_named_as_test(stem) => None,
-        None if is_unread_source(path) => Some(Written::Code),
+        None if is_unread_source(path) || is_read_source(path) => Some(Written::Code),
         None if is_among(extension, PASSED_OVER) || paths::snapshot(path).is_some() => None,
         None if is_in("doc docs") => None,
         None if is_among(extension, TEMPLATES) => Some(Written::Template),

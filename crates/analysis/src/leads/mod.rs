@@ -107,7 +107,11 @@ fn searched(analysis: &Analysis, estate: &Estate) -> Vec<FileId> {
             return !is_test(path, sources.text(*file), analysis.settings());
         };
         let is_revision = extracted.units().get(*file).is_some_and(|unit| unit.facts.revision.is_some());
-        if is_revision || extracted.is_import(*file) || extracted.is_installed(*file) {
+        if is_revision
+            || extracted.is_whole_dashboard(*file)
+            || extracted.is_import(*file)
+            || extracted.is_installed(*file)
+        {
             return false;
         }
         // DDL names columns in many ways that are no reads, as in a key or an index.

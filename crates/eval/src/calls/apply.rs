@@ -67,8 +67,11 @@ impl Evaluator<'_> {
         }
         let mut kept: Vec<(&str, Value)> = Vec::new();
         for (slot, input) in &model.keeps {
-            let value =
-                if input.paths.len() > 1 { self.given(site, Some(input)) } else { self.input(site, &input.name) };
+            let value = if input.paths.len() > 1 || input.paths[0].len() > 1 {
+                self.given(site, Some(input))
+            } else {
+                self.input(site, &input.name)
+            };
             kept.push((slot, value));
         }
         if let Some(dialect) = &model.dialect {

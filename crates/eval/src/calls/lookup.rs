@@ -100,9 +100,9 @@ impl<'a> Evaluator<'a> {
             return result;
         }
         let libraries = self.program.libraries();
+        let is_runner = name.starts_with("execute") || self.language.runs_sql(name);
         // A wrapper may have rewritten the SQL that it was handed beyond recognition.
-        let carries_sql =
-            arguments.all().any(|argument| self.is_sql(argument)) || name.starts_with("execute") && self.owes_sql();
+        let carries_sql = arguments.all().any(|argument| self.is_sql(argument)) || is_runner && self.owes_sql();
         let on_any = || {
             if carries_sql && libraries.methods(name).any(|call| call.model.duck) {
                 None
@@ -117,7 +117,7 @@ impl<'a> Evaluator<'a> {
         let carries_data =
             || arguments.all().any(|argument| self.part_of(argument).is_some() || self.record(argument).is_some());
         if matches!(receiver, Value::Unknown(_))
-            && !name.starts_with("execute")
+            && !is_runner
             && (carries_sql || carries_data() && name.contains('_'))
             && let Some(instance) = self.instance_with(name).or_else(|| self.runners_of(name, &arguments, span))
         {
@@ -132,7 +132,7 @@ impl<'a> Evaluator<'a> {
                     && (call.model.sends.is_some()
                         || call.model.kind.is_some()
                         || call.model.forwards
-                        || name.starts_with("execute")
+                        || is_runner
                         || name.starts_with("fetch") && call.model.runs.is_some() && name != "fetch")
         }) {
             let owner = call.name.rsplit_once('.').map(|(owner, _)| Name::new(owner));

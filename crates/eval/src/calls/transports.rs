@@ -295,6 +295,9 @@ impl Evaluator<'_> {
         if let (Value::Raw(message), Some(_)) = (&raw, site.unlisted) {
             self.inbox.doubt(*message);
         }
+        if let (Value::Raw(response), true) = (&raw, model.succeeds) {
+            self.assume_success(*response);
+        }
         match (raw, model.part) {
             (raw, Some(part)) => self.about(&raw, part, span),
             (raw, None) if model.through.is_none() && !model.raw => {

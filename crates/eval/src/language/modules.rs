@@ -48,7 +48,7 @@ impl Modules {
 }
 
 /// `owner.name`.
-pub(super) fn joined(owner: &str, name: &str) -> Name {
+pub fn joined(owner: &str, name: &str) -> Name {
     let mut joined = smol_str::SmolStrBuilder::new();
     for part in [owner, ".", name] {
         joined.push_str(part);
@@ -203,12 +203,13 @@ impl Evaluator<'_> {
 
     /// The module that an import names. `None` for a relative one that leads nowhere.
     fn locate(&mut self, import: &Import, file: FileId) -> Option<Value> {
-        let program = self.program;
+        let (program, language) = (self.program, self.language);
         let locate = || {
             let package = import.module.split('.').next().unwrap_or("");
             // A folder of the estate that is called after a library is seldom what an import of that name means.
             let is_shadowed = |location: &String| {
                 import.level == 0
+                    && !language.has_packages()
                     && program.libraries().is_package(package)
                     && (package == import.module || program.file_at(location).is_none())
             };
@@ -235,16 +236,20 @@ impl Evaluator<'_> {
     fn follow_import(&mut self, import: &Import, scope: ScopeId) -> Value {
         let Some(module) = self.locate(import, self.scopes[scope].file) else { return self.unknown() };
         let Some(member) = &import.member else { return module };
-        if let Value::Module(location) = module
+        if let Value::Module(location) = &module
             && self.budget.has_room(Bound::Reexports)
         {
             // While the name is being resolved, it must not resolve to this very import.
-            let find = |this: &mut Self| this.hiding(scope, member, |this| this.module_member(&location, member));
+            let find = |this: &mut Self| this.hiding(scope, member, |this| this.module_member(location, member));
             if let Some(found) = self.nested(Bound::Reexports, find) {
                 return found;
             }
         }
-        Value::External(joined(&import.module, member))
+        if self.language.whole_export() == Some(member) {
+            module
+        } else {
+            Value::External(joined(&import.module, member))
+        }
     }
 
     /// What `from module import *` gives under a name, if anything.
@@ -261,7 +266,17 @@ impl Evaluator<'_> {
         }
     }
 
+    /// What some file declares in the package that `file` is in.
+    pub fn package_member(&mut self, file: FileId, name: &Name) -> Option<Value> {
+        let package = if name.starts_with('<') { None } else { self.program.module_for(file, None)?.package.as_ref() };
+        self.global(package?, name)
+    }
+
     fn global(&mut self, location: &Name, name: &Name) -> Option<Value> {
+        if self.language.has_packages() {
+            let scope = self.module_scope(self.program.declaring(location, name, self.file)?);
+            return self.lookup_in(scope, name);
+        }
         let file = *self.modules.files.entry(location.clone()).or_insert_with(|| self.program.file_at(location));
         let scope = self.module_scope(file?);
         self.lookup_in(scope, name)

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use seamcheck_model::{FileId, Name, Span, Text};
 
-use super::modules::joined;
 use crate::Evaluator;
 use crate::ir::{Expr, Import};
 use crate::machine::store::Cell;
@@ -82,6 +81,10 @@ impl Scopes {
     /// The current scope, and then each one around it.
     pub fn enclosing(&self) -> impl Iterator<Item = ScopeId> {
         std::iter::successors(Some(self.current), |scope| self[*scope].parent)
+    }
+
+    pub fn module_of(&self, scope: ScopeId) -> ScopeId {
+        std::iter::successors(Some(scope), |scope| self[*scope].parent).last().unwrap_or(scope)
     }
 
     /// Whether a module is all that is around a scope.
@@ -225,7 +228,8 @@ impl Evaluator<'_> {
     }
 
     pub fn lookup(&mut self, name: &Name, span: Span) -> Value {
-        let mut scope = Some(self.scopes.current);
+        // Nothing binds the name of an intrinsic.
+        let mut scope = Some(self.scopes.current).filter(|_| !name.starts_with('<'));
         while let Some(current) = scope {
             if let Some(value) = self.lookup_in(current, name) {
                 return self.on_this_path(value);
@@ -237,7 +241,7 @@ impl Evaluator<'_> {
             "__file__" => Value::text(Text::new(&format!("/{}", self.program.path(file)), span)),
             "__name__" if file != self.file => Value::text(Text::new("imported", span)),
             "__name__" => self.unknown(),
-            _ => Value::External(joined("builtins", name)),
+            _ => self.language.global(self, name),
         }
     }
 

@@ -72,7 +72,7 @@ impl Evaluator<'_> {
     }
 
     /// Fills a template in. `field` is given the template from each marker on, and gives the marker's length and value.
-    fn fill(
+    pub fn fill(
         &mut self,
         template: &Text,
         markers: &[char],

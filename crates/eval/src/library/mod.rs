@@ -62,6 +62,7 @@ pub struct Libraries {
     plain_rows: FxHashSet<Name>,
     project_settings: Vec<String>,
     drivers: BTreeMap<String, Dialect>,
+    users: Vec<(String, CallModel)>,
 }
 
 /// The names of a package's calls that have a `*` in them.
@@ -73,17 +74,34 @@ struct Wildcards {
     by_module: FxHashMap<Name, Name>,
 }
 
-static BUILT_IN: LazyLock<Libraries> = LazyLock::new(|| {
-    let mut libraries = Libraries::default();
-    for (name, text) in seamcheck_queries::LIBRARIES {
-        libraries.load(text).unwrap_or_else(|error| panic!("the embedded model {name} is invalid: {error}"));
-    }
-    libraries
-});
-
 impl Libraries {
     pub fn built_in() -> Libraries {
-        BUILT_IN.clone()
+        Libraries::pythons().clone()
+    }
+
+    /// The same as [`Libraries::built_in`], with no copy.
+    pub fn pythons() -> &'static Libraries {
+        static BUILT_IN: LazyLock<Libraries> = LazyLock::new(|| Libraries::embedded(seamcheck_queries::LIBRARIES));
+        &BUILT_IN
+    }
+
+    /// From the name and the text of each of a language's models.
+    pub fn embedded(models: &[(&str, &str)]) -> Libraries {
+        let mut libraries = Libraries::default();
+        for (name, text) in models {
+            libraries.load(text).unwrap_or_else(|error| panic!("the embedded model {name} is invalid: {error}"));
+        }
+        libraries
+    }
+
+    /// These, with the user's `[calls]` that have been added to `other`.
+    pub fn with_calls_of(&self, other: &Libraries) -> Libraries {
+        let mut libraries = self.clone();
+        for (signature, model) in &other.users {
+            // One that leans on a model of another language's has no meaning here.
+            _ = libraries.insert(signature, model, true);
+        }
+        libraries
     }
 
     fn load(&mut self, text: &str) -> Result<(), String> {
@@ -109,7 +127,9 @@ impl Libraries {
 
     /// Adds one of the user's `[calls]`. The error says what is wrong with it.
     pub fn add(&mut self, signature: &str, model: CallModel) -> Result<(), String> {
-        self.insert(signature, &model, true)
+        self.insert(signature, &model, true)?;
+        self.users.push((signature.to_owned(), model));
+        Ok(())
     }
 
     fn insert(&mut self, signature: &str, written: &CallModel, is_users: bool) -> Result<(), String> {
@@ -172,7 +192,7 @@ impl Libraries {
     /// The engine that importing `module` points to.
     pub fn driver(&self, module: &str) -> Option<Dialect> {
         let mut prefixes =
-            std::iter::successors(Some(module), |module| module.rsplit_once('.').map(|(parent, _)| parent));
+            std::iter::successors(Some(module), |module| module.rsplit_once(['.', '/']).map(|(parent, _)| parent));
         prefixes.find_map(|prefix| self.drivers.get(prefix)).copied()
     }
 

@@ -47,6 +47,9 @@ pub struct CallModel {
     /// Like a property, it speaks of the same message each time.
     #[serde(default)]
     pub(crate) once: bool,
+    /// It is of a response that would have raised, had its status not been a success.
+    #[serde(default)]
+    pub(crate) succeeds: bool,
     /// With this argument it neither sends nor receives, and puts on no envelope.
     pub(crate) unless: Option<String>,
     /// The name of one more key that it sends. What it sends adds to the keys that are there.

@@ -26,6 +26,7 @@ impl Evaluator<'_> {
                 None
             }
             Value::Str(text) => Some(!text.as_str().is_empty()),
+            Value::Ref(_) if self.language.is_any_list_true() && self.contents(value).is_some() => Some(true),
             Value::Ref(cell) if !self.store.is_global(*cell) => self.truth(self.store.get(*cell)),
             Value::List(list) if list.items.is_empty() && list.rest.is_some() => None,
             Value::List(list) => Some(!list.items.is_empty()),

@@ -44,6 +44,10 @@ impl Evaluator<'_> {
                 let (container, key_value) = (self.expr(container), self.expr(key));
                 self.item(&container, &key_value, key.span)
             }
+            ExprKind::Property(property) => {
+                let (owner, key) = (self.expr(&property.owner), self.expr(&property.key));
+                self.language.property(self, &owner, &key, property)
+            }
             ExprKind::Axes(container, axes) => {
                 let (container, axes) =
                     (self.expr(container), axes.iter().map(|axis| self.expr(axis)).collect::<Vec<_>>());

@@ -32,12 +32,15 @@ impl<'a> Evaluator<'a> {
                 self.narrow(&left.expr, truth);
                 return self.narrow(right, truth);
             }
-            ExprKind::Call(callee, arguments) if callee.last_name().is_some_and(|name| name == "len") => {
+            ExprKind::Call(callee, arguments)
+                if callee.last_name().is_some_and(|name| name == "len" || name == "<len>") =>
+            {
                 match arguments.as_slice() {
                     [Argument::Positional(list)] => return self.narrow(list, truth),
                     _ => return,
                 }
             }
+            ExprKind::Property(own) if own.name.as_deref() == Some("length") => return self.narrow(&own.owner, truth),
             ExprKind::Compare(key, Comparison::In, dict)
                 if truth && let (ExprKind::Str(key), ExprKind::Name(dict)) = (&key.kind, &dict.kind) =>
             {
@@ -45,7 +48,10 @@ impl<'a> Evaluator<'a> {
             }
             // `len(filters) > 0`
             ExprKind::Compare(left, comparison, right)
-                if matches!((&left.kind, &right.kind), (ExprKind::Call(..), ExprKind::Int(0))) =>
+                if matches!(
+                    (&left.kind, &right.kind),
+                    (ExprKind::Call(..) | ExprKind::Property(_), ExprKind::Int(0))
+                ) =>
             {
                 return self.narrow(left, truth != (*comparison == Comparison::Equal));
             }

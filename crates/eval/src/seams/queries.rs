@@ -192,7 +192,10 @@ impl Evaluator<'_> {
             branch,
             route,
             queries: ids,
-            dialect: text(DIALECT).or(scheme).and_then(Dialect::from_word),
+            dialect: text(DIALECT)
+                .or(scheme)
+                .and_then(Dialect::from_word)
+                .or_else(|| self.program.libraries().driver(text(DIALECT)?)),
             options: ["options", "url"].iter().find_map(|slot| self.search_path_in(client.get(slot)?, 0)),
             handled: self.context.handled.clone(),
             probed,

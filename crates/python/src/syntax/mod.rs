@@ -435,7 +435,18 @@ impl<'s> Lowering<'s> {
             if let Stmt::Assign { targets, annotation: Some(_), .. } = member { targets.first() } else { None }
         });
         let fields = annotated.filter_map(Expr::last_name).cloned().collect();
-        Stmt::Class(Arc::new(Class { name, span, bases, decorators, options, body, fields, unsettled, reassigned }))
+        Stmt::Class(Arc::new(Class {
+            name,
+            span,
+            bases,
+            decorators,
+            options,
+            body,
+            fields,
+            members: Vec::new(),
+            unsettled,
+            reassigned,
+        }))
     }
 
     /// A `def` or a `lambda`.

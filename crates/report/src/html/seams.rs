@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use seamcheck_ledger::{Ladder, Row};
-use seamcheck_model::{Kind, Language, Lead, Leads, Mutant, Name, Proofs, Read, Seam, SeamId, Span, is_unread_source};
+use seamcheck_model::{
+    Kind, Lead, Leads, Mutant, Name, Proofs, Read, Seam, SeamId, Span, is_read_source, is_unread_source,
+};
 use serde_json::{Value, json};
 
 use super::Index;
@@ -77,7 +79,7 @@ pub(super) fn all(index: &mut Index, ladder: &Ladder, proofs: &Proofs, leads: &L
 /// A line of configuration may hold a secret, and the page is passed around. So only code is quoted.
 fn lead(index: &mut Index, lead: &Lead) -> Value {
     let path = index.estate.sources.path(lead.span.file);
-    let is_code = Language::of(path).is_some() || is_unread_source(path);
+    let is_code = is_read_source(path) || is_unread_source(path);
     let place = if is_code { index.excerpts.of(lead.span) } else { index.excerpts.bare(lead.span) };
     json!([place, lead.rank.name(), lead.field.as_deref().map(printable)])
 }

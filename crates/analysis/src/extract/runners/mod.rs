@@ -8,6 +8,7 @@ mod by_name;
 mod changes;
 pub(crate) mod linked;
 mod liquibase;
+mod programs;
 pub(crate) mod refused;
 mod shell;
 mod sqitch;
@@ -64,6 +65,7 @@ pub(crate) fn apply(extracted: &Extracted, definers: &mut Vec<Definer>) {
             definers.push(Definer::new(origin, Vec::new()));
         }
     }
+    let not_understood = programs::settle(extracted, definers);
     let mut own: BTreeMap<FileId, Vec<usize>> = BTreeMap::new();
     for (index, definer) in definers.iter().enumerate() {
         if definer.chain.is_none() && definer.origin.project.is_none() {
@@ -77,7 +79,7 @@ pub(crate) fn apply(extracted: &Extracted, definers: &mut Vec<Definer>) {
             && may_direct_migrations(path)
             && !is_test(path, "", extracted.settings())
     };
-    let others: Vec<FileId> = sources.iter().filter(is_other).map(|(file, _)| file).collect();
+    let others: Vec<FileId> = sources.iter().filter(is_other).map(|(file, _)| file).chain(not_understood).collect();
     for file in analysed.iter().filter(|file| has_unknown_directive(sources, **file)) {
         definers[own[file][0]].may_be_skipped();
     }

@@ -1,4 +1,4 @@
-//! Steps in a language that is not read, such as `00002_weights.go` among goose's files of SQL.
+//! Steps that are not understood, such as `00002_weights.rb` among files of SQL.
 //!
 //! Such a step opens the tables that its DDL names. If none can be found, it opens its series.
 
@@ -48,15 +48,17 @@ pub(super) fn steps(sources: &Sources, others: &[FileId], analysed: &[FileId]) -
         if changes.is_empty() && is_program(path) && !numbers.contains(&number(path)) {
             changes.push(Unseen::Series);
         }
-        // A build puts classes and resources in one tree, which is where Flyway looks for both.
-        let merged = ["java", "kotlin", "scala", "groovy"]
-            .iter()
-            .fold(path.to_owned(), |path, language| path.replace(&format!("main/{language}/"), "main/resources/"));
         if !changes.is_empty() {
-            definers.push(stand_in(merged, Span::new(file, 0..0), &changes));
+            definers.push(stand_in(beside_resources(path), Span::new(file, 0..0), &changes));
         }
     }
     definers
+}
+
+/// A build puts classes and resources in one tree, which is where Flyway looks for both.
+pub(super) fn beside_resources(path: &str) -> String {
+    let merge = |path: String, language: &&str| path.replace(&format!("main/{language}/"), "main/resources/");
+    ["java", "kotlin", "scala", "groovy"].iter().fold(path.to_owned(), merge)
 }
 
 fn is_name_part(c: char) -> bool {
@@ -112,7 +114,7 @@ fn literal_name(token: &str) -> Option<Name> {
 
 /// A builder of DDL is called as in `addColumn("parcels", …)` or `alter_table :parcels`. Which of its arguments is the
 /// table differs from one to the next, so it opens the series.
-fn named_by_calls(text: &str) -> Option<Unseen> {
+pub(super) fn named_by_calls(text: &str) -> Option<Unseen> {
     const VERBS: &str = "add alter change create drop remove rename";
     let builds = |word: &str| {
         let word = word.to_ascii_lowercase().replace('_', "");

@@ -1,0 +1,147 @@
+//! The built-ins that TypeScript, Go and Java need beside the IR's own.
+
+use seamcheck_eval::Evaluator;
+use seamcheck_eval::ir::Stmt;
+use seamcheck_eval::machine::alternatives::{any_of, either};
+use seamcheck_eval::machine::arguments::Arguments;
+use seamcheck_eval::machine::hooks::{Annotated, Hooks};
+use seamcheck_eval::machine::value::{List, Value};
+use seamcheck_model::{Hole, Name, Primitive, Span, Text};
+
+/// Before the name of whatever a file neither defines nor imports.
+pub const GLOBAL: &str = "global.";
+
+pub fn add_hooks(hooks: &mut Hooks) {
+    hooks.function.push(intrinsic);
+    hooks.annotation.push(scalar);
+    hooks.unseen_result.push(run_callbacks);
+    hooks.attribute.push(crate::records::declared_member);
+    hooks.handed_over.push(crate::records::handed_over);
+}
+
+/// What a name means that nothing in the estate defines.
+pub fn global(name: &Name) -> Value {
+    Value::External(if name.starts_with('<') { name.clone() } else { smol_str::format_smolstr!("{GLOBAL}{name}") })
+}
+
+fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span) -> Option<Value> {
+    match name.strip_prefix('<')?.strip_suffix('>')? {
+        "arithmetic" if arguments.all().all(|operand| eval.guard_of(operand).is_none()) => {
+            Some(Value::Number(Primitive::Any))
+        }
+        "arithmetic" => Some(eval.unknown_from(arguments.all())),
+        "last" => arguments.positional.last().cloned(),
+        name => eval.builtin(name, arguments, span),
+    }
+}
+
+fn scalar(eval: &mut Evaluator, class: &Value, place: Annotated, _: Span) -> Option<Value> {
+    match class {
+        Value::External(name) if place == Annotated::Whole && name == "<number>" => Some(Value::Number(Primitive::Any)),
+        Value::External(name) if place == Annotated::Whole && name == "<text>" => {
+            let text = eval.unknown();
+            Some(eval.as_text(text))
+        }
+        _ => None,
+    }
+}
+
+/// Code that is not followed may run the functions that it is handed, and they may assign the variables around them.
+fn run_callbacks(eval: &mut Evaluator, arguments: &Arguments) -> Option<Value> {
+    for (_, argument) in arguments.all().flat_map(Value::alternatives) {
+        let Value::Function(closure) = argument else { continue };
+        let Some(Stmt::Outer(names)) = closure.function.body.first() else { continue };
+        for cell in Vec::from_iter(names.iter().filter_map(|name| eval.scopes.visible(closure.scope, name))) {
+            let (old, span) = (eval.store.get(cell).clone(), closure.function.span);
+            let new = if old.alternatives().all(|(_, one)| matches!(one, Value::Str(_))) && eval.is_sql(&old) {
+                let more = Value::text(Text::new(&format!(" {}", Hole::Any.as_char()), span));
+                eval.concatenate(&[(old, span), (more, span)])
+            } else {
+                either([(eval.decisions.perhaps(), old), (Vec::new(), eval.unknown())])
+            };
+            eval.store.set(cell, new);
+        }
+    }
+    None
+}
+
+/// Calls a function as a library would, with these arguments and perhaps more.
+pub fn call_back(eval: &mut Evaluator, function: &Value, given: impl IntoIterator<Item = Value>, span: Span) -> Value {
+    eval.call(function, Arguments { open: true, ..Arguments::of(given) }, span)
+}
+
+pub fn is_function(value: &Value) -> bool {
+    matches!(value, Value::Function(_) | Value::Partial(_))
+}
+
+pub fn text(text: &str, span: Span) -> Value {
+    Value::text(Text::new(text, span))
+}
+
+pub fn push(eval: &mut Evaluator, list: &Value, items: &[Value]) {
+    eval.append(list, List { items: items.to_vec(), rest: None });
+}
+
+/// A builder of strings is the list of its pieces.
+pub fn built(eval: &mut Evaluator, builder: &Value, span: Span) -> Value {
+    eval.join(&text("", span), builder, span)
+}
+
+/// A method of a list that is not modelled may put anything into it, and take anything out.
+pub fn unsettle(eval: &mut Evaluator, list: &Value, name: &str, arguments: &Arguments, span: Span) -> Value {
+    eval.change_list(list, |eval, old| {
+        let unknown = eval.unknown();
+        Value::list(eval.thinned(&old, Some(unknown)))
+    });
+    eval.call_unseen(arguments, span, name)
+}
+
+/// Go's `Sprintf` and Java's `String.format`, whose first argument is the template.
+pub fn printf(eval: &mut Evaluator, arguments: &Arguments, span: Span) -> Value {
+    let Some((templates, values)) = arguments.positional.split_first() else { return eval.unknown() };
+    eval.each(templates, |eval, template| {
+        let Value::Str(template) = template else { return eval.unknown() };
+        let mut next = 0;
+        eval.fill(template, &['%'], |eval, rest, at| {
+            let letter = 1 + rest[1..].find(|c: char| !"#0- +.,*[]$123456789".contains(c))?;
+            let flags = &rest[1..letter];
+            let numbered = flags.split_once('$').map(|(number, _)| number);
+            if let Some(number) = numbered.or_else(|| Some(flags.split_once('[')?.1.split_once(']')?.0)) {
+                next = number.parse::<usize>().ok()?.checked_sub(1)?;
+            }
+            let verb = rest[letter..].chars().next().filter(char::is_ascii_alphabetic)?;
+            if verb == 'n' {
+                return Some((letter + 1, text("\n", at)));
+            }
+            let value = values.get(next).cloned().unwrap_or(Value::Unset);
+            next += 1;
+            let spelled = match verb {
+                's' | 'v' => value,
+                'q' => quoted(eval, &value, span),
+                _ if matches!(value, Value::Int(_)) => value,
+                _ => Value::Number(Primitive::Any),
+            };
+            Some((letter + 1, spelled))
+        })
+    })
+}
+
+/// A name in double quotes.
+pub fn quoted(eval: &mut Evaluator, name: &Value, span: Span) -> Value {
+    eval.concatenate(&[text("\"", span), name.clone(), text("\"", span)].map(|part| (part, span)))
+}
+
+/// A client that subscribes again keeps the topics that it had.
+pub fn subscribe_again(
+    eval: &mut Evaluator,
+    client: &Value,
+    method: &Name,
+    arguments: &Arguments,
+    span: Span,
+) -> Option<Value> {
+    let before = eval.slot(client, "topics")?;
+    let result = eval.library_method(client, method, arguments.clone(), span, None);
+    let both = any_of([before].into_iter().chain(eval.slot(client, "topics")));
+    eval.change_object(client, |object| object.set("topics", both));
+    Some(result)
+}

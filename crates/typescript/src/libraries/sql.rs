@@ -1,0 +1,114 @@
+//! SQL in tagged templates and in objects of options, and Prisma's raw queries.
+
+use seamcheck_eval::Evaluator;
+use seamcheck_eval::machine::arguments::Arguments;
+use seamcheck_eval::machine::hooks::{Hooks, MethodCall};
+use seamcheck_eval::machine::value::{List, Object, Value};
+use seamcheck_eval::seams::queries::DIALECT;
+use seamcheck_front::runtime::text;
+use seamcheck_model::{Hole, Span, Text};
+
+pub fn add_hooks(hooks: &mut Hooks) {
+    hooks.function.push(tagged);
+    hooks.method.push(method);
+    hooks.seam_methods.extend(["<tagged result>", "<tagged and awaited>", "$queryRawUnsafe", "$executeRawUnsafe"]);
+}
+
+fn is_prismas(method: &str) -> bool {
+    method.starts_with("$queryRaw") || method.starts_with("$executeRaw")
+}
+
+/// Prisma's schema says which engine it is.
+fn run_by_prisma(eval: &mut Evaluator, sql: &Value, span: Span) -> Value {
+    let mut client = Object::default();
+    if let Some(engine) = eval.program.engine_of_schema() {
+        client.set(DIALECT, text(&engine, span));
+    }
+    let query = eval.run(sql, false, &client, span);
+    client.set(seamcheck_eval::seams::queries::QUERY, query);
+    let row = eval.row(&client, span);
+    eval.list_of(row)
+}
+
+fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, hint }: MethodCall) -> Option<Value> {
+    let first = arguments.positional.first()?;
+    if is_prismas(name) {
+        return Some(run_by_prisma(eval, first, span));
+    }
+    let options = eval.record(first).filter(|_| matches!(name.as_str(), "query" | "execute" | "exec" | "command"))?;
+    let object = eval.object(receiver);
+    if matches!(receiver, Value::Either(_) | Value::Module(_))
+        || eval.record(receiver).is_some()
+        || object.as_ref().is_some_and(|own| own.class.is_some())
+    {
+        return None;
+    }
+    let sql = ["text", "sql", "query"].into_iter().find_map(|key| options.entry(key))?.value.clone();
+    if !eval.is_sql(&sql) && object.is_none_or(|own| own.library_type.is_none()) {
+        return None;
+    }
+    // These options change the keys of a row.
+    let result = eval.call_method(receiver, name, Arguments::of([sql]), span, hint);
+    Some(if ["nestTables", "rowMode", "rowsAsArray"].iter().any(|key| options.entry(key).is_some()) {
+        eval.unknown()
+    } else {
+        result
+    })
+}
+
+/// A substitution is a parameter, unless it is itself a fragment of SQL. One that is not known may be either.
+fn substituted(eval: &mut Evaluator, value: &Value, span: Span) -> Value {
+    eval.each(value, |eval, one| match one {
+        Value::Str(own) if own.composed => one.clone(),
+        Value::Unknown(_) | Value::External(_) | Value::Ref(_) if !eval.unknowns.is_text(one) => eval.unknown(),
+        _ => Value::text(Text::hole(Hole::Value, span)),
+    })
+}
+
+fn tagged(eval: &mut Evaluator, intrinsic: &str, arguments: &Arguments, span: Span) -> Option<Value> {
+    let (true, [tag, name, parts @ ..]) = (intrinsic.starts_with("<tagged"), arguments.positional.as_slice()) else {
+        return None;
+    };
+    let name = name.known_str().unwrap_or("");
+    let is_client = tag.alternatives().any(|(_, one)| eval.has_type(one, "Postgres.Client"));
+    if !is_client && !is_prismas(name) && !name.eq_ignore_ascii_case("sql") {
+        let pieces = eval.new_list(List { items: parts.iter().step_by(2).cloned().collect(), rest: None });
+        let given = [pieces].into_iter().chain(parts.iter().skip(1).step_by(2).cloned());
+        // These only tidy the text.
+        if matches!(name, "raw" | "dedent" | "outdent" | "stripIndent" | "stripIndents" | "oneLine") {
+            return Some(eval.concatenate(&Vec::from_iter(parts.iter().map(|part| (part.clone(), span)))));
+        }
+        let result = eval.call(tag, Arguments::of(given), span);
+        let whole = eval.concatenate(&Vec::from_iter(parts.iter().map(|part| (part.clone(), span))));
+        if eval.is_sql(&whole) && !eval.is_sql(&result) {
+            eval.note_unrun(span, &format!("the tag `{name}`"));
+        }
+        return Some(result);
+    }
+    let mut start = Text::default();
+    start.composed = true;
+    let mut pieces = vec![(Value::text(start), span)];
+    for (index, part) in parts.iter().enumerate() {
+        pieces.push((if index % 2 == 0 { part.clone() } else { substituted(eval, part, span) }, span));
+    }
+    let sql = eval.concatenate(&pieces);
+    // A query that is not awaited may be a part of another, and name that one's tables.
+    Some(match intrinsic {
+        _ if is_prismas(name) => run_by_prisma(eval, &sql, span),
+        "<tagged result>" | "<tagged and awaited>"
+            if is_client && (eval.is_sql(&sql) || intrinsic != "<tagged result>") =>
+        {
+            eval.call_method(tag, &"unsafe".into(), Arguments::of([sql]), span, None)
+        }
+        "<tagged and awaited>" if eval.is_sql(&sql) => {
+            eval.run(&sql, false, &Object::default(), span);
+            eval.unknown()
+        }
+        _ => {
+            if eval.is_sql(&sql) && eval.stack.len() == 1 && intrinsic == "<tagged result>" {
+                eval.note_unrun(span, "its caller");
+            }
+            sql
+        }
+    })
+}
