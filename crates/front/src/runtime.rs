@@ -4,7 +4,7 @@ use seamcheck_eval::Evaluator;
 use seamcheck_eval::ir::Stmt;
 use seamcheck_eval::machine::alternatives::{any_of, either};
 use seamcheck_eval::machine::arguments::Arguments;
-use seamcheck_eval::machine::hooks::{Annotated, Hooks};
+use seamcheck_eval::machine::hooks::{Annotated, Hooks, MethodCall};
 use seamcheck_eval::machine::value::{List, Value};
 use seamcheck_model::{Hole, Name, Primitive, Span, Text};
 
@@ -13,6 +13,7 @@ pub const GLOBAL: &str = "global.";
 
 pub fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(intrinsic);
+    hooks.unknown_method.push(log);
     hooks.annotation.push(scalar);
     hooks.unseen_result.push(run_callbacks);
     hooks.attribute.push(crate::records::declared_member);
@@ -33,6 +34,15 @@ fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span
         "last" => arguments.positional.last().cloned(),
         name => eval.builtin(name, arguments, span),
     }
+}
+
+/// What is logged is only shown.
+fn log(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
+    let is_logger = |name: &Name| {
+        let name = name.split('#').next().unwrap_or("").to_ascii_lowercase();
+        matches!(name.trim_start_matches('_'), "log" | "slog" | "logrus" | "zap") || name.ends_with("logger")
+    };
+    if call.hint.is_some_and(is_logger) { Some(eval.unknown_from(call.arguments.all())) } else { None }
 }
 
 fn scalar(eval: &mut Evaluator, class: &Value, place: Annotated, _: Span) -> Option<Value> {

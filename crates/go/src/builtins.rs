@@ -84,6 +84,9 @@ fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span
         ("<pointer>" | "<target>", [value @ Value::Ref(_)]) => value.clone(),
         ("<pointer>", [value]) => eval.unknown_from([value]),
         ("<target>", [_]) => eval.new_record(Record { open: Some(span), ..Record::new(span) }),
+        ("<pairs>" | "<keys>", [over @ Value::Either(_)]) => eval.dispatch(over, |eval, one| {
+            intrinsic(eval, name, &Arguments::of([one.clone()]), span).unwrap_or(Value::Unset)
+        }),
         ("<pairs>", [over]) => {
             let pairs = range(eval, over, span);
             eval.new_list(pairs)

@@ -40,7 +40,7 @@ use seamcheck_contracts::export::Export;
 use seamcheck_dbt::{Role, Workspace};
 use seamcheck_model::facts::{CallPath, Facts};
 use seamcheck_model::wiring::Link;
-use seamcheck_model::{Dialect, FileId, Kind, Name, Problem, Sources, Span, Symbols};
+use seamcheck_model::{Code, Dialect, FileId, Kind, Name, Problem, Sources, Span, Symbols};
 use seamcheck_python::Effort;
 use seamcheck_sql::Origin;
 pub(crate) use unit::Unit;
@@ -135,6 +135,14 @@ impl Extracted {
 
     pub fn is_program(&self, file: FileId) -> bool {
         self.files.parsed.get(file).is_some_and(|parsed| parsed.module.is_some())
+    }
+
+    /// Whether the key that is read at a place matches whatever its case, as a field of a struct does in Go. The key
+    /// of a map, which stands in brackets, does not.
+    pub fn ignores_case(&self, read: Span) -> bool {
+        let before = || self.sources().text(read.file).get(..read.start as usize).unwrap_or("");
+        Code::of(self.sources().path(read.file)) == Some(Code::Go)
+            && !before().trim_end_matches(['"', '`']).ends_with('[')
     }
 
     /// Whether a file is a dashboard all of whose SQL has been followed.

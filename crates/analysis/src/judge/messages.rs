@@ -44,6 +44,8 @@ pub(crate) fn judge(
         if extracted.is_import(read.span.file) && read.usage == Ok(Access::Required) {
             known.retain(|(call, _)| !extracted.is_import(call.file));
         }
+        let respelled = if extracted.ignores_case(read.span) { as_written(read, &known) } else { None };
+        let read = respelled.as_ref().unwrap_or(read);
         let Some(verdict) = verdict(read, &seam, &known) else { continue };
         let field = if read.usage.is_ok() || !read.path.is_empty() { Some(spell_path(&read.path)) } else { None };
         let access = read.usage.clone().unwrap_or(Access::Required);
@@ -88,6 +90,21 @@ pub(crate) fn judge(
         seams.entry(seam.clone()).or_default().writers.extend(known.iter().map(|(call, shape)| writer(*call, shape)));
     }
     candidates
+}
+
+/// A read that matches a key whatever its case, with each key spelled as some writer has it.
+fn as_written(read: &MessageRead, messages: &[&(Span, Shape)]) -> Option<MessageRead> {
+    let mut path = read.path.clone();
+    for end in 0..path.len() {
+        let (Step::Key(name), mut found) = (&path[end], Vec::new()) else { continue };
+        messages.iter().for_each(|(_, message)| walk(message, &path[..=end], &mut found));
+        let others = found.iter().flat_map(|one| if let Found::Lacking(_, keys) = one { *keys } else { &[] });
+        let is_exact = found.iter().any(|one| matches!(one, Found::Key(_)));
+        if let Some(key) = others.into_iter().find(|key| !is_exact && key.name.eq_ignore_ascii_case(name)) {
+            path[end] = Step::Key(key.name.clone());
+        }
+    }
+    (path != read.path).then(|| MessageRead { path, ..read.clone() })
 }
 
 /// What the mutants of payloads are planned from.

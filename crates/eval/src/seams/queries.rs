@@ -119,7 +119,11 @@ impl Evaluator<'_> {
     fn run_one(&mut self, sql: &Value, files: bool, client: &Object, route: CallPath) -> Value {
         let call = route.call;
         // A wrapper may rewrite its SQL beyond recognition, for placeholders or whitespace. It is still that SQL.
-        let handed = self.holder_of_sql().and_then(|callee| callee.sql.clone());
+        let is_unrun = |handed: &&HandedSql| handed.executions == self.executions();
+        let mut unrun = self.stack.iter().filter_map(|callee| callee.sql.as_ref()).filter(is_unrun);
+        // One wrapper may put its SQL inside more before it hands that to the next.
+        let handed =
+            unrun.next().map(|outer| HandedSql { sql: unrun.next_back().unwrap_or(outer).sql.clone(), ..*outer });
         let sql = &match handed {
             Some(handed) if !self.is_sql(sql) && sql.known_str().is_none() => {
                 self.recorder.keep_blind_spots(handed.blind_spots);
@@ -152,7 +156,15 @@ impl Evaluator<'_> {
                 _ => self.blind_spot(&value, call, "the SQL that this call runs cannot be worked out"),
             }
         }
+        let before = self.executions();
         self.note_execution(route, &queries, client);
+        // A wrapper may set its session up before it runs what it was handed.
+        if matches!(sql, Value::Str(text) if text.as_str().get(..4).is_some_and(|start| start.eq_ignore_ascii_case("set ")))
+        {
+            let after = self.executions();
+            let handed = self.stack.iter_mut().filter_map(|callee| callee.sql.as_mut());
+            handed.filter(|own| own.executions == before && !own.sql.same(sql)).for_each(|own| own.executions = after);
+        }
         if queries.is_empty() { Value::None } else { either(queries) }
     }
 

@@ -117,7 +117,10 @@ impl Lowering<'_> {
             ("new", [kind]) if kind.kind() == "selector_expression" => {
                 return make::intrinsic("<new>", vec![self.expr(*kind)], span);
             }
-            ("new", [kind]) => return self.zero(*kind),
+            ("new", [kind]) if kind.kind().ends_with("type") || kind.kind() == "type_identifier" => {
+                return self.zero(*kind);
+            }
+            ("new", [value]) => return make::intrinsic("<new>", vec![self.expr(*value)], span),
             ("string", [value]) => return self.expr(*value),
             _ if callee.ends_with(".AutoMigrate") => self.b.attach(MIGRATES),
             _ => {}

@@ -13,7 +13,7 @@ use seamcheck_eval::ir::{Expr, ExprKind, Function, Parameter, ParameterKind, Stm
 use seamcheck_front::tree::{children, fields};
 use seamcheck_front::{Builder, make};
 use seamcheck_model::{FileId, Name, Span, paths};
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 use crate::imports::{package_name, unversioned};
 
@@ -49,7 +49,7 @@ struct Results {
 pub fn parse(file: FileId, path: &str, text: &str) -> Module {
     let mut lowering = Lowering { b: Builder::new(file, text, "Go"), results: Results::default() };
     lowering.b.module.package = Some(unversioned(paths::parent(path)).into());
-    let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(text, None)) else {
+    let Some(tree) = PARSER.with_borrow_mut(|parser| tree(parser, text)) else {
         return lowering.b.finish(vec![]);
     };
     let (mut top, mut values) = (Vec::new(), Vec::new());
@@ -64,6 +64,15 @@ pub fn parse(file: FileId, path: &str, text: &str) -> Module {
     top.extend(in_order_of_need(values));
     lowering.b.note_errors(tree.root_node());
     lowering.b.finish(top)
+}
+
+/// The grammar takes only a type after `new`, and Go 1.26 takes a value too. Under another name it is any call.
+fn tree(parser: &mut Parser, text: &str) -> Option<Tree> {
+    let tree = parser.parse(text, None)?;
+    if !tree.root_node().has_error() || !text.contains("new(") {
+        return Some(tree);
+    }
+    parser.parse(text.replace("new(", "nEw("), None).filter(|other| !other.root_node().has_error()).or(Some(tree))
 }
 
 /// A constant may be made of one that is declared further down.

@@ -201,6 +201,9 @@ impl<'c> Session<'c> {
             Kind::Declare(names) => self.variables.names.extend(names.iter().cloned()),
             Kind::Call(function, strings) => self.call(function, strings, span),
             Kind::SearchPath { schemas, lasting: true } => self.state.lasting_path.extend(schemas.iter().cloned()),
+            // A schema that is chosen at run time, and only sometimes, leaves the usual ones for the other times.
+            Kind::SearchPath { schemas, .. }
+                if self.conditional && schemas.iter().any(|own| seamcheck_model::Hole::is_in(own)) => {}
             Kind::SearchPath { schemas, lasting: false } => self.search_path.clone_from(schemas),
             Kind::Unreadable(unreadable) => self.unreadable(unreadable, span),
         }

@@ -61,6 +61,16 @@ pub(super) fn simplify<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
     out
 }
 
+/// Whether the last clause outside any brackets is a list of what is selected.
+fn ends_in_bare_select(tokens: &[Token]) -> bool {
+    let mut depth = 0;
+    let last = tokens.iter().rev().find(|token| {
+        depth += i32::from(token.is(")")) - i32::from(token.is("("));
+        depth == 0 && token.is_any("select from where values group order limit insert")
+    });
+    last.is_some_and(|token| token.is("select"))
+}
+
 fn simplify_word(word: &Token, cursor: &mut Cursor, out: &[Token]) -> Option<&'static [&'static str]> {
     let after = |words: &str| out.last().is_some_and(|previous| previous.is_any(words));
     let mut buffer = [0; 12];
@@ -103,6 +113,8 @@ fn simplify_word(word: &Token, cursor: &mut Cursor, out: &[Token]) -> Option<&'s
         {
             Some(&[])
         }
+        // sqlparser takes the `ON` after a list of values for an alias of the last.
+        b"on" if cursor.at("conflict") && ends_in_bare_select(out) => Some(&["WHERE", "TRUE", "ON"]),
         b"from"
             if (out.is_empty() || after("( union all"))
                 && !Cursor::new({ *cursor }.until(") union")).has("select")

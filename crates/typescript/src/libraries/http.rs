@@ -22,11 +22,12 @@ fn function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span)
             let options = arguments.given(1, "");
             let (method, body) = (option(eval, &options, "method"), option(eval, &options, "body"));
             let method = if method.is_absent() { text("GET", span) } else { method };
-            Some(eval.call_external(
-                &"Fetch.request".into(),
-                Arguments::of([method, arguments.given(0, ""), body]),
-                span,
-            ))
+            let url = arguments.given(0, "");
+            // In a browser, a bare path is of the site that served the page.
+            let is_bare =
+                url.alternatives().all(|(_, one)| matches!(one, Value::Str(own) if own.as_str().starts_with('/')));
+            let base = if is_bare { text("http://site", span) } else { Value::Unset };
+            Some(eval.call_external(&"Fetch.request".into(), Arguments::of([method, url, body, base]), span))
         }
         _ => axios(eval, None, name.strip_prefix("axios.")?, arguments, span),
     }
