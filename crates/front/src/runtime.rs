@@ -36,13 +36,25 @@ fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span
     }
 }
 
+/// The labels and the classes of an interface often start as SQL does: "Select a folder from the list", `select-none`.
+pub fn is_prose(text: &str) -> bool {
+    let text = text.trim_start();
+    let (first, rest) = text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let is_sentence = first.starts_with(char::is_uppercase) && first.contains(char::is_lowercase);
+    let has_signs = rest.contains(['=', '*', '_', '$']) || rest.contains(" FROM ");
+    let is_bare = first == "select" && !rest.contains("from") && !rest.contains(['(', ':']);
+    rest.starts_with('-') || is_sentence && !has_signs || is_bare
+}
+
 /// What is logged is only shown.
 fn log(eval: &mut Evaluator, call: MethodCall) -> Option<Value> {
     let is_logger = |name: &Name| {
         let name = name.split('#').next().unwrap_or("").to_ascii_lowercase();
         matches!(name.trim_start_matches('_'), "log" | "slog" | "logrus" | "zap") || name.ends_with("logger")
     };
-    if call.hint.is_some_and(is_logger) { Some(eval.unknown_from(call.arguments.all())) } else { None }
+    const LEVELS: [&str; 7] = ["trace", "debug", "info", "warn", "warning", "error", "fatal"];
+    let is_level = LEVELS.iter().any(|level| call.name.trim_end_matches(['f', 'w']).eq_ignore_ascii_case(level));
+    if is_level || call.hint.is_some_and(is_logger) { Some(eval.unknown_from(call.arguments.all())) } else { None }
 }
 
 fn scalar(eval: &mut Evaluator, class: &Value, place: Annotated, _: Span) -> Option<Value> {

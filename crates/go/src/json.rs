@@ -51,6 +51,9 @@ fn layout(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Layout> {
 }
 
 fn fill(eval: &mut Evaluator, target: &Value, bytes: &Value, span: Span) -> Value {
+    if let Value::Either(_) = bytes {
+        return eval.dispatch(bytes, |eval, one| fill(eval, target, one, span));
+    }
     let message = eval.decode(bytes, span);
     if class_of(eval, target).is_some() {
         records::decode_into(eval, target, &message, span, layout);

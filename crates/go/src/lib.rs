@@ -64,6 +64,10 @@ impl Language for Go {
         members::index(eval, owner, key, written)
     }
 
+    fn is_prose(&self, text: &str) -> bool {
+        runtime::is_prose(text)
+    }
+
     fn runs_sql(&self, method: &str) -> bool {
         matches!(method.trim_end_matches("Context"), "Exec" | "Query" | "QueryRow" | "Prepare")
     }

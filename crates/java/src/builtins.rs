@@ -126,6 +126,9 @@ fn function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span)
     let list = |eval: &mut Evaluator, items: &[Value]| eval.new_list(List { items: items.to_vec(), rest: None });
     Some(match (name.strip_prefix(runtime::GLOBAL).or(name.strip_prefix("java.util.")).unwrap_or(name), given) {
         ("<abstract>", _) => eval.call_unseen(arguments, span, "a method that has no body here"),
+        ("<first known>", [places @ .., last]) => {
+            places.iter().find(|own| !matches!(own, Value::Unknown(_) | Value::External(_))).unwrap_or(last).clone()
+        }
         ("<for now>", [value]) => either([(eval.decisions.perhaps(), value.clone()), (Vec::new(), eval.unknown())]),
         ("<text>", [bytes, ..]) => bytes.clone(),
         ("String.format", [Value::External(_), rest @ ..])

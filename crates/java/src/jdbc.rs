@@ -61,13 +61,14 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, hi
             Some(column(eval, object.as_ref()?, &given[0], span))
         }
         (Some("sql.Statement"), _) if name.starts_with("set") => Some(eval.unknown()),
-        // JPA's `createQuery` takes JPQL.
+        // JPA's `createQuery` takes JPQL, whose attributes are checked where their entities declare them.
         (_, "createQuery" | "createUpdate" | "prepareBatch")
             if imports(eval, span, "org.jdbi") && !given.is_empty() =>
         {
             let sql = with_holes(eval, arguments);
             Some(eval.library_method(receiver, &"execute".into(), sql, span, Some(&Name::new("handle"))))
         }
+        (_, "createQuery" | "createSelectionQuery" | "createMutationQuery") => Some(eval.unknown()),
         (_, "query" | "queryForObject") if given.iter().any(is_function) && eval.is_sql(given.first()?) => {
             let rows =
                 eval.library_method(receiver, &"executeQuery".into(), Arguments::of([given[0].clone()]), span, hint);

@@ -56,6 +56,10 @@ impl Language for Java {
         eval.package_member(eval.scopes.here().file, name).unwrap_or_else(|| runtime::global(name))
     }
 
+    fn is_prose(&self, text: &str) -> bool {
+        runtime::is_prose(text)
+    }
+
     fn runs_sql(&self, method: &str) -> bool {
         matches!(method, "prepareStatement" | "createNativeQuery")
     }

@@ -60,6 +60,10 @@ impl Language for TypeScript {
         true
     }
 
+    fn is_prose(&self, text: &str) -> bool {
+        runtime::is_prose(text)
+    }
+
     fn runs_sql(&self, method: &str) -> bool {
         matches!(method, "query" | "$queryRaw" | "$queryRawUnsafe" | "$executeRaw" | "$executeRawUnsafe")
     }

@@ -137,12 +137,17 @@ impl Extracted {
         self.files.parsed.get(file).is_some_and(|parsed| parsed.module.is_some())
     }
 
-    /// Whether the key that is read at a place matches whatever its case, as a field of a struct does in Go. The key
-    /// of a map, which stands in brackets, does not.
-    pub fn ignores_case(&self, read: Span) -> bool {
+    /// Whether the key of a message that is read at a place matches whatever its case, as a field of a struct does in
+    /// Go. The key of a map, which stands in brackets, does not.
+    pub fn key_ignores_case(&self, read: Span) -> bool {
         let before = || self.sources().text(read.file).get(..read.start as usize).unwrap_or("");
         Code::of(self.sources().path(read.file)) == Some(Code::Go)
             && !before().trim_end_matches(['"', '`']).ends_with('[')
+    }
+
+    /// The same for the column of a row, as JDBC has it.
+    pub fn label_ignores_case(&self, read: Span) -> bool {
+        Code::of(self.sources().path(read.file)) == Some(Code::Java)
     }
 
     /// Whether a file is a dashboard all of whose SQL has been followed.

@@ -44,7 +44,7 @@ pub(crate) fn judge(
         if extracted.is_import(read.span.file) && read.usage == Ok(Access::Required) {
             known.retain(|(call, _)| !extracted.is_import(call.file));
         }
-        let respelled = if extracted.ignores_case(read.span) { as_written(read, &known) } else { None };
+        let respelled = if extracted.key_ignores_case(read.span) { as_written(read, &known) } else { None };
         let read = respelled.as_ref().unwrap_or(read);
         let Some(verdict) = verdict(read, &seam, &known) else { continue };
         let field = if read.usage.is_ok() || !read.path.is_empty() { Some(spell_path(&read.path)) } else { None };

@@ -61,6 +61,8 @@ pub(super) fn assume_same_seam(candidate: &mut Candidate, messages: &Messages) {
         Kind::Xcom if name.split('.').next().is_some_and(|dag| dag.contains("{}")) && is_scattered() => {
             Assumption::SameDag
         }
+        // A hole in a route is a parameter, and only the route that fits best answers.
+        Kind::Http if !name.ends_with(seamcheck_model::wiring::REQUEST) => return,
         _ if read.access == Access::Optional && messages.keys().any(|other| other != seam && other.could_be(seam)) => {
             Assumption::NoUnnamedWriterSendsIt
         }

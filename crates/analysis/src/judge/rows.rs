@@ -64,3 +64,10 @@ pub(super) fn reads(span: Span, usage: &RowUse, columns: &Columns, profile: &Pro
         }
     }
 }
+
+/// A read that matches a column whatever its case, with the name that the row has for it.
+pub(super) fn as_listed(usage: &RowUse, columns: &Columns) -> Option<RowUse> {
+    let RowUse::Key(key, access) = usage else { return None };
+    let column = columns.list.iter().find(|column| column.name.eq_ignore_ascii_case(key));
+    Some(RowUse::Key(column.map_or_else(|| key.to_ascii_lowercase().into(), |column| column.name.clone()), *access))
+}

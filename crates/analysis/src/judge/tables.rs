@@ -206,7 +206,13 @@ impl Judged {
         for read in &unit.facts.row_reads {
             match Unmapped::of(read) {
                 Some(usage) => self.unmapped(unit, read, usage, extracted.sources(), &mut reads),
-                None => self.row_read(unit, read, &profiles, &mut reads, &mut gathering),
+                None => self.row_read(
+                    unit,
+                    (read, extracted.label_ignores_case(read.span)),
+                    &profiles,
+                    &mut reads,
+                    &mut gathering,
+                ),
             }
         }
         self.reads.append(&mut gathering.finish(unit, is_history, &mut self.contents));
@@ -249,8 +255,12 @@ impl Judged {
             let builds = execution.queries.iter().zip(&faults).filter(|(query, _)| has_it(query));
             verdict::alternatives(builds.map(|(_, faults)| !faults.contains(&span)))
         };
-        for (query, mut examined) in execution.queries.iter().zip(results) {
-            let certain = unit.query(*query).certain;
+        let meant = meant_spelling(execution, &results);
+        for (index, (query, mut examined)) in execution.queries.iter().zip(results).enumerate() {
+            if meant.is_some_and(|meant| meant != index) {
+                continue;
+            }
+            let certain = unit.query(*query).certain || meant.is_some();
             if !any_parses {
                 self.problems.extend(
                     unit.script(*query).problems.iter().map(|problem| (Some(execution.route), problem.clone())),
@@ -317,7 +327,7 @@ impl Judged {
     fn row_read(
         &self,
         unit: &Unit,
-        row: &RowRead,
+        (row, ignores_case): (&RowRead, bool),
         profiles: &BTreeMap<QueryId, &Profile>,
         out: &mut Distinct,
         gathering: &mut Gathering,
@@ -329,7 +339,8 @@ impl Judged {
             // A query that is run again shares its first run's output, and has nothing to add.
             if !columns.is_reported() && seen.insert((Arc::as_ptr(columns), Arc::as_ptr(unit.script(*query)), certain))
             {
-                let reads = rows::reads(row.span, &row.usage, columns, profiles[query]);
+                let respelled = if ignores_case { rows::as_listed(&row.usage, columns) } else { None };
+                let reads = rows::reads(row.span, respelled.as_ref().unwrap_or(&row.usage), columns, profiles[query]);
                 if !unit.columns.keys.is_empty() {
                     gathering.row(*query, &reads, columns);
                 }
@@ -350,4 +361,16 @@ impl Judged {
             }
         }
     }
+}
+
+/// A model's field whose column may have one of several names is run as a query for each, from the field's own place.
+/// This is the one that its table bears out, or else the first.
+fn meant_spelling(execution: &Execution, results: &[Examined]) -> Option<usize> {
+    let is_field = |one: &&Candidate| {
+        execution.route.call.contains(one.read.span) && one.read.span.start == execution.route.call.start
+    };
+    let reads: Option<Vec<_>> = results.iter().map(|examined| examined.reads.iter().find(is_field)).collect();
+    let reads = reads.filter(|reads| reads.len() > 1)?;
+    let unbroken = || reads.iter().position(|one| one.read.fault().is_none());
+    reads.iter().position(|one| one.read.holds()).or_else(unbroken).or(Some(0))
 }

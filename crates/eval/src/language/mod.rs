@@ -60,6 +60,11 @@ pub trait Language: Sync {
         false
     }
 
+    /// Whether a string that starts as SQL does is more likely something else.
+    fn is_prose(&self, _text: &str) -> bool {
+        false
+    }
+
     /// Whether its drivers and wrappers agree that a method of this name runs SQL, as all do of `execute`.
     fn runs_sql(&self, _method: &str) -> bool {
         false

@@ -56,7 +56,9 @@ impl Evaluator<'_> {
 
     fn looks_like_sql(&self, text: &str) -> bool {
         let mut known = self.sql_texts.is_sql.borrow_mut();
-        *known.entry(xxh3_64(text.as_bytes())).or_insert_with(|| self.program.looks_like_sql(text))
+        *known
+            .entry(xxh3_64(text.as_bytes()))
+            .or_insert_with(|| self.program.looks_like_sql(text) && !self.language.is_prose(text))
     }
 
     /// How many calls have run SQL so far. It is also the index of the next among the facts.

@@ -46,13 +46,16 @@ struct Lowering<'s> {
     classes: Vec<Enclosing<'s>>,
     /// What each static import names: its package, and the classes that lead to it.
     statics: BTreeMap<&'s str, &'s str>,
+    /// The classes all of whose static members are imported.
+    stars: Vec<&'s str>,
     /// The code is in a method, and not in its class's body.
     is_in_method: bool,
 }
 
 pub fn parse(file: FileId, text: &str) -> Module {
     let b = Builder::new(file, text, "Java");
-    let mut lowering = Lowering { b, classes: Vec::new(), statics: BTreeMap::new(), is_in_method: false };
+    let mut lowering =
+        Lowering { b, classes: Vec::new(), statics: BTreeMap::new(), stars: Vec::new(), is_in_method: false };
     lowering.b.module.package = Some("".into());
     let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(text, None)) else {
         return lowering.b.finish(vec![]);
@@ -85,7 +88,7 @@ impl<'s> Lowering<'s> {
         let Some((package, inside)) = split_at_class(path) else { return out.push(self.b.import(None, path, None)) };
         let (class, last) = (inside.split('.').next().unwrap_or(inside), inside.rsplit('.').next().unwrap_or(inside));
         if child(node, "asterisk").is_some() {
-            self.statics.insert("*", path);
+            self.stars.push(path);
         } else if class == inside {
             return out.push(self.b.import(Some(class.into()), package, Some(class)));
         } else {
@@ -125,19 +128,28 @@ impl<'s> Lowering<'s> {
         if let Some(path) = self.statics.get(name) {
             return self.imported(path.rsplit_once('.')?.0, span);
         }
-        let is_constant = name.len() > 1 && !name.contains(char::is_lowercase);
-        match self.statics.get("*") {
-            Some(path) if is_constant => self.imported(path, span),
-            _ if !self.classes[innermost].has_bases || !self.is_in_method => None,
-            _ if is_constant && name.contains('_') => Some(self.class_at(innermost, span)),
-            _ => name.starts_with(char::is_lowercase).then(|| make::name("self", span)),
-        }
+        let may_inherit = self.classes[innermost].has_bases && self.is_in_method;
+        (may_inherit && name.starts_with(char::is_lowercase)).then(|| make::name("self", span))
     }
 
     fn name(&self, name: &str, span: Span) -> Expr {
-        match if self.b.is_local(name) { None } else { self.owner(name, false, span) } {
-            Some(owner) => make::attribute(owner, name, span),
-            None => self.b.variable(name, span),
+        let own = self.b.variable(name, span);
+        if self.b.is_local(name) {
+            return own;
+        } else if let Some(owner) = self.owner(name, false, span) {
+            return make::attribute(owner, name, span);
+        }
+        // A constant that the file does not declare may be inherited, or be that of a class which is imported whole.
+        let inherits = self.is_in_method && self.classes.last().is_some_and(|class| class.has_bases);
+        let inherited = inherits.then(|| self.class_at(self.classes.len() - 1, span));
+        let owners = inherited.into_iter().chain(self.stars.iter().filter_map(|path| self.imported(path, span)));
+        let is_elsewhere =
+            !name.contains(char::is_lowercase) && self.classes.iter().all(|class| !class.values.contains_key(name));
+        let places = Vec::from_iter(owners.filter(|_| is_elsewhere).map(|owner| make::attribute(owner, name, span)));
+        if places.is_empty() {
+            own
+        } else {
+            make::intrinsic("<first known>", places.into_iter().chain([own]).collect(), span)
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 
-use seamcheck_model::{Name, Span};
+use seamcheck_model::{Name, Shape, Span};
 
 use super::listed::Listed;
 use seamcheck_eval::Evaluator;
+use seamcheck_eval::calls::builds::{BODY, STATUS};
 use seamcheck_eval::ir::{Expr, ExprKind};
 use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::decisions::{When, compatible};
@@ -15,7 +16,7 @@ use seamcheck_eval::machine::value::{Closure, Record, Value};
 /// The libraries' decorators that hand on a function's arguments and its result as they are.
 const TRANSPARENT: Listed = Listed(
     "wraps cache lru_cache staticmethod classmethod no_type_check override retry on_exception provide_session atomic \
-     login_required jwt_required auth_required roles_required cross_origin swag_from limit exempt cached memoize \
+     login_required jwt_required auth_required roles_required cross_origin swag_from limit ratelimit exempt cached memoize \
      inject_lambda_context capture_lambda_handler capture_method log_metrics datadog_lambda_wrapper",
 );
 
@@ -130,6 +131,13 @@ fn is_untouched(eval: &Evaluator, value: &Value, dict: &Value) -> bool {
     value.same(dict) && eval.record(dict).is_some_and(|record| record.entries.is_empty() && record.open.is_none())
 }
 
+/// A wrapper may make a response of the result, to set its headers. The probe's dict stands at its decorator.
+fn is_response_of_probe(eval: &Evaluator, value: &Value, decorator: Span) -> bool {
+    let Some(Value::Encoded(body)) = eval.slot(value, BODY) else { return false };
+    matches!(&*body, Shape::Record { span, keys, open: None, .. } if *span == decorator && keys.is_empty())
+        && matches!(eval.slot(value, STATUS), Some(Value::Int(200)))
+}
+
 fn call_probe(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, _: Span) -> Option<Value> {
     let probe = callee.of::<Probe>()?;
     let is_kept = arguments.positional.first().is_some_and(|first| is_untouched(eval, first, &probe.argument));
@@ -154,7 +162,9 @@ fn try_out(eval: &mut Evaluator, decorator: &Expr) -> Option<Wrapping> {
     let after_call = returned
         .alternatives()
         .filter(|(when, value)| !value.is_absent() && calls.iter().any(|(path, _)| compatible(path, when)));
-    let kept: Vec<bool> = after_call.map(|(_, value)| is_untouched(eval, value, &probe.result)).collect();
+    let kept: Vec<bool> = after_call
+        .map(|(_, value)| is_untouched(eval, value, &probe.result) || is_response_of_probe(eval, value, span))
+        .collect();
     Some(Wrapping {
         keeps_arguments: calls.iter().all(|(_, is_kept)| *is_kept),
         keeps_result: !kept.is_empty() && !kept.contains(&false),

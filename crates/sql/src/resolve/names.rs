@@ -328,7 +328,12 @@ impl Resolver<'_> {
             return found;
         }
         // In PostgreSQL, `t.f` calls `f(t)`.
-        let is_call = self.profile.whole_rows && self.tables.routine_result(&TableName::bare(name.clone())).is_some();
+        const TAKE_ROWS: [&str; 7] =
+            ["count", "array_agg", "json_agg", "jsonb_agg", "row_to_json", "to_json", "to_jsonb"];
+        let is_built_in =
+            self.profile.grammar == crate::dialect::Grammar::Postgres && TAKE_ROWS.contains(&name.name.as_str());
+        let is_call = is_built_in
+            || self.profile.whole_rows && self.tables.routine_result(&TableName::bare(name.clone())).is_some();
         if is_call && relation.columns.fate(&name.name).is_empty() {
             self.unknown(
                 name,

@@ -376,6 +376,18 @@ impl<'c> Session<'c> {
     fn call(&mut self, function: &Ident, strings: &[Name], span: Span) {
         let name = leaf(&function.name);
         self.depend_on(&name);
+        // A routine that is handed a part of a trigger's definition makes that trigger, on some table that it is told of.
+        for string in strings.iter().filter(|_| self.mode != Mode::Check) {
+            let Some((_, run)) = string.split_once("execute procedure").or(string.split_once("execute function"))
+            else {
+                continue;
+            };
+            let filler = run.split('(').next().and_then(|name| name.trim().rsplit('.').next()).map(Name::new);
+            for key in self.state.keys(|table| strings.contains(&table.key.leaf())) {
+                self.state.change(&key, |table| _ = table.fillers.insert(filler.clone()));
+            }
+            self.state.partition_fillers.push(filler);
+        }
         let builds_ddl =
             |routine: &Arc<Routine>| leaf(&routine.name.table.name) == name && alters_any_table(&routine.body);
         let known = is_among(&name, "addgeometrycolumn dropgeometrycolumn addtopogeometrycolumn pgr_createtopology");

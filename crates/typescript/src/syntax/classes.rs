@@ -31,7 +31,7 @@ impl Lowering<'_> {
         }))
     }
 
-    fn type_name(&mut self, name: &TSTypeName) -> Option<Expr> {
+    pub(super) fn type_name(&mut self, name: &TSTypeName) -> Option<Expr> {
         match name {
             TSTypeName::IdentifierReference(own) => Some(self.b.variable(&own.name, self.span(name))),
             TSTypeName::QualifiedName(own) => {

@@ -2,7 +2,7 @@
 
 use oxc_ast::ast::{
     AssignmentOperator, Declaration, Expression, ForStatementInit, ForStatementLeft, Statement, SwitchStatement,
-    TSNamespaceDeclarationBody, TryStatement, VariableDeclaration, VariableDeclarationKind,
+    TSNamespaceDeclarationBody, TSType, TryStatement, VariableDeclaration, VariableDeclarationKind,
 };
 use seamcheck_eval::ir::{Comparison, Expr, ExprKind, Handler, Stmt};
 use seamcheck_front::NESTING_LIMIT;
@@ -146,6 +146,25 @@ impl Lowering<'_> {
                 }
                 let name = self.b.declare(own.id.name.as_str());
                 out.push(make::assign(make::name(name, span), at(ExprKind::Dict(members), span)));
+            }
+            // Only an alias for a client matters, and a value may have the name of any other.
+            Declaration::TSTypeAliasDeclaration(own) if self.b.is_at_top_level() => {
+                let first = if let TSType::TSUnionType(union) = &own.type_annotation {
+                    union.types.first()
+                } else {
+                    Some(&own.type_annotation)
+                };
+                let is_clients = self
+                    .b
+                    .text(self.span(&own.type_annotation))
+                    .split('|')
+                    .all(|one| one.trim().starts_with("Knex") || one.trim().starts_with("Pool"));
+                if is_clients
+                    && let Some(TSType::TSTypeReference(first)) = first
+                    && let Some(class) = self.type_name(&first.type_name)
+                {
+                    out.push(make::assign(make::name(own.id.name.as_str(), class.span), class));
+                }
             }
             // Its functions are entries, but no call is followed into it.
             Declaration::TSNamespaceDeclaration(own) => {

@@ -9,7 +9,7 @@ use seamcheck_sql::{Definer, Origin};
 use super::{AS_SQL, unread};
 use crate::extract::{Extracted, Unit};
 
-/// It runs some SQL, all of which is known, and is not seen to change a table in any other way.
+/// It runs some SQL, none of which is out of sight, and is not seen to change a table in any other way.
 fn is_understood(unit: &Unit, text: &str, extracted: &Extracted) -> bool {
     let is_own = |route| !extracted.covered().contains(route);
     let forward = unit.facts.executions.iter().filter(|own| !own.undoes && is_own(&own.route));
@@ -19,7 +19,6 @@ fn is_understood(unit: &Unit, text: &str, extracted: &Extracted) -> bool {
     !queries.is_empty()
         && !has_other_builder
         && unit.unreadable.is_empty()
-        && queries.iter().all(|query| !unit.text(**query).has_holes() || !unit.script(**query).defines())
         && !unit.facts.blind_spots.iter().any(|spot| is_own(&spot.route))
         && !unit.facts.altered.iter().any(|(_, route)| is_own(route))
 }

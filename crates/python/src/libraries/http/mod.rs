@@ -60,6 +60,7 @@ pub(super) fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(routers::definition);
     hooks.function.push(views::listed_decorator);
     hooks.function.push(replies::new_reply);
+    hooks.function.push(replies::with_headers);
     hooks.function.push(clients::url_join);
     hooks.method.push(classes::as_view);
     hooks.unknown_method.push(routers::router_method);

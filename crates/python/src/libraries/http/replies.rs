@@ -96,6 +96,13 @@ pub(super) fn is_reply(eval: &Evaluator, value: &Value) -> bool {
     eval.object(value).is_some_and(|object| object.library_type.as_deref() == Some(REPLY))
 }
 
+/// A library's function that takes a response alone, and is named for headers or cookies, leaves its body as it is.
+pub(super) fn with_headers(eval: &mut Evaluator, name: &str, arguments: &Arguments, _: Span) -> Option<Value> {
+    let [reply] = &arguments.positional[..] else { return None };
+    let is_named = || ["_headers", "_header", "_cookies", "_cookie"].iter().any(|end| name.ends_with(end));
+    if is_named() && is_reply(eval, reply) { Some(reply.clone()) } else { None }
+}
+
 pub(super) fn is_refusal(eval: &Evaluator, value: &Value) -> bool {
     let status = || eval.slot(value, STATUS).as_ref().and_then(status_of);
     is_page(eval, value) || is_reply(eval, value) && status().is_some_and(|status| status >= 400)

@@ -46,6 +46,8 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, ..
         return None;
     }
     match (name.as_str(), arguments.positional.first()) {
+        // A subquery may name the tables of the query that it goes into.
+        ("raw", Some(Value::Str(sql))) if sql.as_str().trim_start().starts_with('(') => Some(eval.unknown()),
         ("transaction", Some(work)) if is_function(work) => Some(call_back(eval, work, [receiver.clone()], span)),
         ("select" | "from" | "table" | "insert" | "with" | "withRecursive" | "withSchema" | "queryBuilder", _) => {
             Some(queries::start(eval, receiver, name, arguments, span))

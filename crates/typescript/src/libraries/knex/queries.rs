@@ -170,7 +170,8 @@ fn record(eval: &mut Evaluator) {
         let Query { at, tables, .. } = &query;
         let is_own = |column: &&Text| match column.as_str().rsplit_once('.') {
             Some((owner, _)) => tables.iter().any(|(table, alias)| alias.as_ref().unwrap_or(table).as_str() == owner),
-            None => !query.is_open,
+            // Among several tables it may be a name of the result, or of the one that is changed.
+            None => !query.is_open && tables.len() == 1,
         };
         let mut sql = Text::new("SELECT 1", *at);
         if query.is_lost || tables.is_empty() {
