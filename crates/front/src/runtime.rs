@@ -31,6 +31,14 @@ fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span
             Some(Value::Number(Primitive::Any))
         }
         "arithmetic" => Some(eval.unknown_from(arguments.all())),
+        "len"
+            if let [Value::Str(own)] = &arguments.positional[..]
+                && let Some(known) = own
+                    .known()
+                    .filter(|known| known.is_ascii() && !eval.decisions.is_replaceable(&arguments.positional[0])) =>
+        {
+            Some(Value::Int(known.len() as i64))
+        }
         "last" => arguments.positional.last().cloned(),
         name => eval.builtin(name, arguments, span),
     }
@@ -102,6 +110,13 @@ pub fn text(text: &str, span: Span) -> Value {
 
 pub fn push(eval: &mut Evaluator, list: &Value, items: &[Value]) {
     eval.append(list, List { items: items.to_vec(), rest: None });
+}
+
+/// The keys and values of a map. Those that are known get a round each, even if there may be more, so that each key
+/// stays with its own value.
+pub fn paired(pairs: &List) -> List {
+    let others = pairs.rest.iter().flat_map(Value::alternatives).map(|(_, pair)| pair);
+    List { items: pairs.items.iter().chain(others).cloned().collect(), rest: None }
 }
 
 /// A builder of strings is the list of its pieces.

@@ -3,25 +3,37 @@
 use std::rc::Rc;
 
 use seamcheck_eval::Evaluator;
-use seamcheck_eval::ir::Comparison;
+use seamcheck_eval::ir::{Comparison, Member};
 use seamcheck_eval::machine::alternatives::any_of;
 use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, Operation};
 use seamcheck_eval::machine::value::{Closure, List, Record, Value};
+use seamcheck_front::records::class_of;
 use seamcheck_front::runtime;
-use seamcheck_model::{Primitive, Span};
+use seamcheck_model::{Cause, Primitive, Span};
 
 pub fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(intrinsic);
     hooks.function.push(standard);
     hooks.operator.push(is_nil);
     hooks.entry.push(goose);
+    hooks.handed_over.push(may_set_fields);
 }
 
 /// An empty slice may be nil or not.
 fn is_nil(eval: &mut Evaluator, operation: Operation, operands: &[&Value]) -> Option<Value> {
     let (Operation::Compare(Comparison::Equal), [list, Value::None]) = (operation, operands) else { return None };
     if eval.contents(list).is_some() { Some(eval.unknown()) } else { None }
+}
+
+/// Code that is handed a struct may well have a pointer to it.
+fn may_set_fields(eval: &mut Evaluator, value: &Value, _: Span, _: &str, _: Cause) -> bool {
+    if class_of(eval, value).is_some() {
+        let is_kept =
+            |own: &Value| own.alternatives().any(|(_, one)| matches!(one, Value::Ref(_) | Value::Function(_)));
+        eval.change_object(value, |object| object.attributes.retain(|(_, own)| is_kept(own)));
+    }
+    false
 }
 
 /// goose calls the function that undoes a step `downAddWeights`.
@@ -39,6 +51,11 @@ fn new(eval: &mut Evaluator, kind: &Value, arguments: &Arguments, span: Span) ->
     match kind {
         Value::Class(class) => {
             let instance = eval.bare_instance(class);
+            // Code often tests a function for nil, to choose another. Any other field that is left out stays unknown.
+            let is_function = |member: &&Member| member.annotation.as_ref().is_some_and(|own| own.is(&["<function>"]));
+            for member in class.class.members.iter().filter(is_function) {
+                eval.change_object(&instance, |object| object.set(&member.name, Value::None));
+            }
             let by_position = class.class.members.iter().map(|member| &member.name).zip(&given.positional);
             for (name, value) in by_position.chain(given.keywords.iter().map(|(name, _, value)| (name, value))) {
                 eval.change_object(&instance, |object| object.set(name, value.clone()));
@@ -58,7 +75,7 @@ fn new(eval: &mut Evaluator, kind: &Value, arguments: &Arguments, span: Span) ->
 fn range(eval: &mut Evaluator, over: &Value, span: Span) -> List {
     let pair = |eval: &mut Evaluator, key, value| eval.new_list(List { items: vec![key, value], rest: None });
     match eval.record(over) {
-        Some(record) if record.base.is_none() => eval.entries(&record, pair),
+        Some(record) if record.base.is_none() => runtime::paired(&eval.entries(&record, pair)),
         _ => {
             eval.note_spread(over, span);
             let List { items, rest } = eval.iterate(over, span);
@@ -82,6 +99,17 @@ fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span
             eval.new_tuple(List { items: [one.clone()].into_iter().chain(others).collect(), rest: None })
         }),
         ("<pointer>" | "<target>", [value @ Value::Ref(_)]) => value.clone(),
+        ("<field pointer>", [owner, name]) => {
+            let name = name.known_str()?.into();
+            match eval.attribute(owner, &name, span) {
+                value @ Value::Ref(_) => value,
+                value => {
+                    let unknown = eval.unknown_from([&value]);
+                    eval.set_attribute(owner, &name, unknown.clone(), span);
+                    unknown
+                }
+            }
+        }
         ("<pointer>", [value]) => eval.unknown_from([value]),
         ("<target>", [_]) => eval.new_record(Record { open: Some(span), ..Record::new(span) }),
         ("<pairs>" | "<keys>", [over @ Value::Either(_)]) => eval.dispatch(over, |eval, one| {
@@ -137,7 +165,7 @@ fn standard(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span)
         ("strconv.Itoa" | "strconv.FormatInt" | "github.com/lib/pq.QuoteLiteral", _) => Value::Number(Primitive::Any),
         ("github.com/lib/pq.QuoteIdentifier", [name]) => runtime::quoted(eval, name, span),
         ("os.Getenv", [variable]) => eval.environment(variable.known_str()?, Value::Unset, span),
-        _ if ["fmt.Print", "fmt.Errorf", "log.", "log/slog.", "errors."]
+        _ if ["fmt.Print", "fmt.Errorf", "log.", "log/slog.", "errors.", "strings.", "regexp."]
             .iter()
             .any(|start| name.starts_with(start)) =>
         {

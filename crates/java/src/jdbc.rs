@@ -29,6 +29,15 @@ fn with_holes(eval: &mut Evaluator, arguments: &Arguments) -> Arguments {
     Arguments::of([sql])
 }
 
+/// Hibernate fills in its default schema, which is taken to be the usual one.
+fn without_schema(eval: &mut Evaluator, arguments: &Arguments) -> Arguments {
+    let sql = eval.each(&arguments.given(0, "value"), |_, sql| match sql {
+        Value::Str(text) => Value::text(text.replace("{h-schema}", &Text::default())),
+        _ => sql.clone(),
+    });
+    Arguments::of([sql])
+}
+
 fn annotation(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, _: Span) -> Option<Value> {
     match callee {
         Value::External(name) if name.starts_with("org.jdbi.") && name.contains(".Sql") => {
@@ -36,10 +45,10 @@ fn annotation(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, _
         }
         // Any other is JPQL, which names entities and their attributes.
         Value::External(name) if name == "org.springframework.data.jpa.repository.Query" => {
-            return arguments
-                .keyword("nativeQuery")
-                .is_none_or(|own| !matches!(own, Value::Bool(true)))
-                .then_some(Value::None);
+            if !matches!(arguments.keyword("nativeQuery"), Some(Value::Bool(true))) {
+                return Some(Value::None);
+            }
+            *arguments = without_schema(eval, arguments);
         }
         _ => {}
     }
@@ -69,6 +78,10 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, hi
             Some(eval.library_method(receiver, &"execute".into(), sql, span, Some(&Name::new("handle"))))
         }
         (_, "createQuery" | "createSelectionQuery" | "createMutationQuery") => Some(eval.unknown()),
+        (_, "createNativeQuery") => {
+            let sql = without_schema(eval, arguments);
+            Some(eval.library_method(receiver, name, sql, span, Some(&Name::new("connection"))))
+        }
         (_, "query" | "queryForObject") if given.iter().any(is_function) && eval.is_sql(given.first()?) => {
             let rows =
                 eval.library_method(receiver, &"executeQuery".into(), Arguments::of([given[0].clone()]), span, hint);

@@ -6,7 +6,7 @@ use seamcheck_eval::machine::alternatives::any_of;
 use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::Hooks;
 use seamcheck_eval::machine::value::{List, Record, Value};
-use seamcheck_front::runtime::{GLOBAL, call_back};
+use seamcheck_front::runtime::{GLOBAL, call_back, paired};
 use seamcheck_model::{Cause, Primitive, Span};
 
 pub fn add_hooks(hooks: &mut Hooks) {
@@ -89,7 +89,10 @@ fn global(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span) -
     Some(match (name.strip_prefix(GLOBAL)?, arguments.positional.as_slice()) {
         ("Object.keys", [object]) => keys(eval, object, span),
         ("Object.values", [object]) => walk_keys(eval, object, "values", span),
-        ("Object.entries", [object]) => walk_keys(eval, object, "items", span),
+        ("Object.entries", [object]) => {
+            let pairs = walk_keys(eval, object, "items", span);
+            eval.list(&pairs).map_or(pairs, |pairs| eval.new_list(paired(&pairs)))
+        }
         ("Object.fromEntries", [_]) => eval.builtin("dict", arguments, span)?,
         ("Object.hasOwn", [object, key]) => eval.compare(key, Comparison::In, object, span),
         ("Object.assign", [target, others @ ..]) if !arguments.open && eval.record(target).is_some() => {

@@ -28,7 +28,7 @@ pub fn property(eval: &mut Evaluator, owner: &Value, key: &Value, written: &Prop
             found => found,
         },
         _ if name == Some("length") && eval.object(owner).is_none() => {
-            eval.builtin("len", &Arguments::of([owner.clone()]), span).unwrap_or(Value::Unset)
+            eval.call_external(&"<len>".into(), Arguments::of([owner.clone()]), span)
         }
         (Value::Str(_), _) => eval.unknown(),
         (Value::External(own), _)
@@ -93,9 +93,6 @@ fn of_string(eval: &mut Evaluator, string: &Value, name: &Name, arguments: &Argu
         }
         _ => {
             eval.call_unseen(arguments, span, name);
-            if eval.is_sql(string) {
-                eval.note_unrun(span, &format!("`{name}`"));
-            }
             return Some(eval.unknown_from([string]));
         }
     };

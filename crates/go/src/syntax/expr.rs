@@ -74,6 +74,9 @@ impl Lowering<'_> {
                 ("!", inner) => make::not(inner, span),
                 ("*", inner) => inner,
                 ("&", Expr { kind: ExprKind::Name(name), span }) => self.pointer(name, "<pointer>", span),
+                ("&", Expr { kind: ExprKind::Attribute(owner, name, place), .. }) => {
+                    make::intrinsic("<field pointer>", vec![*owner, make::string(&name, place)], span)
+                }
                 ("&", inner) => inner,
                 ("-", Expr { kind: ExprKind::Int(number), .. }) => at(ExprKind::Int(-number), span),
                 ("<-", channel) => make::intrinsic("<next>", vec![channel], span),

@@ -24,6 +24,7 @@ impl Lowering<'_> {
             "type_identifier" | "identifier" if matches!(text, "bool" | "byte") => Some(make::name("<scalar>", span)),
             "type_identifier" | "identifier" if matches!(text, "error" | "any") => None,
             "type_identifier" | "identifier" => Some(self.b.variable(text, span)),
+            "function_type" => Some(make::name("<function>", span)),
             "qualified_type" => {
                 let package = self.b.variable(self.b.field_text(node, "package"), span);
                 Some(make::attribute(package, self.b.field_text(node, "name"), span))

@@ -182,6 +182,15 @@ fn excuse(profile: &Profile, name: &str, sources: &[&Columns]) -> Option<Doubt> 
     if profile.case_matters == Support::Unsure && columns.clone().any(|column| column.name.eq_ignore_ascii_case(name)) {
         return Some(Doubt::new(Cause::Dialect, format!("`{name}` matches a column only if case does not matter")));
     }
+    // PostgreSQL looks in its catalogue first, so a table of such a name is only a stand-in for some tool.
+    let is_catalogue =
+        |source: &&Columns| source.seam.as_ref().is_some_and(|seam| seam.name().starts_with("public.pg_"));
+    if profile.grammar == crate::dialect::Grammar::Postgres && sources.iter().any(is_catalogue) {
+        return Some(Doubt::new(
+            Cause::Dialect,
+            format!("`{name}` may be a column of PostgreSQL's own table of that name"),
+        ));
+    }
     const LOADERS: [&str; 8] =
         ["_fivetran_", "_airbyte_", "_ab_", "_sdc_", "_dlt_", "_peerdb_", "__hevo", "_loaded_at"];
     if LOADERS.iter().any(|prefix| name.to_ascii_lowercase().starts_with(prefix))

@@ -150,6 +150,10 @@ impl<'a> Repaired<'a> {
         if hole.kind == TokenKind::Parameter && (after("date time timestamp output") || is_assigned) {
             return self.tokens.push(hole);
         }
+        if after("first next") && before("row rows") {
+            // The count may be left out.
+            return;
+        }
         if ends_operand(&self.tokens) {
             return self.place_after_operand(hole, next, frame);
         }

@@ -5,13 +5,47 @@ use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, MethodCall};
 use seamcheck_eval::machine::value::{List, Object, Value};
 use seamcheck_eval::seams::queries::DIALECT;
-use seamcheck_front::runtime::text;
-use seamcheck_model::{Hole, Span, Text};
+use seamcheck_front::runtime::{built, push, text};
+use seamcheck_model::{Hole, Name, Span, Text};
+
+/// The slot in which a statement of sql-template-strings keeps its pieces. It grows in place.
+const PIECES: &str = "<pieces>";
 
 pub fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(tagged);
+    hooks.method.push(of_statement);
     hooks.method.push(method);
+    hooks.attribute.push(text_of_statement);
+    hooks.carries_seam_data.push(|object| object.get(PIECES).is_some());
     hooks.seam_methods.extend(["<tagged result>", "<tagged and awaited>", "$queryRawUnsafe", "$executeRawUnsafe"]);
+}
+
+fn text_of(eval: &mut Evaluator, statement: &Value, span: Span) -> Value {
+    eval.each(statement, |eval, one| eval.slot(one, PIECES).map_or(one.clone(), |pieces| built(eval, &pieces, span)))
+}
+
+fn text_of_statement(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, _: Option<&Name>) -> Option<Value> {
+    eval.slot(owner, PIECES)?;
+    Some(if matches!(name.as_str(), "text" | "sql" | "query") { text_of(eval, owner, span) } else { eval.unknown() })
+}
+
+fn of_statement(
+    eval: &mut Evaluator,
+    MethodCall { receiver, name, arguments, span, hint }: MethodCall,
+) -> Option<Value> {
+    let first = arguments.positional.first()?;
+    if let Some(pieces) = eval.slot(receiver, PIECES).filter(|_| name == "append") {
+        let more = text_of(eval, first, span);
+        push(eval, &pieces, &[more]);
+        return Some(receiver.clone());
+    }
+    let is_outside = matches!(receiver, Value::Unknown(_) | Value::External(_))
+        || eval.object(receiver).is_some_and(|own| own.class.is_none());
+    if !is_outside || !first.alternatives().any(|(_, one)| eval.slot(one, PIECES).is_some()) {
+        return None;
+    }
+    let sql = text_of(eval, first, span);
+    Some(eval.call_method(receiver, name, Arguments::of([sql]), span, hint))
 }
 
 fn is_prismas(method: &str) -> bool {
@@ -103,6 +137,10 @@ fn tagged(eval: &mut Evaluator, intrinsic: &str, arguments: &Arguments, span: Sp
         "<tagged and awaited>" if eval.is_sql(&sql) => {
             eval.run(&sql, false, &Object::default(), span);
             eval.unknown()
+        }
+        _ if matches!(tag, Value::External(own) if own.starts_with("sql-template-strings")) => {
+            let pieces = eval.new_list(List { items: vec![sql], rest: None });
+            eval.new_object(Object { attributes: vec![(PIECES.into(), pieces)], ..Object::default() })
         }
         _ => {
             if eval.is_sql(&sql) && eval.stack.len() == 1 && intrinsic == "<tagged result>" {
