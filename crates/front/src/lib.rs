@@ -5,12 +5,14 @@
 //! | [`Builder`], [`make`], [`tree`] | Lowering a file to the IR |
 //! | [`runtime`] | The built-ins that all three need beside the IR's own |
 //! | [`records`] | Types that declare their fields, as payloads |
+//! | [`routes`] | Handlers that write to a response |
 //! | [`tables`] | Types that declare their columns, as readers of a table |
 
 mod builder;
 pub mod make;
 mod outline;
 pub mod records;
+pub mod routes;
 pub mod runtime;
 pub mod tables;
 pub mod tree;

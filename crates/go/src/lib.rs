@@ -6,6 +6,7 @@
 
 mod builtins;
 mod gorm;
+mod http;
 mod imports;
 mod json;
 mod members;
@@ -34,7 +35,7 @@ impl Language for Go {
         static HOOKS: LazyLock<Hooks> = LazyLock::new(|| {
             let mut hooks = Hooks::default();
             for add_hooks in
-                [json::add_hooks, gorm::add_hooks, members::add_hooks, builtins::add_hooks, runtime::add_hooks]
+                [http::add_hooks, json::add_hooks, gorm::add_hooks, members::add_hooks, builtins::add_hooks, runtime::add_hooks]
             {
                 add_hooks(&mut hooks);
             }

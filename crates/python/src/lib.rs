@@ -38,6 +38,10 @@ impl Language for Python {
         Value::External(joined("builtins", name))
     }
 
+    fn is_intrinsic(&self, _: &str) -> bool {
+        false
+    }
+
     fn hooks(&self) -> &'static Hooks {
         &libraries::HOOKS
     }

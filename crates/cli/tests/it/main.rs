@@ -56,6 +56,7 @@ mod report;
 mod reuse;
 mod routes;
 mod runtime;
+mod runtimes;
 #[cfg(unix)]
 mod server;
 #[cfg(unix)]
@@ -99,6 +100,7 @@ fn main() {
         oracle::trials(),
         values::trials(),
         runtime::trials(),
+        runtimes::trials(),
         libraries::trials(),
         incremental::trials(),
         cache::trials(),

@@ -41,6 +41,11 @@ pub trait Language: Sync {
     /// What a name means that the code around it does not bind.
     fn global(&self, eval: &mut Evaluator, name: &Name) -> Value;
 
+    /// Whether a name is one that its front end lowers to, and that nothing binds.
+    fn is_intrinsic(&self, name: &str) -> bool {
+        name.starts_with('<')
+    }
+
     /// Whether a location is a package, whose files all see one another's names, and not one file.
     fn has_packages(&self) -> bool {
         false

@@ -228,8 +228,8 @@ impl Evaluator<'_> {
     }
 
     pub fn lookup(&mut self, name: &Name, span: Span) -> Value {
-        // Nothing binds the name of an intrinsic.
-        let mut scope = Some(self.scopes.current).filter(|_| !name.starts_with('<'));
+        let is_intrinsic = self.language.is_intrinsic(name);
+        let mut scope = Some(self.scopes.current).filter(|_| !is_intrinsic);
         while let Some(current) = scope {
             if let Some(value) = self.lookup_in(current, name) {
                 return self.on_this_path(value);

@@ -100,6 +100,7 @@ impl Evaluator<'_> {
         self.forget_counters(assigned);
         // A list that seems empty may be filled by code that was not followed, so its loop is still looked at.
         let item = self.or_unknown(list.any_item());
+        let item = self.without_keys(item);
         // Statements from a list run in its order, even where it is not known which of them do.
         let in_turn: Vec<Value> = item.alternatives().map(|(_, item)| item.clone()).collect();
         if in_turn.len() > 1 && in_turn.iter().all(|item| self.is_sql(item)) {
@@ -173,7 +174,7 @@ impl Evaluator<'_> {
         let (mut items, start, before) = (items.into_iter(), self.budget.steps(), self.recorder.progress());
         while let Some(item) = items.next() {
             if items.len() > 0 && self.has_unrolled_enough(start, before) {
-                let item = any_of(std::iter::once(item).chain(items));
+                let item = self.without_keys(any_of(std::iter::once(item).chain(items)));
                 let span = self.activation().symbol;
                 self.repeat(false, span, |this| iteration(this, item));
                 if self.recorder.progress().events == before.events && !self.recorder.is_rough() {
@@ -198,6 +199,26 @@ impl Evaluator<'_> {
             }
         }
         Flow::Continues
+    }
+
+    /// In a round that several pairs of a name and a declared record share, one's name would meet another's record.
+    fn without_keys(&mut self, items: Value) -> Value {
+        let record = |this: &Self, item: &Value| match &this.list(item)?.items[..] {
+            [Value::Str(_), record] if !this.object(record)?.class.as_ref()?.class.members.is_empty() => {
+                Some(record.clone())
+            }
+            _ => None,
+        };
+        if !matches!(items, Value::Either(_)) || items.alternatives().all(|(_, item)| record(self, item).is_none()) {
+            return items;
+        }
+        self.each(&items, |this, item| match record(this, item) {
+            Some(record) => {
+                let key = this.unknown();
+                this.new_list(List { items: vec![key, record], rest: None })
+            }
+            None => item.clone(),
+        })
     }
 
     /// Runs a body once, and then makes its changes stand for any number of rounds.

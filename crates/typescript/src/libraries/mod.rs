@@ -1,6 +1,7 @@
 //! The libraries that data cannot describe. Each has one function, which says where it takes part.
 
 mod brokers;
+mod express;
 mod http;
 mod knex;
 mod sql;
@@ -13,7 +14,7 @@ use seamcheck_eval::machine::value::{Presence, Value};
 
 pub fn add_hooks(hooks: &mut Hooks) {
     for add_hooks in
-        [knex::add_hooks, zod::add_hooks, sql::add_hooks, http::add_hooks, brokers::add_hooks, typeorm::add_hooks]
+        [express::add_hooks, knex::add_hooks, zod::add_hooks, sql::add_hooks, http::add_hooks, brokers::add_hooks, typeorm::add_hooks]
     {
         add_hooks(hooks);
     }

@@ -19,6 +19,10 @@ pub(crate) const DEFAULT: &str = "default";
 /// Some code changes what axios sends or gets.
 pub(crate) const INTERCEPTS: &str = "<intercepts>";
 
+/// Some code assigns to the body of a request, or to the method with which a response is sent.
+pub(crate) const CHANGES_REQUESTS: &str = "<changes requests>";
+pub(crate) const CHANGES_RESPONSES: &str = "<changes responses>";
+
 /// Some code has TypeORM make its tables fit its entities.
 pub(crate) const SYNCHRONIZES: &str = "<synchronizes>";
 

@@ -8,7 +8,7 @@ use seamcheck_eval::ir::{Annotation, Expr, ExprKind, Stmt};
 use seamcheck_front::make::{self, at};
 use seamcheck_model::{Access, Name, Span};
 
-use super::Lowering;
+use super::{CHANGES_REQUESTS, CHANGES_RESPONSES, Lowering};
 
 /// The scope that a variable belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -102,6 +102,11 @@ impl Lowering<'_> {
 
     pub(super) fn simple_target(&mut self, target: &SimpleAssignmentTarget) -> Expr {
         let span = self.span(target);
+        match self.b.text(span).split_once('.') {
+            Some(("req" | "request", rest)) if rest.starts_with("body") => self.b.attach(CHANGES_REQUESTS),
+            Some(("res" | "response", "json" | "send")) => self.b.attach(CHANGES_RESPONSES),
+            _ => {}
+        }
         match target {
             SimpleAssignmentTarget::AssignmentTargetIdentifier(own) => make::name(self.b.assigned(&own.name), span),
             SimpleAssignmentTarget::StaticMemberExpression(own) => {
