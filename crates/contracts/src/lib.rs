@@ -29,7 +29,7 @@ pub use protobuf::json_names;
 use seamcheck_model::contract::Type;
 use seamcheck_model::{FileId, Problem, Sources, Span};
 pub use sent::as_taken;
-pub use sniff::{declares, is_template, may_declare};
+pub use sniff::{declares, is_javas_settings, is_template, may_declare};
 
 /// Types nested deeper than this, as recursive ones are, may hold anything.
 const MOST_DEPTH: usize = 8;

@@ -12,7 +12,12 @@ pub fn is_schema(path: &str) -> bool {
 
 /// Each line without its comment or its indent. No name that matters here has `//` in it.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().map(|line| line.split("//").next().unwrap_or("").trim())
+    let mut is_in_comment = false;
+    text.lines().map(str::trim).map(move |line| {
+        let is_comment = is_in_comment || line.starts_with("/*");
+        is_in_comment = is_comment && !line.contains("*/");
+        if is_comment { "" } else { line.split("//").next().unwrap_or("").trim() }
+    })
 }
 
 /// The first string in the arguments of an attribute.

@@ -47,6 +47,13 @@ pub fn declares(path: &str, start: &str) -> bool {
     format(path, start).is_some()
         || extension(path).starts_with('y') && has_key(start, "apiVersion")
         || may_be_dashboard(path, start)
+        || is_javas_settings(path) && ["ddl", "default_schema", "jackson"].iter().any(|word| start.contains(word))
+}
+
+/// Spring's or Hibernate's.
+pub fn is_javas_settings(path: &str) -> bool {
+    let name = paths::file_name(path);
+    may_declare(path) && ["application", "persistence.xml", "hibernate."].iter().any(|start| name.starts_with(start))
 }
 
 /// Grafana sorts a dashboard's keys, so its panels may come after pages of annotations and links.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use seamcheck_eval::ir::{
-    Class, Comparison, Condition, Expr, ExprKind, Function, Import, Member, Module, Parameter, Stmt,
+    Class, Comparison, Condition, Expr, ExprKind, Function, Handler, Import, Member, Module, Parameter, Stmt,
 };
 use seamcheck_eval::top_level::TopLevel;
 use seamcheck_model::{FileId, Name, Problem, Span};
@@ -180,6 +180,15 @@ impl<'s> Builder<'s> {
         vec![self.repeat(Some(target), once, all)]
     }
 
+    /// A handler names no error that tells a key which is not there. It is for one if it tries another way to parse, or
+    /// if it passes over the failure of a single statement.
+    pub fn handler(&self, tried: usize, name: Option<Name>, body: Vec<Stmt>) -> Handler {
+        let is_probe =
+            tried == 1 && body.iter().all(|own| matches!(own, Stmt::Assign { value, .. } if is_unknown(value)));
+        let is_for_keys = is_probe || Outline::of(&body).called.contains("parse");
+        Handler { catches: Vec::from_iter(is_for_keys.then(|| "KeyError".into())), name, body }
+    }
+
     pub fn import(&mut self, name: Option<Name>, module: &str, member: Option<&str>) -> Stmt {
         if !self.module.imports.iter().any(|known| known == module) {
             self.module.imports.push(module.into());
@@ -297,4 +306,8 @@ fn breaks(block: &[Stmt]) -> bool {
         Stmt::Loop { .. } => false,
         other => other.parts().2.into_iter().any(breaks),
     })
+}
+
+fn is_unknown(value: &Expr) -> bool {
+    matches!(&value.kind, ExprKind::Other(parts) if parts.is_empty())
 }

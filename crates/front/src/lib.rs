@@ -6,6 +6,7 @@
 //! | [`runtime`] | The built-ins that all three need beside the IR's own |
 //! | [`records`] | Types that declare their fields, as payloads |
 //! | [`routes`] | Handlers that write to a response |
+//! | [`signs`] | What libraries fill in before the database gets a statement |
 //! | [`tables`] | Types that declare their columns, as readers of a table |
 
 mod builder;
@@ -14,6 +15,7 @@ mod outline;
 pub mod records;
 pub mod routes;
 pub mod runtime;
+pub mod signs;
 pub mod tables;
 pub mod tree;
 

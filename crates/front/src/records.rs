@@ -20,8 +20,17 @@ pub struct Key {
     pub name: Name,
     pub span: Span,
     pub read: Access,
-    /// A writer leaves it out when it is empty.
-    pub is_optional: bool,
+    pub written: Written,
+}
+
+/// When a writer sends a field.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Written {
+    Always,
+    UnlessEmpty,
+    UnlessNull,
+    /// It may be left out, or be sent under another name.
+    Untold,
 }
 
 #[derive(Default)]
@@ -107,13 +116,32 @@ pub fn fields(eval: &mut Evaluator, instance: &Value, span: Span, lay_out: LayOu
     let mut record = Record { open: layout.is_open.then_some(span), ..Record::new(class.class.span) };
     for key in layout.keys {
         let value = eval.slot(instance, &key.member).unwrap_or_else(|| eval.unknown());
-        let mut entry = Entry::new(key.name, key.span, value);
-        if key.is_optional && eval.truth(&entry.value) != Some(true) && class_of(eval, &entry.value).is_none() {
-            (entry.presence, entry.ways) = (Presence::Sometimes, vec![Vec::new()]);
+        let entry = Entry::new(key.name, key.span, value);
+        match is_always_sent(eval, key.written, &entry.value) {
+            Some(true) => record.put(entry),
+            Some(false) => record.put(Entry { presence: Presence::Sometimes, ways: vec![Vec::new()], ..entry }),
+            None => record.open = Some(key.span),
         }
-        record.put(entry);
     }
     Some(eval.new_record(record))
+}
+
+/// Any string or number may be empty, unless some test has come before. What a library gives, such as a time or a fresh
+/// identifier, may never be.
+fn is_always_sent(eval: &Evaluator, written: Written, value: &Value) -> Option<bool> {
+    let mut all = value.alternatives().map(|(_, one)| one);
+    match written {
+        Written::Always => Some(true),
+        Written::Untold => None,
+        _ if eval.truth(value) == Some(true) || class_of(eval, value).is_some() => Some(true),
+        Written::UnlessNull if all.any(Value::is_absent) => Some(false),
+        Written::UnlessNull => matches!(value, Value::Bool(_) | Value::Int(_) | Value::Str(_)).then_some(true),
+        Written::UnlessEmpty if all.any(|one| eval.truth(one) == Some(false)) => Some(false),
+        Written::UnlessEmpty => {
+            let is_any = eval.unknowns.is_text(value) || matches!(value, Value::Number(_));
+            (is_any && eval.context.path.is_empty()).then_some(false)
+        }
+    }
 }
 
 /// Decodes a message, or a part of one, into an instance.

@@ -66,7 +66,12 @@ pub fn mount(eval: &mut Evaluator, parent: Name, router: Name, prefix: Option<&s
     if prefix.is_none() {
         note_route(eval, SeamId::new(Kind::Http, EVERY_PATH, Some(router.clone())));
     }
-    let mount = Mount { router, parent: Some(parent), prefix: route_path(prefix.unwrap_or("")).into(), dropped: Name::default() };
+    let mount = Mount {
+        router,
+        parent: Some(parent),
+        prefix: route_path(prefix.unwrap_or("")).into(),
+        dropped: Name::default(),
+    };
     eval.recorder.note_event();
     eval.recorder.wire(|wiring| wiring.mounts.extend(Some(mount).filter(|own| !wiring.mounts.contains(own))));
 }
@@ -78,11 +83,24 @@ pub fn serve(eval: &mut Evaluator, route: &Route, handler: &Value, order: fn([Va
     }
     let run = |eval: &mut Evaluator| {
         *eval.entry_state_mut() = Serving(Some(route.clone()));
-        let slots = [(REQUEST_TYPE, ("<method>".into(), text(&route.method, span))), (RESPONSE_TYPE, (STATUS.into(), Value::Int(200)))];
-        let given = slots.map(|(name, slot)| eval.new_object(Object { class: None, library_type: Some(name.into()), attributes: vec![slot] }));
+        let slots = [
+            (REQUEST_TYPE, ("<method>".into(), text(&route.method, span))),
+            (RESPONSE_TYPE, (STATUS.into(), Value::Int(200))),
+        ];
+        let given = slots.map(|(name, slot)| {
+            eval.new_object(Object { class: None, library_type: Some(name.into()), attributes: vec![slot] })
+        });
         call_back(eval, handler, order(given), span);
     };
     eval.undone(|eval| eval.as_entry(span, run));
+}
+
+/// A route whose handler is not followed.
+pub fn serve_unseen(eval: &mut Evaluator, route: &Route, span: Span) {
+    if note_route(eval, route.seam("")) {
+        let doubt = Doubt::new(Cause::Open, "what this route sends is not followed").at(span);
+        eval.as_entry(span, |eval| eval.note_send(route.seam(""), Shape::Unknown(doubt), false, span));
+    }
 }
 
 /// The body of the request that is being served, not yet decoded.
@@ -106,7 +124,8 @@ pub fn respond(eval: &mut Evaluator, response: &Value, body: &Value, span: Span)
             _ => (None, None),
         };
         let ok = is_ok.map(|is_ok| Name::new(if is_ok { "True" } else { "False" }));
-        let meta = [(STATUS_KEY, code), (OK_KEY, ok)].map(|(key, own)| Key::new(key, span, Shape::Scalar(own, Primitive::Any)));
+        let meta = [(STATUS_KEY, code), (OK_KEY, ok)]
+            .map(|(key, own)| Key::new(key, span, Shape::Scalar(own, Primitive::Any)));
         let mut pending = vec![eval.shape(body, span, 0)];
         while let Some(mut shape) = pending.pop() {
             match &mut shape {
@@ -146,7 +165,12 @@ fn handed_over(eval: &mut Evaluator, value: &Value, span: Span, to: &str, _: Cau
 /// A handler often answers from a function that it hands to a library.
 fn run_callbacks(eval: &mut Evaluator, arguments: &Arguments, span: Span) -> Option<Value> {
     eval.entry_state::<Serving>()?;
-    for function in arguments.all().filter(|own| matches!(own, Value::Function(own) if eval.scopes[own.scope].parent.is_some())).cloned().collect::<Vec<_>>() {
+    for function in arguments
+        .all()
+        .filter(|own| matches!(own, Value::Function(own) if eval.scopes[own.scope].parent.is_some()))
+        .cloned()
+        .collect::<Vec<_>>()
+    {
         eval.undone(|eval| call_back(eval, &function, [], span));
     }
     None

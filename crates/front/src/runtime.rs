@@ -5,8 +5,8 @@ use seamcheck_eval::ir::Stmt;
 use seamcheck_eval::machine::alternatives::{any_of, either};
 use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Annotated, Hooks, MethodCall};
-use seamcheck_eval::machine::value::{List, Value};
-use seamcheck_model::{Hole, Name, Primitive, Span, Text};
+use seamcheck_eval::machine::value::{Entry, List, Value};
+use seamcheck_model::{Cause, Hole, Name, Primitive, Span, Text};
 
 /// Before the name of whatever a file neither defines nor imports.
 pub const GLOBAL: &str = "global.";
@@ -17,7 +17,17 @@ pub fn add_hooks(hooks: &mut Hooks) {
     hooks.annotation.push(scalar);
     hooks.unseen_result.push(run_callbacks);
     hooks.attribute.push(crate::records::declared_member);
-    hooks.handed_over.push(crate::records::handed_over);
+    hooks.handed_over.extend([crate::records::handed_over, handed_sql]);
+}
+
+/// SQL may be among the options of a call that is not followed.
+fn handed_sql(eval: &mut Evaluator, value: &Value, span: Span, to: &str, _: Cause) -> bool {
+    let is_query = |key: &str| ["query", "sql", "statement"].iter().any(|word| key.to_lowercase().contains(word));
+    let has_sql = |own: &Entry| eval.is_sql(&own.value) && is_query(&own.key);
+    if eval.record(value).is_some_and(|options| options.present().any(has_sql)) {
+        eval.note_unrun(span, to);
+    }
+    false
 }
 
 /// What a name means that nothing in the estate defines.
@@ -38,6 +48,12 @@ fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span
                     .filter(|known| known.is_ascii() && !eval.decisions.is_replaceable(&arguments.positional[0])) =>
         {
             Some(Value::Int(known.len() as i64))
+        }
+        "undoes" => {
+            if let [Value::Function(step)] = &arguments.positional[..] {
+                eval.recorder.note_undoing(step.function.span);
+            }
+            Some(Value::None)
         }
         "last" => arguments.positional.last().cloned(),
         name => eval.builtin(name, arguments, span),
@@ -140,12 +156,13 @@ pub fn printf(eval: &mut Evaluator, arguments: &Arguments, span: Span) -> Value 
         let Value::Str(template) = template else { return eval.unknown() };
         let mut next = 0;
         eval.fill(template, &['%'], |eval, rest, at| {
-            let letter = 1 + rest[1..].find(|c: char| !"#0- +.,*[]$123456789".contains(c))?;
+            let letter = 1 + rest[1..].find(|c: char| !"#0- +.,*[]$<123456789".contains(c))?;
             let flags = &rest[1..letter];
             let numbered = flags.split_once('$').map(|(number, _)| number);
             if let Some(number) = numbered.or_else(|| Some(flags.split_once('[')?.1.split_once(']')?.0)) {
                 next = number.parse::<usize>().ok()?.checked_sub(1)?;
             }
+            next = next.checked_sub(usize::from(flags.contains('<')))?;
             let verb = rest[letter..].chars().next().filter(char::is_ascii_alphabetic)?;
             if verb == 'n' {
                 return Some((letter + 1, text("\n", at)));

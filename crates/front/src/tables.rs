@@ -2,8 +2,17 @@
 
 use seamcheck_eval::Evaluator;
 use seamcheck_eval::machine::alternatives::either;
+use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::value::{Object, Value};
-use seamcheck_model::{Name, Span, Text};
+use seamcheck_model::{Hole, Name, Span, Text};
+
+use crate::signs::name_length;
+
+/// Some code or some setting has an ORM make its tables fit its models.
+pub const MIGRATES: &str = "<migrates>";
+
+/// Some code or some setting gives the tables of all models another schema, a prefix or another spelling.
+pub const RENAMES_TABLES: &str = "<renames tables>";
 
 /// `userID` as `user_id`, and `HTTPServer2` as `http_server2`.
 pub fn snake_case(name: &str) -> String {
@@ -48,8 +57,28 @@ impl Column {
     }
 }
 
+/// Reads columns that cannot be told, as a builder of queries does whose calls are not followed.
+pub fn read_some(eval: &mut Evaluator, table: &Value, at: Span) {
+    let Value::Str(name) = table else { return };
+    if name.known().is_some_and(|own| own.split(' ').all(|word| name_length(word) == word.len() && !word.is_empty())) {
+        let mut sql = Text::new(&format!("SELECT {} FROM ", Hole::Any.as_char()), at);
+        sql.append(name);
+        eval.run(&Value::text(sql), false, &Object::default(), at);
+    }
+}
+
+/// A model whose table or columns cannot be told.
+pub fn give_up(eval: &mut Evaluator, at: Span) {
+    eval.run(&Value::text(Text::hole(Hole::Any, at)), false, &Object::default(), at);
+}
+
 /// Reads the columns of a table, which is named by its parts. `quote` goes around each name, unless that has its own.
 pub fn read(eval: &mut Evaluator, table: &[Text], columns: &[Column], quote: &str, at: Span) {
+    if eval.program.is_attached(MIGRATES) {
+        return eval.note_altered(&Arguments::of(table.last().cloned().map(Value::text)), at);
+    } else if eval.program.is_attached(RENAMES_TABLES) {
+        return give_up(eval, at);
+    }
     let query = |columns: &mut dyn Iterator<Item = (&Name, Span)>| {
         let mut sql = Text::new("SELECT ", at);
         let name = |sql: &mut Text, name: &Text| {

@@ -89,6 +89,10 @@ fn range(eval: &mut Evaluator, over: &Value, span: Span) -> List {
 fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span) -> Option<Value> {
     Some(match (name, arguments.positional.as_slice()) {
         ("<new>", [kind, ..]) => new(eval, kind, arguments, span),
+        ("<copy>", [value]) => match eval.object(value).filter(|own| own.class.is_some()) {
+            Some(own) => eval.new_object((*own).clone()),
+            None => value.clone(),
+        },
         ("<text>" | "<type>", [value]) => value.clone(),
         // A library's model gives only the first of its results.
         ("<results>", [value, Value::Int(count)]) => eval.each(value, |eval, one| {

@@ -1,4 +1,5 @@
-//! GORM's models, as readers of their tables. A struct is one if it has GORM's tags, and either a `TableName` or a key.
+//! GORM's models, as readers of their tables. A struct is one if it embeds `gorm.Model`, or has GORM's tags and a
+//! `TableName`.
 
 use std::rc::Rc;
 
@@ -13,7 +14,7 @@ use seamcheck_model::Text;
 
 use crate::json::tag_text;
 use crate::members::{embedded, own_method};
-use crate::syntax::{EMBEDDED, MIGRATES};
+use crate::syntax::EMBEDDED;
 
 pub fn add_hooks(hooks: &mut Hooks) {
     hooks.class.push(|eval, class| _ = model(eval, class));
@@ -36,7 +37,7 @@ fn model(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<()> {
     let (span, members) = (class.class.span, &class.class.members);
     let has_base = embedded(class)
         .any(|own| own.name == "Model" && kind(eval, class, own).is_some_and(|own| own.contains("gorm")));
-    if !has_base && !members.iter().any(|own| has_tag(&own.tags, &["gorm"])) || eval.program.is_attached(MIGRATES) {
+    if !has_base && !members.iter().any(|own| has_tag(&own.tags, &["gorm"])) {
         return None;
     }
     let table = match own_method(eval, class, "TableName") {
@@ -48,6 +49,15 @@ fn model(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<()> {
         None if has_base => Text::new(&plural(&snake_case(&class.class.name)), span),
         None => return None,
     };
+    // One with no key may be for the result of a query, whose columns are its own.
+    let is_key = |own: &Member| {
+        let options = tag_text(own, "gorm").map_or(String::new(), |own| own.as_str().to_ascii_lowercase());
+        own.name.eq_ignore_ascii_case("id") || options.contains("primary") || has_tag(&own.tags, &[EMBEDDED])
+    };
+    if !members.iter().any(is_key) {
+        tables::read_some(eval, &Value::text(table), span);
+        return None;
+    }
     let columns = Vec::from_iter(members.iter().filter_map(|member| column(eval, class, member)));
     let parts = match table.known()?.find('.') {
         Some(dot) => vec![table.slice(0..dot), table.slice(dot + 1..table.as_str().len())],
@@ -80,8 +90,6 @@ fn column(eval: &mut Evaluator, class: &ClassValue, member: &Member) -> Option<C
     let has_long_run = member.name.as_bytes().windows(4).any(|run| run.iter().all(u8::is_ascii_uppercase));
     let is_unsure = has_long_run
         || member.name.contains(|c: char| c.is_ascii_digit() || c == '_')
-        || member.name.ends_with("Ds")
-        || member.name.ends_with("Ls")
-        || member.name.ends_with("Ps");
+        || member.name.as_bytes().windows(3).any(|run| run[..2].iter().all(u8::is_ascii_uppercase) && run[2] == b's');
     if is_scalar && !is_unsure { Some(Column::named(&snake_case(&member.name), member.span)) } else { None }
 }

@@ -52,10 +52,18 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, ..
         ("Http.Mux", "HandleFunc" | "Handle", _) => return handle(eval, object.get(SITE)?.as_key()?, arguments, span),
         (RESPONSE_TYPE, "Write", [body]) => routes::respond(eval, receiver, body, span),
         (RESPONSE_TYPE, "WriteHeader", [status]) => eval.change_object(receiver, |own| own.set(STATUS, status.clone())),
-        ("Json.Encoder", "Encode", [body]) => match object.get("stream").filter(|own| eval.has_type(own, RESPONSE_TYPE)) {
-            Some(response) => routes::respond(eval, response, body, span),
-            None => return Some(eval.call_unseen(&Arguments::of(object.get("stream").into_iter().chain([body]).cloned()), span, name)),
-        },
+        ("Json.Encoder", "Encode", [body]) => {
+            match object.get("stream").filter(|own| eval.has_type(own, RESPONSE_TYPE)) {
+                Some(response) => routes::respond(eval, response, body, span),
+                None => {
+                    return Some(eval.call_unseen(
+                        &Arguments::of(object.get("stream").into_iter().chain([body]).cloned()),
+                        span,
+                        name,
+                    ));
+                }
+            }
+        }
         _ => return None,
     }
     Some(eval.unknown())

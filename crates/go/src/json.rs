@@ -7,7 +7,7 @@ use seamcheck_eval::ir::{ExprKind, Member};
 use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, MethodCall};
 use seamcheck_eval::machine::value::{ClassValue, Record, Value};
-use seamcheck_front::records::{self, Key, Layout, argument, class_of, has_tag, tag};
+use seamcheck_front::records::{self, Key, Layout, Written, argument, class_of, has_tag, tag};
 use seamcheck_model::{Access, Span, Text};
 
 use crate::members::own_method;
@@ -27,7 +27,10 @@ pub fn tag_text<'m>(member: &'m Member, key: &str) -> Option<&'m Text> {
 }
 
 fn layout(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Layout> {
-    if ["MarshalJSON", "UnmarshalJSON", "MarshalText"].iter().any(|name| own_method(eval, class, name).is_some()) {
+    if ["MarshalJSON", "UnmarshalJSON", "MarshalText", "MarshalBinary"]
+        .iter()
+        .any(|name| own_method(eval, class, name).is_some())
+    {
         return None;
     }
     let mut layout = Layout::default();
@@ -43,8 +46,9 @@ fn layout(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<Layout> {
                 None => (member.name.clone(), member.span),
             };
             let is_optional = options.split(',').any(|own| matches!(own, "omitempty" | "omitzero"));
-            let read = if is_optional { Access::Guarded } else { Access::Optional };
-            layout.keys.push(Key { member: member.name.clone(), name, span, read, is_optional });
+            let (read, written) =
+                if is_optional { (Access::Guarded, Written::UnlessEmpty) } else { (Access::Optional, Written::Always) };
+            layout.keys.push(Key { member: member.name.clone(), name, span, read, written });
         }
     }
     Some(layout)

@@ -10,6 +10,7 @@ mod http;
 mod imports;
 mod json;
 mod members;
+mod sql;
 mod syntax;
 
 use std::sync::LazyLock;
@@ -19,8 +20,8 @@ use seamcheck_eval::language::Layout;
 use seamcheck_eval::machine::hooks::Hooks;
 use seamcheck_eval::machine::value::Value;
 use seamcheck_eval::{Evaluator, Language, Libraries, Module};
-use seamcheck_front::runtime;
-use seamcheck_model::{FileId, Name};
+use seamcheck_front::{runtime, signs};
+use seamcheck_model::{FileId, Name, Text};
 
 pub use imports::MODULE_FILE;
 
@@ -34,9 +35,15 @@ impl Language for Go {
     fn hooks(&self) -> &'static Hooks {
         static HOOKS: LazyLock<Hooks> = LazyLock::new(|| {
             let mut hooks = Hooks::default();
-            for add_hooks in
-                [http::add_hooks, json::add_hooks, gorm::add_hooks, members::add_hooks, builtins::add_hooks, runtime::add_hooks]
-            {
+            for add_hooks in [
+                http::add_hooks,
+                json::add_hooks,
+                gorm::add_hooks,
+                members::add_hooks,
+                sql::add_hooks,
+                builtins::add_hooks,
+                runtime::add_hooks,
+            ] {
                 add_hooks(&mut hooks);
             }
             hooks
@@ -63,6 +70,10 @@ impl Language for Go {
 
     fn property(&self, eval: &mut Evaluator, owner: &Value, key: &Value, written: &Property) -> Value {
         members::index(eval, owner, key, written)
+    }
+
+    fn as_sent(&self, sql: &Text) -> Option<Text> {
+        signs::fill(sql, b"?:", sql::sign)
     }
 
     fn is_prose(&self, text: &str) -> bool {

@@ -1,16 +1,13 @@
-//! The methods and the promoted fields of structs, the items of maps, and `Scan`.
+//! The methods and the promoted fields of structs, the items of maps, and builders of strings.
 
 use std::rc::Rc;
 
 use seamcheck_eval::Evaluator;
 use seamcheck_eval::ir::{Member, Property};
-use seamcheck_eval::machine::alternatives::any_of;
-use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, MethodCall};
 use seamcheck_eval::machine::value::{ClassValue, Value};
 use seamcheck_front::records::{class_of, constant, has_tag};
 use seamcheck_front::runtime;
-use seamcheck_model::facts::RowUse;
 use seamcheck_model::{Name, Span};
 
 use crate::syntax::EMBEDDED;
@@ -77,7 +74,7 @@ fn promoted(eval: &mut Evaluator, owner: &Value, name: &Name, span: Span, _: Opt
     Some(eval.attribute(&inner, name, span))
 }
 
-fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, hint }: MethodCall) -> Option<Value> {
+fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, .. }: MethodCall) -> Option<Value> {
     if let Some(class) = class_of(eval, receiver) {
         if let Some(method) = own_method(eval, &class, name) {
             return Some(eval.call(
@@ -91,11 +88,6 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, hi
         return Some(eval.call_method(&inner, name, arguments.clone(), span, Some(&lender)));
     }
     match (name.as_str(), arguments.positional.as_slice()) {
-        ("Scan", _) if eval.has_type(receiver, "sql.Rows") => Some(scan(eval, receiver, arguments, span)),
-        // pgx takes a context before its SQL, and `database/sql` has other methods for that.
-        ("Exec" | "Query" | "QueryRow", [first, second, ..]) if takes_context(eval, receiver, first, second) => {
-            Some(eval.call_method(receiver, &format!("{name}Context").into(), arguments.clone(), span, hint))
-        }
         (_, _) if matches!(receiver, Value::Str(_)) => Some(eval.unknown()),
         (_, _) if eval.contents(receiver).is_none() => None,
         ("WriteString" | "WriteByte" | "WriteRune", [piece]) => {
@@ -106,28 +98,4 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, hi
         ("Len" | "Grow", _) => Some(eval.unknown()),
         _ => Some(runtime::unsettle(eval, receiver, name, arguments, span)),
     }
-}
-
-fn takes_context(eval: &Evaluator, receiver: &Value, first: &Value, second: &Value) -> bool {
-    let is_text = first.alternatives().any(|(_, one)| matches!(one, Value::Str(_)));
-    !matches!(receiver, Value::Either(_) | Value::Module(_)) && !is_text && eval.is_sql(second)
-}
-
-fn scan(eval: &mut Evaluator, rows: &Value, arguments: &Arguments, span: Span) -> Value {
-    let row = eval.object(rows).map_or(Value::Unset, |client| eval.row(&client, span));
-    // One struct may take a whole row, if it has a method for that.
-    let is_whole = matches!(&arguments.positional[..], [only] if class_of(eval, only).is_some());
-    match eval.part_of(&row) {
-        Some((source, _)) if !arguments.open && !is_whole => {
-            let place = Span { end: span.start + "Scan".len() as u32, ..span };
-            eval.note_row(
-                source,
-                RowUse::Unpack { targets: vec![place; arguments.positional.len()], rest: None },
-                place,
-            );
-        }
-        _ => eval.note_spread(&row, span),
-    }
-    eval.escape(&any_of(arguments.all().cloned()), span, "`Scan`");
-    eval.unknown()
 }

@@ -4,7 +4,8 @@ use seamcheck_eval::Evaluator;
 use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, MethodCall};
 use seamcheck_eval::machine::value::{Object, Value};
-use seamcheck_front::runtime::{call_back, is_function};
+use seamcheck_front::runtime::{call_back, is_function, text};
+use seamcheck_front::signs::{Filled, name_length};
 use seamcheck_model::{Access, Hole, Name, Span, Text};
 
 const ROWS: &str = "sql.Rows";
@@ -13,6 +14,26 @@ pub fn add_hooks(hooks: &mut Hooks) {
     hooks.call.push(annotation);
     hooks.method.push(method);
     hooks.seam_methods.extend(["createQuery"]);
+}
+
+/// Spring's `:#{…}` and `%:name%`, MyBatis's `#{name}` and `${name}`, JDBC's escapes, and Hibernate's `{alias.*}`.
+pub fn sign(before: &str, rest: &str) -> Option<(usize, Filled)> {
+    let braced = || Some(rest.find('}')? + 1);
+    let is_like = || before.trim_end().to_ascii_lowercase().ends_with("like");
+    match rest.as_bytes() {
+        [b':' | b'?', b'#', b'{', ..] | [b'#', b'{', ..] => Some((braced()?, Filled::Hole(Hole::Value))),
+        [b'$', b'{', ..] => Some((braced()?, Filled::Hole(Hole::Any))),
+        [b'?', b'?', ..] => Some((2, Filled::Text("?"))),
+        [b'%' | b':' | b'?', ..] if is_like() => {
+            let inner = rest.strip_prefix('%').unwrap_or(rest).strip_prefix([':', '?'])?;
+            let end = rest.len() - inner.len() + name_length(inner);
+            Some((end + usize::from(rest[end..].starts_with('%')), Filled::Hole(Hole::Value)))
+        }
+        [b'{', ..] if before.trim().is_empty() => Some((rest.to_ascii_lowercase().find("call")?, Filled::Text(""))),
+        [b'}', ..] if before.trim_start().starts_with('{') && rest.trim_end().len() == 1 => Some((1, Filled::Text(""))),
+        [b'{', ..] if !rest[..braced()?].contains(':') => Some((braced()?, Filled::Hole(Hole::Any))),
+        _ => None,
+    }
 }
 
 /// Jdbi fills in each `<name>`, with a list of parameters or with any text.
@@ -38,10 +59,17 @@ fn without_schema(eval: &mut Evaluator, arguments: &Arguments) -> Arguments {
     Arguments::of([sql])
 }
 
-fn annotation(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, _: Span) -> Option<Value> {
+fn annotation(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, span: Span) -> Option<Value> {
     match callee {
         Value::External(name) if name.starts_with("org.jdbi.") && name.contains(".Sql") => {
             *arguments = with_holes(eval, arguments)
+        }
+        // The lines of a statement are joined. A script has tags of its own.
+        Value::External(name) if name.starts_with("org.apache.ibatis.annotations.") => {
+            let given = arguments.given(0, "value");
+            let sql = if eval.contents(&given).is_some() { eval.join(&text(" ", span), &given, span) } else { given };
+            let is_script = matches!(&sql, Value::Str(own) if own.as_str().contains("<script>"));
+            *arguments = Arguments::of([if is_script { eval.unknown() } else { sql }]);
         }
         // Any other is JPQL, which names entities and their attributes.
         Value::External(name) if name == "org.springframework.data.jpa.repository.Query" => {
@@ -82,17 +110,38 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, hi
             let sql = without_schema(eval, arguments);
             Some(eval.library_method(receiver, name, sql, span, Some(&Name::new("connection"))))
         }
-        (_, "query" | "queryForObject") if given.iter().any(is_function) && eval.is_sql(given.first()?) => {
+        (Some("sql.Statement"), "param" | "params" | "paramSource") => Some(receiver.clone()),
+        (Some("sql.Statement"), "query") => {
+            let rows = eval.library_method(receiver, &"executeQuery".into(), Arguments::default(), span, hint);
+            Some(map_rows(eval, &rows, given, span))
+        }
+        (_, "query" | "queryForObject")
+            if (name == "query" || given.iter().any(is_function)) && eval.is_sql(given.first()?) =>
+        {
             let rows =
                 eval.library_method(receiver, &"executeQuery".into(), Arguments::of([given[0].clone()]), span, hint);
+            Some(map_rows(eval, &rows, &given[1..], span))
+        }
+        (_, "batchUpdate") if given.len() > 1 && given.iter().all(|own| eval.is_sql(own)) => {
             given
                 .iter()
-                .filter(|own| is_function(own))
-                .for_each(|mapper| _ = call_back(eval, mapper, [rows.clone()], span));
+                .for_each(|sql| _ = eval.library_method(receiver, name, Arguments::of([sql.clone()]), span, hint));
             Some(eval.unknown())
         }
         _ => None,
     }
+}
+
+/// A mapper that is no function is not followed.
+fn map_rows(eval: &mut Evaluator, rows: &Value, given: &[Value], span: Span) -> Value {
+    for mapper in given.iter().filter(|own| is_function(own)) {
+        call_back(eval, mapper, [rows.clone()], span);
+    }
+    if let Some(rows) = eval.object(rows).filter(|_| !given.iter().any(is_function)) {
+        let row = eval.row(&rows, span);
+        eval.escape(&row, span, "a mapper");
+    }
+    eval.unknown()
 }
 
 /// A label matches whatever its case, and the first column is 1.
@@ -100,6 +149,10 @@ fn column(eval: &mut Evaluator, rows: &Object, label: &Value, span: Span) -> Val
     let row = eval.row(rows, span);
     eval.each(label, |eval, label| match label {
         Value::Int(number) => eval.field(&row, &Value::Int(number - 1), Access::Required, span),
+        // MySQL's driver takes `table.column` too.
+        _ if label.known_str().is_some_and(|own| own.contains('.')) => {
+            eval.field(&row, &Value::ANONYMOUS, Access::Required, span)
+        }
         _ => eval.field(&row, label, Access::Required, span),
     })
 }

@@ -54,6 +54,11 @@ fn entity(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<()> {
     let has_key =
         ancestors.iter().flat_map(|own| &own.class.members).any(|own| has_tag(&own.tags, &["Id", "EmbeddedId"]));
     let is_derived = ancestors[1..].iter().any(|own| has_tag(&own.class.decorators, &["Entity"]));
+    let strategy = tag(tags, "Inheritance").and_then(|own| argument(own, "strategy")?.last_name());
+    if strategy.is_some_and(|own| own == "TABLE_PER_CLASS") {
+        tables::give_up(eval, span);
+        return None;
+    }
     if !is_jpas || is_derived && options.is_empty() || has_tag(tags, &["Subselect", "Access"]) {
         return None;
     }

@@ -9,6 +9,7 @@ mod jackson;
 mod jdbc;
 mod jpa;
 mod listeners;
+mod settings;
 mod syntax;
 
 use std::sync::LazyLock;
@@ -17,8 +18,10 @@ use seamcheck_eval::language::Layout;
 use seamcheck_eval::machine::hooks::Hooks;
 use seamcheck_eval::machine::value::Value;
 use seamcheck_eval::{Evaluator, Language, Libraries, Module};
-use seamcheck_front::runtime;
-use seamcheck_model::{FileId, Name};
+use seamcheck_front::{runtime, signs};
+use seamcheck_model::{FileId, Name, Text};
+
+pub use settings::marks;
 
 pub struct Java;
 
@@ -54,6 +57,10 @@ impl Language for Java {
 
     fn global(&self, eval: &mut Evaluator, name: &Name) -> Value {
         eval.package_member(eval.scopes.here().file, name).unwrap_or_else(|| runtime::global(name))
+    }
+
+    fn as_sent(&self, sql: &Text) -> Option<Text> {
+        signs::fill(sql, b"?:%{}#$", jdbc::sign)
     }
 
     fn is_prose(&self, text: &str) -> bool {

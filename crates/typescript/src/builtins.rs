@@ -57,6 +57,7 @@ fn intrinsic(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span
         // An object of the estate's or of a library's may have a `map` of its own, which gives anything.
         ("<items>", [items]) if eval.record(items).is_some_and(|own| own.base.is_none()) => eval.unknown(),
         ("<items>", [items]) => items.clone(),
+        ("<awaited>", [value]) => crate::libraries::awaited(eval, value, span),
         ("<flat>", [value]) => flat(eval, value),
         ("<found>", [items]) => any_of([eval.some_item(items, span), Value::None]),
         ("<keys>", [object]) => keys(eval, object, span),
@@ -99,7 +100,12 @@ fn global(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span) -
             others.iter().for_each(|other| eval.update(target, other, span));
             target.clone()
         }
-        ("Object.freeze" | "Promise.resolve" | "Promise.all", [value]) => value.clone(),
+        ("Promise.all" | "Promise.allSettled", [all]) => {
+            let items = eval.list(all).map(|list| Vec::from_iter(list.items.iter().chain(&list.rest).cloned()));
+            items.iter().flatten().for_each(|item| _ = crate::libraries::awaited(eval, item, span));
+            if name.ends_with("all") { all.clone() } else { eval.call_unseen(arguments, span, "allSettled") }
+        }
+        ("Object.freeze" | "Promise.resolve", [value]) => value.clone(),
         ("Array.from", [_]) | ("Set", [] | [_]) => eval.builtin("list", arguments, span)?,
         ("String" | "encodeURIComponent", [_]) => eval.builtin("str", arguments, span)?,
         ("Number" | "parseInt" | "parseFloat", _) => eval.builtin("int", arguments, span)?,

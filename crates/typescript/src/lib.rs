@@ -14,8 +14,8 @@ use seamcheck_eval::language::Layout;
 use seamcheck_eval::machine::hooks::Hooks;
 use seamcheck_eval::machine::value::Value;
 use seamcheck_eval::{Evaluator, Language, Libraries, Module};
-use seamcheck_front::runtime;
-use seamcheck_model::{FileId, Name};
+use seamcheck_front::{runtime, signs};
+use seamcheck_model::{FileId, Name, Text};
 
 pub struct TypeScript;
 
@@ -58,6 +58,14 @@ impl Language for TypeScript {
 
     fn is_any_list_true(&self) -> bool {
         true
+    }
+
+    fn may_leave_out_none(&self) -> bool {
+        true
+    }
+
+    fn as_sent(&self, sql: &Text) -> Option<Text> {
+        signs::fill(sql, b"$?:", libraries::sign)
     }
 
     fn is_prose(&self, text: &str) -> bool {

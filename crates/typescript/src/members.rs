@@ -7,7 +7,7 @@ use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, MethodCall};
 use seamcheck_eval::machine::value::{List, Presence, Value};
 use seamcheck_front::runtime::{self, call_back, is_function, text};
-use seamcheck_model::{Access, Name, Span};
+use seamcheck_model::{Access, Guard, Name, Span, Step};
 
 use crate::syntax::DEFAULT;
 
@@ -21,6 +21,12 @@ pub fn property(eval: &mut Evaluator, owner: &Value, key: &Value, written: &Prop
     eval.dispatch(&eval.with_own_key(owner, key), |eval, owner| match (owner, eval.record(owner)) {
         (_, Some(record)) if name == Some("length") && record.base.is_some() => eval.unknown_from([owner]),
         (Value::Ref(cell), Some(record)) => match eval.field(owner, key, written.access, span) {
+            _ if written.access == Access::Guarded
+                && let Some(name) = name.filter(|own| record.entry(own).is_none())
+                && let Some((row, _)) = eval.part_of(owner).filter(|_| eval.is_row(owner)) =>
+            {
+                Value::guard(row, Guard::Truthy(vec![Step::Key(name.into())]))
+            }
             Value::Unset if name.is_some() && !eval.store.is_global(*cell) => Value::None,
             found if name.and_then(|own| record.entry(own)).is_some_and(|own| own.presence == Presence::Sometimes) => {
                 any_of([found, Value::None])

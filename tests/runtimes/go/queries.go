@@ -80,9 +80,9 @@ func chosen(db *sql.DB, flag bool) {
 	}
 
 	s := &store{base: base{db, "c_promoted"}}
-	s.load()
 	if s.pick == nil {
 		s.pick = func() string { return "c_picked" }
 	}
 	s.Query(from(s.pick()))
+	s.load()
 }

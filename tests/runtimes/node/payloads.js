@@ -1,7 +1,7 @@
 exports.readers = {
   id: (message) => message.id,
   absent: (message) => message.absent,
-  buyer: (message) => message.buyer.mail,
+  buyer: (message) => message.buyer.city,
   mail: ({ owner: { mail } }) => mail,
   seller: ({ seller: { phone } }) => phone,
   sku: (message) => message.lines.map((line) => line.sku)[0],

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
-use seamcheck_contracts::prisma;
+use seamcheck_contracts::{is_javas_settings, prisma};
 use seamcheck_eval::language::{Layout, Packages};
 use seamcheck_eval::{Libraries, ModuleIndex, Stars};
 use seamcheck_model::{Code, Dialect, FileId, Name, Sources, paths};
@@ -107,6 +107,11 @@ impl Index {
             stars: of_python().map(|(file, _)| (file, OnceLock::new())).collect(),
             ..Index::default()
         };
+        if code == Some(Code::Java) {
+            for (file, _) in sources.iter().filter(|(_, path)| is_javas_settings(path) && !path.contains("test")) {
+                index.attached.extend(seamcheck_java::marks(sources.text(file)).into_iter().map(Name::new));
+            }
+        }
         for (file, module) in modules() {
             if !module.constants.is_empty() && has_settings(sources.path(file)) {
                 for (name, class) in &module.constants {

@@ -57,7 +57,7 @@ fn diff(estate: &Estate) -> Value {
 }
 
 fn every_summary_counts_the_files_that_are_not_read() {
-    let estate = shop(&[RUBY, ("web/App.TSX", ""), ("web/lib.min.js", ""), ("README.md", ""), ("deploy.yml", "")]);
+    let estate = shop(&[RUBY, ("web/App.VUE", ""), ("web/lib.min.js", ""), ("README.md", ""), ("deploy.yml", "")]);
     for command in ["check", "prove"] {
         assert_eq!(estate.run(&[command, "--format", "json"]).json()["summary"]["unread_files"], 2);
     }

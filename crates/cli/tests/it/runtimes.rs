@@ -25,7 +25,11 @@ pub fn trials() -> Vec<Trial> {
     let has_java = has("javac", "-version") && class_path().split(':').all(|jar| Path::new(jar).exists());
     let mut all = crate::needing("node", has("node", "--version"), crate::trials![agrees_with_node]);
     all.extend(crate::needing("go", has("go", "version"), crate::trials![agrees_with_go]));
-    all.extend(crate::needing("a JDK, and Debian's libjackson2-databind-java", has_java, crate::trials![agrees_with_java]));
+    all.extend(crate::needing(
+        "a JDK, and Debian's libjackson2-databind-java",
+        has_java,
+        crate::trials![agrees_with_java],
+    ));
     all
 }
 
@@ -37,9 +41,11 @@ fn class_path() -> String {
 /// drivers and run the rest, and get their real names once the check is over.
 fn agrees(language: &str, commands: &[&[&str]]) {
     let reads = String::from_iter(KEYS.map(|key| format!("        print(json.loads(message.value)['{key}'])\n")));
-    let consumer = format!("import json\nfrom kafka import KafkaConsumer\n\ndef run():\n    for message in KafkaConsumer('out'):\n{reads}");
+    let consumer = format!(
+        "import json\nfrom kafka import KafkaConsumer\n\ndef run():\n    for message in KafkaConsumer('out'):\n{reads}"
+    );
     let estate = Estate::new([
-        ("db/migrations/1_things.sql", "CREATE TABLE things (id int);".to_owned()),
+        ("db/migrations/1_things.sql", "CREATE TABLE things (id bigserial, body jsonb);".to_owned()),
         ("producer.py", PRODUCER.replace("MESSAGE", MESSAGE)),
         ("consumer.py", consumer),
         ("message.txt", MESSAGE.to_owned()),
@@ -51,7 +57,10 @@ fn agrees(language: &str, commands: &[&[&str]]) {
     }
     let ours = estate.check().json();
     assert_eq!(ours["problems"].as_array().unwrap().len(), 0, "{}", ours["problems"]);
-    names.iter().filter_map(|name| Some((name, name.strip_suffix(".run")?))).for_each(|(from, to)| estate.rename(from, to));
+    names
+        .iter()
+        .filter_map(|name| Some((name, name.strip_suffix(".run")?)))
+        .for_each(|(from, to)| estate.rename(from, to));
     let mut printed = String::new();
     for words in commands {
         let mut command = estate.command(words[0], "");
@@ -59,7 +68,7 @@ fn agrees(language: &str, commands: &[&[&str]]) {
         command.envs([("GOPROXY", "off"), ("GOTOOLCHAIN", "local"), ("GOFLAGS", "-buildvcs=false")]);
         let run = Run::of(command.env("GOCACHE", repository().join("target/go")).env("GOPATH", estate.path("go")));
         run.assert(0, &[]);
-        printed = run.stdout;
+        printed = run.out;
     }
     let (findings, reads) = (ours["findings"].as_array().unwrap(), ours["reads"].as_array().unwrap());
     let said = |word: &'static str| printed.lines().filter_map(move |line| line.strip_prefix(word));
@@ -73,7 +82,8 @@ fn agrees(language: &str, commands: &[&[&str]]) {
     // A read is known by the key that only it asks for.
     for (outcome, key) in said("read ").map(|line| line.split_once(' ').unwrap()) {
         let is_it = |one: &&serde_json::Value| {
-            one["seam"] == "topic:in" && one["field"].as_str().is_some_and(|field| field.rsplit('.').next() == Some(key))
+            one["seam"] == "topic:in"
+                && one["field"].as_str().is_some_and(|field| field.rsplit('.').next() == Some(key))
         };
         let rule = findings.iter().find(is_it).map(|one| one["rule"].as_str().unwrap());
         let verdict = reads.iter().find(is_it).map(|one| one["verdict"].as_str().unwrap());
@@ -87,12 +97,17 @@ fn agrees(language: &str, commands: &[&[&str]]) {
     }
     assert!(said("read ").count() > 3, "{printed}");
 
-    let payloads = Vec::from_iter(said("payload ").map(|text| serde_json::from_str::<serde_json::Value>(text).unwrap()));
+    let payloads =
+        Vec::from_iter(said("payload ").map(|text| serde_json::from_str::<serde_json::Value>(text).unwrap()));
     for key in KEYS {
         let having = payloads.iter().filter(|payload| payload.get(key).is_some()).count();
         let expected = [(0, "missing-key"), (payloads.len(), "")].into_iter().find(|(count, _)| *count == having);
         let found = findings.iter().find(|one| one["seam"] == "topic:out" && one["field"] == key);
-        assert_eq!(found.map_or("", |one| one["rule"].as_str().unwrap()), expected.map_or("optional-key", |own| own.1), "{key}");
+        assert_eq!(
+            found.map_or("", |one| one["rule"].as_str().unwrap()),
+            expected.map_or("optional-key", |own| own.1),
+            "{key}"
+        );
     }
 }
 

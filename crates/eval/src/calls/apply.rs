@@ -111,6 +111,10 @@ impl Evaluator<'_> {
             None => self.optional_input(site, model.runs.as_ref()),
         };
         if model.may_run && !self.is_sql(&sql) {
+            // It is a namesake, which takes its SQL in another place.
+            if model.duck && arguments.all().any(|argument| self.is_sql(argument)) {
+                self.note_unrun(span, &format!("`{}`", site.call.name.rsplit('.').next().unwrap_or("")));
+            }
             return;
         }
         if matches!(sql, Value::Unset) && !(model.runs.is_some() && arguments.open) {

@@ -17,6 +17,9 @@ use crate::machine::value::{Closure, Value};
 impl Evaluator<'_> {
     pub fn closure(&mut self, function: &Arc<Function>) -> Value {
         self.recorder.note_function(&function.name, function.span);
+        if self.stack.last().is_some_and(|around| self.recorder.is_undoing(around.symbol)) {
+            self.recorder.note_undoing(function.span);
+        }
         let (current, here) = (self.scopes.capture(), self.scopes.here());
         // A method does not see the names of its class's body.
         let (scope, class_scope) =

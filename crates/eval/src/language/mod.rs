@@ -18,7 +18,7 @@ mod strings;
 
 use std::collections::BTreeMap;
 
-use seamcheck_model::{FileId, Name, Sources};
+use seamcheck_model::{FileId, Name, Sources, Text};
 
 use crate::ir::Property;
 use crate::machine::hooks::Hooks;
@@ -63,6 +63,16 @@ pub trait Language: Sync {
     /// Whether even an empty list passes a test.
     fn is_any_list_true(&self) -> bool {
         false
+    }
+
+    /// Whether a key whose value is `None` may be left out of a payload, as one that is `undefined` is.
+    fn may_leave_out_none(&self) -> bool {
+        false
+    }
+
+    /// A statement as the database gets it, if the language's libraries first fill in signs of their own.
+    fn as_sent(&self, _sql: &Text) -> Option<Text> {
+        None
     }
 
     /// Whether a string that starts as SQL does is more likely something else.

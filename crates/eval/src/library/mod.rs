@@ -32,6 +32,9 @@ struct File {
     /// Importing one of these modules shows which engine a file talks to.
     #[serde(default)]
     drivers: BTreeMap<String, String>,
+    /// The clients of stores whose queries look like SQL, and are about tables of their own.
+    #[serde(default)]
+    other_stores: Vec<String>,
     /// Row factories whose rows have the query's own columns.
     #[serde(default)]
     plain_rows: Vec<String>,
@@ -62,6 +65,7 @@ pub struct Libraries {
     plain_rows: FxHashSet<Name>,
     project_settings: Vec<String>,
     drivers: BTreeMap<String, Dialect>,
+    other_stores: Vec<String>,
     users: Vec<(String, CallModel)>,
 }
 
@@ -111,6 +115,7 @@ impl Libraries {
         }
         self.plain_rows.extend(file.plain_rows.into_iter().map(Name::from));
         self.project_settings.extend(file.project_settings);
+        self.other_stores.extend(file.other_stores);
         self.type_models.extend(file.types.into_iter().map(|(name, model)| (name.into(), model)));
         for (signature, model) in &file.calls {
             self.insert(signature, model, false)?;
@@ -194,6 +199,10 @@ impl Libraries {
         let mut prefixes =
             std::iter::successors(Some(module), |module| module.rsplit_once(['.', '/']).map(|(parent, _)| parent));
         prefixes.find_map(|prefix| self.drivers.get(prefix)).copied()
+    }
+
+    pub(crate) fn other_stores(&self) -> &[String] {
+        &self.other_stores
     }
 
     /// By its dotted name; else as `package.*.Name`, for what a package exports from several places; else as `module.*`.

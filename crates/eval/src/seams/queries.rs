@@ -133,6 +133,10 @@ impl Evaluator<'_> {
             }
             _ => sql.clone(),
         };
+        if client.get(DIALECT).is_none() && self.has_other_store(call) {
+            self.blind_spot(sql, call, "this file also talks to a store whose queries are not SQL");
+            return Value::None;
+        }
         let mut queries = Vec::new();
         let possible: Vec<_> = sql.alternatives().filter(|(when, _)| self.is_possible(when)).collect();
         if possible.iter().all(|(_, value)| value.is_absent()) {
@@ -149,7 +153,8 @@ impl Evaluator<'_> {
                         || !text.has_holes() && text.as_str().trim().contains(char::is_whitespace) =>
                 {
                     let certain = self.is_certain(when) && !self.decisions.is_replaceable(&value);
-                    let query = self.recorder.query(Query { text: (**text).clone(), certain, operation: None });
+                    let text = self.language.as_sent(text).unwrap_or_else(|| (**text).clone());
+                    let query = self.recorder.query(Query { text, certain, operation: None });
                     queries.push((when.to_vec(), Value::Query(query)));
                 }
                 // BEGIN, COMMIT, VACUUM.
@@ -168,6 +173,12 @@ impl Evaluator<'_> {
             handed.filter(|own| own.executions == before && !own.sql.same(sql)).for_each(|own| own.executions = after);
         }
         if queries.is_empty() { Value::None } else { either(queries) }
+    }
+
+    fn has_other_store(&self, call: Span) -> bool {
+        let stores = self.program.libraries().other_stores();
+        let is_one = |import: &Name| stores.iter().any(|store| import.starts_with(store.as_str()));
+        !stores.is_empty() && self.program.module_for(call.file, None).is_some_and(|own| own.imports.iter().any(is_one))
     }
 
     pub(super) fn note_execution(&mut self, route: CallPath, queries: &[(When, Value)], client: &Object) {

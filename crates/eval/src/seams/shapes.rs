@@ -192,7 +192,10 @@ impl Evaluator<'_> {
 
     /// Whether a key is there, given the choices so far and `more`.
     fn is_there(&self, entry: &Entry, more: &[Choice]) -> There {
-        if entry.presence == Presence::Always {
+        let is_none = |(when, value): (&[Choice], &Value)| value.is_absent() && self.is_possible(when);
+        if self.language.may_leave_out_none() && entry.value.alternatives().any(is_none) {
+            return There::Unknown;
+        } else if entry.presence == Presence::Always {
             return There::Always;
         }
         let made = [&self.context.path[..], more].concat();

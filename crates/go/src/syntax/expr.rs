@@ -3,11 +3,12 @@
 use seamcheck_eval::ir::{Argument, Expr, ExprKind};
 use seamcheck_front::NESTING_LIMIT;
 use seamcheck_front::make::{self, at};
+use seamcheck_front::tables::{MIGRATES, RENAMES_TABLES};
 use seamcheck_front::tree::{children, operator, summands};
 use seamcheck_model::{Access, Span, with_stack};
 use tree_sitter::Node;
 
-use super::{Lowering, MIGRATES};
+use super::Lowering;
 
 impl Lowering<'_> {
     pub(super) fn expr(&mut self, node: Node) -> Expr {
@@ -129,12 +130,17 @@ impl Lowering<'_> {
             _ => {}
         }
         let decodes = callee.ends_with(".Unmarshal") || callee.ends_with(".Decode");
+        let method = callee.rsplit('.').next().unwrap_or("");
+        let registers = method.starts_with("Add") && method.contains("Migration")
+            || method.contains("Register") && callee.to_lowercase().contains("migrat");
+        let down = written.last().copied().filter(|_| registers && written.len() > 1);
         let mut arguments = Vec::new();
         for own in written {
             let variable =
                 own.child_by_field_name("operand").filter(|inner| operator(own) == "&" && inner.kind() == "identifier");
             arguments.push(match variable.filter(|_| decodes) {
                 Some(inner) => self.pointer(self.b.resolve(self.b.spelling(inner)), "<target>", self.b.span(inner)),
+                None if Some(own) == down => self.down(own),
                 None => self.expr(own),
             });
         }
@@ -143,6 +149,18 @@ impl Lowering<'_> {
             "append" => make::intrinsic("<append>", arguments, span),
             _ => make::call(self.field(node, "function"), arguments, span),
         }
+    }
+
+    /// The function that undoes a migration.
+    fn down(&mut self, node: Node) -> Expr {
+        let span = self.b.span(node);
+        match node.kind() {
+            "literal_element" if let Some(inner) = children(node).pop() => return self.down(inner),
+            "func_literal" => return make::lambda(self.function("down", node), span),
+            "identifier" => self.undoing.push(make::name(self.b.spelling(node), span)),
+            _ => {}
+        }
+        self.expr(node)
     }
 
     /// `kind` is its type, which an item of a slice or a map may leave out.
@@ -174,7 +192,18 @@ impl Lowering<'_> {
                 let mut arguments = vec![Argument::Positional(class.unwrap_or(make::unknown(span)))];
                 for (key, own) in elements {
                     arguments.push(match key {
-                        Some(key) => Argument::Keyword(self.b.spelling(key).into(), self.b.span(key), value(self, own)),
+                        Some(key) => {
+                            let name = self.b.spelling(key);
+                            if name == "TablePrefix" || name == "SingularTable" && self.b.spelling(own) != "false" {
+                                self.b.attach(RENAMES_TABLES);
+                            }
+                            let undoes = matches!(name, "Rollback" | "Down") && !self.b.spelling(own).starts_with('{');
+                            Argument::Keyword(
+                                name.into(),
+                                self.b.span(key),
+                                if undoes { self.down(own) } else { value(self, own) },
+                            )
+                        }
                         None => Argument::Positional(value(self, own)),
                     });
                 }

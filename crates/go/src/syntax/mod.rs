@@ -17,9 +17,6 @@ use tree_sitter::{Node, Parser, Tree};
 
 use crate::imports::{package_name, unversioned};
 
-/// Some code has GORM make its tables fit its models.
-pub(crate) const MIGRATES: &str = "<migrates>";
-
 /// Among a field's tags: it has no name of its own, and lends its struct its fields and methods.
 pub(crate) const EMBEDDED: &str = "<embedded>";
 
@@ -34,6 +31,8 @@ thread_local! {
 struct Lowering<'s> {
     b: Builder<'s>,
     results: Results,
+    /// The functions that are registered as what undoes a migration.
+    undoing: Vec<Expr>,
 }
 
 /// Those of the function that is being lowered.
@@ -44,10 +43,12 @@ struct Results {
     may_fail: bool,
     /// The code here runs only where some error is not nil.
     has_failed: bool,
+    /// The variables whose fields it assigns.
+    changed: Vec<Name>,
 }
 
 pub fn parse(file: FileId, path: &str, text: &str) -> Module {
-    let mut lowering = Lowering { b: Builder::new(file, text, "Go"), results: Results::default() };
+    let mut lowering = Lowering { b: Builder::new(file, text, "Go"), results: Results::default(), undoing: Vec::new() };
     lowering.b.module.package = Some(unversioned(paths::parent(path)).into());
     let Some(tree) = PARSER.with_borrow_mut(|parser| tree(parser, text)) else {
         return lowering.b.finish(vec![]);
@@ -62,6 +63,10 @@ pub fn parse(file: FileId, path: &str, text: &str) -> Module {
         }
     }
     top.extend(in_order_of_need(values));
+    for step in std::mem::take(&mut lowering.undoing) {
+        let span = step.span;
+        top.push((span, Stmt::Expr(make::intrinsic("<undoes>", vec![step], span))));
+    }
     lowering.b.note_errors(tree.root_node());
     lowering.b.finish(top)
 }
@@ -164,9 +169,18 @@ impl Lowering<'_> {
                 names.push(own);
             }
         }
-        let outer = std::mem::replace(&mut self.results, Results { names, may_fail, has_failed: false });
+        let outer = std::mem::replace(&mut self.results, Results { names, may_fail, ..Results::default() });
         self.statements(node.child_by_field_name("body"), &mut body);
-        self.results = outer;
+        let changed = std::mem::replace(&mut self.results, outer).changed;
+        // A struct that is not behind a pointer is a copy.
+        let lists = ["receiver", "parameters"].into_iter().filter_map(|list| node.child_by_field_name(list));
+        for own in lists.flat_map(children).filter(|_| !changed.is_empty()) {
+            let (name, span) = (self.b.field_text(own, "name"), self.b.span(own));
+            if changed.iter().any(|other| other == name) && !self.b.field_text(own, "type").starts_with('*') {
+                let copy = make::intrinsic("<copy>", vec![make::name(name, span)], span);
+                body.insert(0, make::assign(make::name(name, span), copy));
+            }
+        }
         let span =
             self.b.span(node.child_by_field_name("name").or(node.child_by_field_name("parameters")).unwrap_or(node));
         self.b.function(name, span, parameters, body)

@@ -63,10 +63,18 @@ impl Lowering<'_> {
         match node.kind() {
             "block" => out.extend(self.block(Some(node))),
             "const_declaration" | "var_declaration" | "var_spec_list" | "type_declaration" | "labeled_statement" => {
+                // What comes before a label may be jumped over.
+                let label = self.b.field_text(node, "label");
+                if !label.is_empty() && self.b.text(Span { start: 0, ..span }).contains(&format!("goto {label}")) {
+                    *out = vec![self.b.branch(make::unknown(span), std::mem::take(out), Vec::new())];
+                }
                 children(node).into_iter().for_each(|own| self.statement(own, out));
             }
             "type_spec" | "type_alias" => self.define_type(node, out),
-            "const_spec" | "var_spec" if field("value").is_none() => {
+            // A constant of a type that has a `String` is not formatted as its value.
+            "const_spec" | "var_spec"
+                if field("value").is_none() || field("type").is_some_and(|own| self.has_string(own)) =>
+            {
                 for name in fields(node, "name") {
                     let target = self.target(name, true);
                     out.push(self.zeroed(target, field("type")));
@@ -98,10 +106,9 @@ impl Lowering<'_> {
                 let is_put_off =
                     node.kind() == "defer_statement" && callee.is_some_and(|own| own.kind() == "func_literal");
                 let value = self.expr(callee.filter(|_| is_put_off).unwrap_or(call));
-                let ends = matches!(
-                    callee.map(|own| self.b.spelling(own)),
-                    Some("panic" | "log.Fatal" | "log.Fatalf" | "os.Exit")
-                );
+                let name = callee.map_or("", |own| self.b.spelling(own));
+                let method = name.rsplit('.').next().unwrap_or("").trim_end_matches(['f', 'w']).trim_end_matches("ln");
+                let ends = matches!(name, "panic" | "os.Exit") || matches!(method, "Fatal" | "Panic");
                 out.push(if ends && node.kind() == "expression_statement" {
                     Stmt::Raise(Some(value))
                 } else {
@@ -135,6 +142,12 @@ impl Lowering<'_> {
         }
     }
 
+    fn has_string(&self, kind: Node) -> bool {
+        let name = self.b.spelling(kind);
+        let body = self.b.source.split_once(&format!(" {name}) String() string {{")).map(|(_, rest)| rest.trim_start());
+        self.b.is_at_top_level() && body.is_some_and(|own| !own.starts_with("return string("))
+    }
+
     fn target(&mut self, node: Node, declares: bool) -> Expr {
         let (span, text) = (self.b.span(node), self.b.spelling(node));
         match node.kind() {
@@ -144,7 +157,10 @@ impl Lowering<'_> {
             "unary_expression" | "parenthesized_expression" if let Some(inner) = children(node).pop() => {
                 self.target(inner, false)
             }
-            _ => self.expr(node),
+            _ => {
+                self.results.changed.push(self.b.field_text(node, "operand").into());
+                self.expr(node)
+            }
         }
     }
 

@@ -11,10 +11,26 @@ use seamcheck_front::tree::{child, children, fields};
 use seamcheck_model::Span;
 use tree_sitter::Node;
 
-use super::{CONSTRUCTOR, Enclosing, Lowering, RECORD, TRANSIENT};
+use super::{CONSTRUCTOR, Enclosing, Lowering, PUBLIC, RECORD, TRANSIENT};
 
 /// The annotations that give a method its SQL. Each is lowered to a call, which a library's model then describes.
-const QUERIES: [&str; 6] = ["SqlQuery", "SqlUpdate", "SqlBatch", "SqlCall", "Query", "NativeQuery"];
+const QUERIES: [&str; 11] = [
+    "SqlQuery",
+    "SqlUpdate",
+    "SqlBatch",
+    "SqlCall",
+    "Query",
+    "NativeQuery",
+    "NamedNativeQuery",
+    "Select",
+    "Insert",
+    "Update",
+    "Delete",
+];
+
+fn is_query(tag: &Expr) -> bool {
+    tag.last_name().is_some_and(|own| QUERIES.contains(&own.as_str()))
+}
 
 pub(super) fn is_class(node: Node) -> bool {
     matches!(node.kind(), "class_declaration" | "interface_declaration" | "enum_declaration" | "record_declaration")
@@ -78,6 +94,8 @@ impl<'s> Lowering<'s> {
             tags.push(at(ExprKind::Call(Box::new(make::name(name, span)), arguments), span));
         }
         tags.extend(has_modifier(node, "transient").then(|| make::name(TRANSIENT, self.b.span(node))));
+        let is_public = node.kind() == "field_declaration" && has_modifier(node, "public");
+        tags.extend(is_public.then(|| make::name(PUBLIC, self.b.span(node))));
         tags
     }
 
@@ -104,10 +122,10 @@ impl<'s> Lowering<'s> {
         let span = self.b.span(node.child_by_field_name("name").unwrap_or(node));
         let outer = std::mem::replace(&mut self.is_in_method, true);
         self.b.enter_function();
-        let (queries, mut decorators): (Vec<_>, Vec<_>) = self
-            .tags(node)
-            .into_iter()
-            .partition(|tag| tag.last_name().is_some_and(|own| QUERIES.contains(&own.as_str())));
+        let (queries, mut decorators): (Vec<_>, Vec<_>) = self.tags(node).into_iter().partition(is_query);
+        for own in node.child_by_field_name("parameters").map(children).unwrap_or_default() {
+            decorators.extend(self.b.spelling(own).contains("@Json").then(|| make::name("JsonCreator", span)));
+        }
         let mut body = start(self);
         body.extend(queries.into_iter().map(Stmt::Expr));
         let mut parameters = vec![make::parameter("self", span, None)];
@@ -186,7 +204,8 @@ impl<'s> Lowering<'s> {
                 members.push(Member { name: self.b.text(span).into(), span, annotation, tags: self.tags(*own) });
             }
         }
-        let (body, mut decorators) = (self.members(&path, &all, span), self.tags(node));
+        let (mut body, mut decorators) = (self.members(&path, &all, span), self.tags(node));
+        body.extend(decorators.extract_if(.., |tag| is_query(tag)).map(Stmt::Expr));
         decorators.extend((node.kind() == "record_declaration").then(|| make::name(RECORD, span)));
         self.classes.pop();
         self.is_in_method = outer;

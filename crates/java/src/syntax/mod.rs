@@ -21,6 +21,7 @@ pub(crate) const RECORD: &str = "<record>";
 
 /// Among a field's tags: it has that modifier.
 pub(crate) const TRANSIENT: &str = "Transient";
+pub(crate) const PUBLIC: &str = "<public>";
 
 thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new({
@@ -60,6 +61,7 @@ pub fn parse(file: FileId, text: &str) -> Module {
     let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(text, None)) else {
         return lowering.b.finish(vec![]);
     };
+    crate::marks(text).into_iter().for_each(|mark| lowering.b.attach(mark));
     let mut top = Vec::new();
     for node in children(tree.root_node()) {
         let mut lowered = Vec::new();

@@ -1,6 +1,6 @@
 //! Statements.
 
-use seamcheck_eval::ir::{Comparison, Expr, ExprKind, Handler, Stmt};
+use seamcheck_eval::ir::{Comparison, Expr, ExprKind, Stmt};
 use seamcheck_front::make::{self, at};
 use seamcheck_front::tree::{child, children, fields};
 use seamcheck_model::with_stack;
@@ -128,6 +128,7 @@ impl Lowering<'_> {
                 out.push(make::assign(self.target(left), value));
             }
             None if node.kind() == "switch_expression" => self.switch(node, false, out),
+            None if self.b.spelling(node).starts_with("System.exit(") => out.push(Stmt::Raise(None)),
             None => out.push(Stmt::Expr(self.expr(node))),
         }
     }
@@ -181,11 +182,12 @@ impl Lowering<'_> {
             if let Some(error) = child(clause, "catch_formal_parameter") {
                 self.b.enter_block();
                 let name = Some(self.b.declare(self.b.field_text(error, "name")));
-                handlers.push(Handler {
-                    catches: Vec::new(),
+                let body = self.block(clause.child_by_field_name("body"));
+                handlers.push(self.b.handler(
+                    node.child_by_field_name("body").map_or(0, |own| children(own).len()),
                     name,
-                    body: self.block(clause.child_by_field_name("body")),
-                });
+                    body,
+                ));
                 self.b.leave_block();
             } else if clause.kind() == "finally_clause" {
                 finally = self.block(children(clause).pop());

@@ -29,6 +29,11 @@ fn function(eval: &mut Evaluator, name: &str, arguments: &Arguments, span: Span)
             let base = if is_bare { text("http://site", span) } else { Value::Unset };
             Some(eval.call_external(&"Fetch.request".into(), Arguments::of([method, url, body, base]), span))
         }
+        // The handler around it is for a response that is no success.
+        "<tried json>" => Some(eval.dispatch(&arguments.given(0, ""), |eval, owner| {
+            let method = if eval.has_type(owner, "Fetch.Response") { "<json of success>" } else { "json" };
+            eval.call_method(owner, &method.into(), Arguments::default(), span, None)
+        })),
         _ => axios(eval, None, name.strip_prefix("axios.")?, arguments, span),
     }
 }

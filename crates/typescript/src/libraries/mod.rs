@@ -4,6 +4,7 @@ mod brokers;
 mod express;
 mod http;
 mod knex;
+mod next;
 mod sql;
 mod typeorm;
 mod zod;
@@ -12,10 +13,19 @@ use seamcheck_eval::Evaluator;
 use seamcheck_eval::machine::hooks::Hooks;
 use seamcheck_eval::machine::value::{Presence, Value};
 
+pub use sql::{awaited, sign};
+
 pub fn add_hooks(hooks: &mut Hooks) {
-    for add_hooks in
-        [express::add_hooks, knex::add_hooks, zod::add_hooks, sql::add_hooks, http::add_hooks, brokers::add_hooks, typeorm::add_hooks]
-    {
+    for add_hooks in [
+        express::add_hooks,
+        next::add_hooks,
+        knex::add_hooks,
+        zod::add_hooks,
+        sql::add_hooks,
+        http::add_hooks,
+        brokers::add_hooks,
+        typeorm::add_hooks,
+    ] {
         add_hooks(hooks);
     }
 }

@@ -9,8 +9,6 @@ use seamcheck_front::records::{argument, constant, tag};
 use seamcheck_front::tables::{self, Column, snake_case};
 use seamcheck_model::Text;
 
-use crate::syntax::SYNCHRONIZES;
-
 const COLUMNS: [&str; 7] = [
     "Column",
     "PrimaryColumn",
@@ -28,7 +26,7 @@ pub fn add_hooks(hooks: &mut Hooks) {
 fn entity(eval: &mut Evaluator, class: &Rc<ClassValue>) -> Option<()> {
     let (options, span) = (tag(&class.class.decorators, "Entity")?, class.class.span);
     let is_typeorms = matches!(eval.lookup_in(eval.scopes.module_of(class.scope), &"Entity".into())?, Value::External(own) if own == "typeorm.Entity");
-    if !is_typeorms || eval.program.is_attached(SYNCHRONIZES) {
+    if !is_typeorms {
         return None;
     }
     let mut table = Vec::new();

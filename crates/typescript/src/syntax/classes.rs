@@ -51,6 +51,8 @@ impl Lowering<'_> {
                 Some(name) if name != "self" => self.b.declare(name.as_str()),
                 _ => self.b.temporary(),
             };
+            self.optional.retain(|other| *other != name);
+            self.optional.extend(own.optional.then(|| name.clone()));
             if plain.is_none() {
                 self.bind(&own.pattern, make::name(name.clone(), span), Binds::Function, body);
             }
@@ -129,6 +131,12 @@ impl Lowering<'_> {
         let bases = Vec::from_iter(written.heritage.as_ref().map(|base| self.expr(&base.expression)));
         let (mut body, mut fields, mut members, mut constructor) = (Vec::new(), Vec::new(), Vec::new(), None);
         for element in &written.body.body {
+            if let ClassElement::StaticBlock(block) = element {
+                self.b.enter_function();
+                let (mut statements, span) = (Vec::new(), self.span(&**block));
+                self.statements(&block.body, &mut statements);
+                body.push(Stmt::Expr(self.at_once(statements, make::unknown(span), span)));
+            }
             let Some(own) = element.property_key().and_then(|key| key.name()) else { continue };
             let whole = self.span(element);
             let (mut method, mark) = match element {

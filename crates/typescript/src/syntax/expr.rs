@@ -4,21 +4,16 @@
 //! missing `email` gives `undefined`. In a test, it is only asked about.
 
 use oxc_ast::ast::{
-    self, ArrayExpressionElement, AssignmentExpression, AssignmentOperator, BinaryOperator, CallExpression,
-    ChainElement, Expression, JSXAttributeItem, JSXAttributeValue, JSXChild, JSXElement, JSXElementName,
-    LogicalOperator, MemberExpression, ObjectExpression, ObjectPropertyKind, PropertyKind, TemplateLiteral,
-    UnaryOperator,
+    self, ArrayExpressionElement, AssignmentExpression, AssignmentOperator, BinaryOperator, ChainElement, Expression,
+    LogicalOperator, MemberExpression, TemplateLiteral, UnaryOperator,
 };
-use seamcheck_eval::ir::{Clause, Comprehension, Expr, ExprKind, Stmt};
+use seamcheck_eval::ir::{Comparison, Expr, ExprKind, Stmt};
 use seamcheck_front::NESTING_LIMIT;
 use seamcheck_front::make::{self, at};
 use seamcheck_model::{Access, Span, with_stack};
 
 use super::modules::required;
-use super::{INTERCEPTS, Lowering, SYNCHRONIZES};
-
-/// The methods of an array that call a function for each of its items.
-const WALKS: [&str; 8] = ["map", "flatMap", "forEach", "filter", "find", "findLast", "some", "every"];
+use super::{INTERCEPTS, Lowering};
 
 impl Lowering<'_> {
     pub(super) fn expr(&mut self, expr: &Expression) -> Expr {
@@ -98,6 +93,7 @@ impl Lowering<'_> {
             }
             Expression::AwaitExpression(own) => match own.argument.get_inner_expression() {
                 Expression::TaggedTemplateExpression(own) => return self.tagged("<tagged and awaited>", own),
+                inner @ Expression::Identifier(_) => return make::intrinsic("<awaited>", vec![self.expr(inner)], span),
                 inner => return self.read(inner, access),
             },
             Expression::YieldExpression(own) => {
@@ -147,9 +143,22 @@ impl Lowering<'_> {
                     span,
                 );
             }
+            Expression::BinaryExpression(own) if own.operator == BinaryOperator::Instanceof => {
+                return self.is_of_type(&own.left, span);
+            }
+            Expression::BinaryExpression(own)
+                if let (Expression::UnaryExpression(asked), Expression::StringLiteral(kind)) =
+                    (&own.left, &own.right)
+                    && asked.operator == UnaryOperator::Typeof =>
+            {
+                let test = match kind.value.as_str() {
+                    "undefined" => self.is_nothing(&asked.argument, span),
+                    _ => self.is_of_type(&asked.argument, span),
+                };
+                return if own.operator.as_str().starts_with('!') { make::not(test, span) } else { test };
+            }
             Expression::BinaryExpression(own) => {
-                let asks = own.operator == BinaryOperator::Instanceof || own.right.is_null_or_undefined();
-                let left = if asks { self.test(&own.left) } else { self.expr(&own.left) };
+                let left = if own.right.is_null_or_undefined() { self.test(&own.left) } else { self.expr(&own.left) };
                 return make::binary(left, own.operator.as_str(), self.expr(&own.right), span);
             }
             Expression::LogicalExpression(own) => {
@@ -190,8 +199,22 @@ impl Lowering<'_> {
         at(kind, span)
     }
 
+    pub(super) fn is_nothing(&mut self, asked: &Expression, span: Span) -> Expr {
+        make::compare(self.test(asked), Comparison::Equal, at(ExprKind::None, span), span)
+    }
+
+    /// A value that passes a test of its type is there.
+    pub(super) fn is_of_type(&mut self, asked: &Expression, span: Span) -> Expr {
+        if !asked.get_inner_expression().is_member_expression() && !matches!(asked, Expression::ChainExpression(_)) {
+            return make::other(vec![self.test(asked)], span);
+        }
+        let place = self.span(asked);
+        let is_there = make::not(self.is_nothing(asked, place), place);
+        self.b.logical(is_there, true, make::unknown(span), span)
+    }
+
     /// Ends a function that has been begun, and calls it.
-    fn at_once(&mut self, mut body: Vec<Stmt>, result: Expr, span: Span) -> Expr {
+    pub(super) fn at_once(&mut self, mut body: Vec<Stmt>, result: Expr, span: Span) -> Expr {
         body.push(Stmt::Return(Some(result)));
         make::call(make::lambda(self.b.function("<lambda>", span, Vec::new(), body), span), Vec::new(), span)
     }
@@ -231,35 +254,13 @@ impl Lowering<'_> {
         make::intrinsic(intrinsic, start.into_iter().chain(self.template(&tagged.quasi)).collect(), span)
     }
 
-    fn object(&mut self, object: &ObjectExpression, span: Span) -> Expr {
-        let mut items = Vec::new();
-        for part in &object.properties {
-            items.push(match part {
-                ObjectPropertyKind::SpreadProperty(own) => (None, self.expr(&own.argument)),
-                ObjectPropertyKind::ObjectProperty(own) => {
-                    let (name, place) = (own.key.static_name().unwrap_or_default(), self.span(&own.value));
-                    if name == "synchronize" && !matches!(&own.value, Expression::BooleanLiteral(own) if !own.value) {
-                        self.b.attach(SYNCHRONIZES);
-                    }
-                    let value = match self.function_value(&name, &own.value, false) {
-                        Some(function) if own.kind == PropertyKind::Init => make::lambda(function, place),
-                        Some(function) => make::other(vec![make::lambda(function, place)], place),
-                        None => self.expr(&own.value),
-                    };
-                    (Some(self.key(&own.key)), value)
-                }
-            });
-        }
-        at(ExprKind::Dict(items), span)
-    }
-
     pub(super) fn note_member(&mut self, name: &str) {
         if matches!(name, "interceptors" | "transformRequest" | "transformResponse") {
             self.b.attach(INTERCEPTS);
         }
     }
 
-    fn member_key(&mut self, member: &MemberExpression) -> Expr {
+    pub(super) fn member_key(&mut self, member: &MemberExpression) -> Expr {
         match member {
             MemberExpression::ComputedMemberExpression(own) => self.expr(&own.expression),
             MemberExpression::PrivateFieldExpression(own) => make::string(&own.field.name, self.span(&own.field)),
@@ -270,7 +271,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn owner(&mut self, member: &MemberExpression) -> Expr {
+    pub(super) fn owner(&mut self, member: &MemberExpression) -> Expr {
         match member.object().get_inner_expression() {
             Expression::TaggedTemplateExpression(own) => self.tagged("<tagged result>", own),
             owner if member.optional() => self.test(owner),
@@ -280,127 +281,5 @@ impl Lowering<'_> {
 
     fn member(&mut self, member: &MemberExpression, access: Access, span: Span) -> Expr {
         make::property(self.owner(member), self.member_key(member), access, span)
-    }
-
-    fn arguments(&mut self, arguments: &[ast::Argument]) -> Vec<Expr> {
-        let lower = |argument: &ast::Argument| match argument {
-            ast::Argument::SpreadElement(spread) => make::star(self.needed(&spread.argument)),
-            _ => self.expr(argument.to_expression()),
-        };
-        arguments.iter().map(lower).collect()
-    }
-
-    fn call(&mut self, call: &CallExpression, required: Option<&str>, span: Span) -> Expr {
-        if let Some(module) = required {
-            self.b.enter_function();
-            let import = self.b.import(Some("required".into()), module, Some(super::DEFAULT));
-            return self.at_once(vec![import], make::name("required", span), span);
-        }
-        let callee = match call.callee.get_inner_expression() {
-            Expression::Super(_) => make::attribute(self.needed(&call.callee), "__init__", span),
-            Expression::StaticMemberExpression(own)
-                if own.object.is_specific_id("Array") && own.property.name == "isArray" =>
-            {
-                let asked = call.arguments.iter().filter_map(ast::Argument::as_expression);
-                return make::other(asked.map(|own| self.test(own)).collect(), span);
-            }
-            own if let Some(member) = own.as_member_expression() => {
-                let (owner, key) = (self.owner(member), self.member_key(member));
-                let ExprKind::Str(name) = &key.kind else {
-                    return make::call(
-                        make::property(owner, key, Access::Guarded, span),
-                        self.arguments(&call.arguments),
-                        span,
-                    );
-                };
-                if let [function] = &call.arguments[..]
-                    && let Some(function) = function.as_expression()
-                    && WALKS.contains(&name.as_str())
-                    && (function.is_function() || function.is_identifier_reference() && name.as_str() != "find")
-                {
-                    return self.walk(owner, name.as_str(), function, span);
-                }
-                make::attribute(owner, name.as_str(), key.span)
-            }
-            own => self.needed(own),
-        };
-        make::call(callee, self.arguments(&call.arguments), span)
-    }
-
-    /// `items.map(f)` and its like, as the loop that they are.
-    fn walk(&mut self, items: Expr, method: &str, function: &Expression, span: Span) -> Expr {
-        let (held, inner, place) = (self.b.temporary(), self.b.temporary(), self.span(function));
-        let item = || make::name(held.clone(), place);
-        let called = make::intrinsic("<each>", vec![self.expr(function), item()], place);
-        let mut clauses = vec![Clause::For(item(), make::intrinsic("<items>", vec![items], span))];
-        let value = match method {
-            "filter" | "find" | "findLast" => {
-                clauses.push(Clause::If(self.b.condition(called)));
-                item()
-            }
-            "flatMap" => {
-                clauses.push(Clause::For(
-                    make::name(inner.clone(), place),
-                    make::intrinsic("<flat>", vec![called], place),
-                ));
-                make::name(inner, place)
-            }
-            _ => called,
-        };
-        let all = at(ExprKind::Comprehension(Box::new(Comprehension { key: None, value, clauses })), span);
-        match method {
-            "find" | "findLast" => make::intrinsic("<found>", vec![all], span),
-            "some" => make::intrinsic("<any>", vec![all], span),
-            "every" => make::intrinsic("<all>", vec![all], span),
-            _ => all,
-        }
-    }
-
-    /// A component is not followed, so it may do anything with its properties. An element of HTML only shows them.
-    fn element(&mut self, element: &JSXElement) -> Expr {
-        let (span, mut parts) = (self.span(element), Vec::new());
-        for attribute in &element.opening_element.attributes {
-            match attribute {
-                JSXAttributeItem::SpreadAttribute(own) => parts.push(self.expr(&own.argument)),
-                JSXAttributeItem::Attribute(own) => match &own.value {
-                    Some(JSXAttributeValue::ExpressionContainer(own)) => {
-                        parts.extend(own.expression.as_expression().map(|value| self.expr(value)));
-                    }
-                    Some(JSXAttributeValue::Element(own)) => parts.push(self.element(own)),
-                    Some(JSXAttributeValue::Fragment(own)) => parts.extend(self.children(&own.children)),
-                    _ => {}
-                },
-            }
-        }
-        parts.extend(self.children(&element.children));
-        match element.opening_element.name {
-            JSXElementName::Identifier(_) => make::other(parts, span),
-            _ => make::intrinsic("<component>", parts, span),
-        }
-    }
-
-    fn children(&mut self, children: &[JSXChild]) -> Vec<Expr> {
-        let mut parts = Vec::new();
-        if self.b.depth > NESTING_LIMIT {
-            parts.extend(children.first().map(|first| self.span(first)).map(|span| {
-                self.b.lose(span, span, "it is nested too deeply");
-                make::unknown(span)
-            }));
-            return parts;
-        }
-        self.b.depth += 1;
-        for child in children {
-            match child {
-                JSXChild::Element(own) => parts.push(self.element(own)),
-                JSXChild::Fragment(own) => parts.extend(self.children(&own.children)),
-                JSXChild::ExpressionContainer(own) => {
-                    parts.extend(own.expression.as_expression().map(|own| self.expr(own)))
-                }
-                JSXChild::Spread(own) => parts.push(self.expr(&own.expression)),
-                JSXChild::Text(_) => {}
-            }
-        }
-        self.b.depth -= 1;
-        parts
     }
 }

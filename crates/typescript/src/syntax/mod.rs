@@ -1,8 +1,11 @@
 //! Lowers oxc's tree to the IR. A type is erased, but for what it says of a parameter or a field.
 
+mod calls;
 mod classes;
 mod expr;
+mod jsx;
 mod modules;
+mod objects;
 mod patterns;
 mod stmt;
 
@@ -11,7 +14,7 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_span::{GetSpan, SourceType};
 use seamcheck_eval::Module;
 use seamcheck_front::{Builder, NESTING_LIMIT};
-use seamcheck_model::{FileId, Span};
+use seamcheck_model::{FileId, Name, Span};
 
 /// The name of what a module exports as a whole.
 pub(crate) const DEFAULT: &str = "default";
@@ -23,8 +26,8 @@ pub(crate) const INTERCEPTS: &str = "<intercepts>";
 pub(crate) const CHANGES_REQUESTS: &str = "<changes requests>";
 pub(crate) const CHANGES_RESPONSES: &str = "<changes responses>";
 
-/// Some code has TypeORM make its tables fit its entities.
-pub(crate) const SYNCHRONIZES: &str = "<synchronizes>";
+/// Some code changes the keys of the rows that a driver gives.
+pub(crate) const RESPELLS_ROWS: &str = "<respells rows>";
 
 /// The parser recurses with no bound of its own, at most once for each byte.
 const STACK_FOR_BYTE: usize = 1024;
@@ -33,10 +36,19 @@ struct Lowering<'s> {
     b: Builder<'s>,
     /// `this` is an instance of a class here.
     has_this: bool,
+    /// A `catch` around this code gets what it throws, and nothing in it asks for the status of a response.
+    is_tried: bool,
+    /// The parameters in scope that a caller may leave out.
+    optional: Vec<Name>,
 }
 
 pub fn parse(file: FileId, path: &str, text: &str) -> Module {
-    let mut lowering = Lowering { b: Builder::new(file, text, "JavaScript or TypeScript"), has_this: false };
+    let mut lowering = Lowering {
+        b: Builder::new(file, text, "JavaScript or TypeScript"),
+        has_this: false,
+        is_tried: false,
+        optional: Vec::new(),
+    };
     let whole = Span::new(file, 0..text.len());
     if let Some(at) = too_deep(text) {
         let lost = lowering.b.lose(whole, Span::new(file, at..at + 1), "it is nested too deeply");

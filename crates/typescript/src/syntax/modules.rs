@@ -8,7 +8,7 @@ use seamcheck_eval::ir::Stmt;
 use seamcheck_front::make;
 use seamcheck_model::Span;
 
-use super::{DEFAULT, Lowering};
+use super::{DEFAULT, INTERCEPTS, Lowering, RESPELLS_ROWS};
 
 /// The module in `require("x")`.
 pub(super) fn required<'a>(value: &'a Expression) -> Option<&'a str> {
@@ -82,6 +82,11 @@ impl Lowering<'_> {
     }
 
     fn import(&mut self, name: &str, module: &str, member: Option<&str>) -> Stmt {
+        if module.starts_with("axios-") && module != "axios-retry" {
+            self.b.attach(INTERCEPTS);
+        } else if module.starts_with("slonik-interceptor") || module == "pg-camelcase" {
+            self.b.attach(RESPELLS_ROWS);
+        }
         let name = self.b.declare(name);
         self.b.import(Some(name), module.trim_start_matches("node:"), member)
     }

@@ -4,7 +4,7 @@ use oxc_ast::ast::{
     AssignmentOperator, Declaration, Expression, ForStatementInit, ForStatementLeft, Statement, SwitchStatement,
     TSNamespaceDeclarationBody, TSType, TryStatement, VariableDeclaration, VariableDeclarationKind,
 };
-use seamcheck_eval::ir::{Comparison, Expr, ExprKind, Handler, Stmt};
+use seamcheck_eval::ir::{Comparison, Expr, ExprKind, Stmt};
 use seamcheck_front::NESTING_LIMIT;
 use seamcheck_front::make::{self, at};
 use seamcheck_model::{Access, with_stack};
@@ -214,6 +214,7 @@ impl Lowering<'_> {
                 let target = self.simple_target(&own.argument);
                 out.push(make::assign(target, at(ExprKind::Number, self.span(effect))));
             }
+            Expression::CallExpression(own) if let Some(ending) = self.ending(own) => out.push(ending),
             _ => out.push(Stmt::Expr(self.result(effect))),
         }
     }
@@ -261,7 +262,9 @@ impl Lowering<'_> {
     }
 
     fn attempt(&mut self, attempt: &TryStatement) -> Stmt {
-        let (body, mut handlers) = (self.block(&attempt.block.body), Vec::new());
+        let body =
+            self.tried(attempt.handler.is_some(), self.span(&*attempt.block), |this| this.block(&attempt.block.body));
+        let mut handlers = Vec::new();
         if let Some(handler) = &attempt.handler {
             let mut body = Vec::new();
             self.b.enter_block();
@@ -270,7 +273,7 @@ impl Lowering<'_> {
             }
             self.statements(&handler.body.body, &mut body);
             self.b.leave_block();
-            handlers.push(Handler { catches: Vec::new(), name: None, body });
+            handlers.push(self.b.handler(attempt.block.body.len(), None, body));
         }
         let finally = attempt.finalizer.as_ref().map(|block| self.block(&block.body)).unwrap_or_default();
         Stmt::Try { body, handlers, otherwise: Vec::new(), finally }

@@ -8,20 +8,38 @@ mod schema;
 use std::rc::Rc;
 
 use seamcheck_eval::Evaluator;
+use seamcheck_eval::language::scope::ScopeId;
 use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, MethodCall};
 use seamcheck_eval::machine::value::{Closure, Value};
 use seamcheck_front::runtime::{call_back, is_function};
 use seamcheck_model::{Span, Text};
 
+use super::sql::is_correlated;
+use crate::syntax::DEFAULT;
+
 const CLIENT: &str = "Knex.Client";
 
 pub fn add_hooks(hooks: &mut Hooks) {
     hooks.entry.push(entry);
+    hooks.module.push(note_down);
     hooks.call.push(call);
+    hooks.seam_methods.extend(["<knex>"]);
     hooks.method.push(method);
     queries::add_hooks(hooks);
     schema::add_hooks(hooks);
+}
+
+/// A function of any name may be exported as `down`.
+fn note_down(eval: &mut Evaluator, scope: ScopeId) {
+    if !eval.program.path(eval.file).contains("igrat") {
+        return;
+    }
+    let whole = eval.lookup_in(scope, &DEFAULT.into()).and_then(|own| eval.record(&own));
+    let down = eval.lookup_in(scope, &"down".into()).or_else(|| Some(whole?.entry("down")?.value.clone()));
+    if let Some(Value::Function(step)) = down {
+        eval.recorder.note_undoing(step.function.span);
+    }
 }
 
 /// A migration is handed a client.
@@ -38,6 +56,16 @@ fn entry(eval: &mut Evaluator, closure: &Rc<Closure>, arguments: &mut Arguments,
 }
 
 fn call(eval: &mut Evaluator, callee: &Value, arguments: &mut Arguments, span: Span) -> Option<Value> {
+    if let (Value::External(name), [given]) = (callee, &arguments.positional[..])
+        && name == "<knex>"
+    {
+        let is_untold = matches!(given, Value::Unknown(_));
+        return Some(if is_untold {
+            eval.call_external(&"knex.Knex".into(), Arguments::default(), span)
+        } else {
+            given.clone()
+        });
+    }
     if eval.has_type(callee, CLIENT) { Some(queries::start(eval, callee, "from", arguments, span)) } else { None }
 }
 
@@ -47,7 +75,9 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, ..
     }
     match (name.as_str(), arguments.positional.first()) {
         // A subquery may name the tables of the query that it goes into.
-        ("raw", Some(Value::Str(sql))) if sql.as_str().trim_start().starts_with('(') => Some(eval.unknown()),
+        ("raw", Some(sql @ Value::Str(own))) if own.as_str().trim_start().starts_with('(') || is_correlated(sql) => {
+            Some(eval.unknown())
+        }
         ("transaction", Some(work)) if is_function(work) => Some(call_back(eval, work, [receiver.clone()], span)),
         ("select" | "from" | "table" | "insert" | "with" | "withRecursive" | "withSchema" | "queryBuilder", _) => {
             Some(queries::start(eval, receiver, name, arguments, span))

@@ -9,6 +9,7 @@ use seamcheck_eval::machine::hooks::{Hooks, LibraryValue, MethodCall};
 use seamcheck_eval::machine::value::{Object, Value};
 use seamcheck_eval::seams::queries::DIALECT;
 use seamcheck_front::runtime::{is_function, text};
+use seamcheck_front::tables::RENAMES_TABLES;
 use seamcheck_model::{Hole, Name, Span, Text};
 
 use super::{plain, push_name};
@@ -25,7 +26,10 @@ const JOINING: &str = "from table into join innerJoin leftJoin leftOuterJoin rig
 
 /// These bring in no table and no name.
 const HARMLESS: &str = "limit offset del delete transacting forUpdate skipLocked timeout ignore merge as truncate then catch \
-    whereRaw andWhereRaw orWhereRaw orderByRaw groupByRaw havingRaw whereExists whereNotExists toString toSQL";
+    toString toSQL";
+
+/// So do these, but they may name any column.
+const RAW: &str = "whereRaw andWhereRaw orWhereRaw orderByRaw groupByRaw havingRaw whereExists whereNotExists";
 
 #[derive(Debug)]
 struct Builder(usize);
@@ -38,6 +42,10 @@ struct Query {
     dialect: Option<Value>,
     tables: Vec<(Text, Option<Text>)>,
     columns: Vec<Text>,
+    /// What it orders and groups by, each of which may be one of its aliases.
+    keys: Vec<Text>,
+    /// It may name columns beside those.
+    names_more: bool,
     /// The names that it gives its own results.
     aliases: Vec<Name>,
     /// It may have further tables or aliases.
@@ -61,7 +69,8 @@ fn is_among(word: &str, words: &str) -> bool {
 pub fn start(eval: &mut Evaluator, client: &Value, method: &str, arguments: &Arguments, span: Span) -> Value {
     eval.recorder.note_event();
     let (dialect, tables, columns, aliases) = (eval.slot(client, DIALECT), Vec::new(), Vec::new(), Vec::new());
-    let query = Query { at: span, dialect, tables, columns, aliases, is_open: false, is_lost: false };
+    let (keys, is_lost) = (Vec::new(), eval.program.is_attached(RENAMES_TABLES));
+    let query = Query { at: span, dialect, tables, columns, keys, names_more: false, aliases, is_open: false, is_lost };
     let add = |eval: &mut Evaluator| {
         let queries = &mut eval.state_mut::<Queries>().0;
         queries.push(query);
@@ -121,9 +130,13 @@ fn extend(eval: &mut Evaluator, index: usize, method: &str, arguments: &Argument
         }
     } else if is_among(method, LISTING) {
         for given in &arguments.positional {
-            match (eval.list(given), eval.record(given)) {
+            match (&eval.list(given), &eval.record(given)) {
                 (Some(list), _) => named.extend(list.items.iter().chain(&list.rest).cloned()),
-                (_, Some(record)) => query.aliases.extend(record.present().map(|own| own.key.clone())),
+                (_, Some(record)) if let Some(alias) = record.entry("as") => query.aliases.extend(alias.value.as_key()),
+                (_, Some(record)) => {
+                    query.aliases.extend(record.present().map(|own| own.key.clone()));
+                    named.extend(record.present().map(|own| own.value.clone()));
+                }
                 _ => named.push(given.clone()),
             }
         }
@@ -140,21 +153,24 @@ fn extend(eval: &mut Evaluator, index: usize, method: &str, arguments: &Argument
             Some(record) => {
                 named.extend(record.present().filter(|own| !own.value.is_absent()).map(|own| text(&own.key, own.span)))
             }
-            None => named.push(one),
+            None => named.push(one.clone()),
         }
-        if matches!(method, "orderBy" | "having") && query.aliases.iter().any(|own| Hole::is_in(own)) {
-            named.clear();
-        }
+        query.names_more |= eval.record(&one).is_some_and(|own| !own.is_exact());
+    } else if is_among(method, RAW) {
+        query.names_more = true;
     } else if method.starts_with("with") {
         query.is_lost = true;
     } else if !is_among(method, HARMLESS) {
         query.is_open = true;
     }
-    for (column, alias) in named.iter().filter_map(aliased) {
+    for given in &named {
+        let (column, alias) = aliased(given).unwrap_or_default();
         query.aliases.extend(alias.map(|alias| alias.as_str().into()));
-        let is_alias = matches!(method, "orderBy" | "having" | "groupBy")
-            && query.aliases.iter().any(|own| own == column.as_str());
-        query.columns.extend(plain(&Value::text(column)).filter(|_| !is_alias).cloned());
+        match plain(&Value::text(column.clone())) {
+            Some(_) if matches!(method, "orderBy" | "having" | "groupBy") => query.keys.push(column),
+            Some(_) => query.columns.push(column),
+            None => query.names_more |= !column.as_str().ends_with('*'),
+        }
     }
     eval.state_mut::<Queries>().0[index] = query;
     if arguments.all().any(is_function) {
@@ -177,9 +193,19 @@ fn record(eval: &mut Evaluator) {
         if query.is_lost || tables.is_empty() {
             sql = Text::hole(Hole::Any, *at);
         } else {
-            for column in query.columns.iter().filter(is_own) {
-                sql.push(", ", *at);
-                push_name(&mut sql, column, *at);
+            let mut names_more = query.names_more || query.is_open;
+            let keys = query.keys.iter().filter(|key| query.aliases.iter().all(|own| own != key.as_str()));
+            let is_sure = query.aliases.iter().all(|own| !Hole::is_in(own));
+            for (column, is_sure) in query.columns.iter().map(|own| (own, true)).chain(keys.map(|own| (own, is_sure))) {
+                if is_sure && is_own(&column) {
+                    sql.push(", ", *at);
+                    push_name(&mut sql, column, *at);
+                } else {
+                    names_more = true;
+                }
+            }
+            if names_more {
+                sql.push(&format!(", {}", Hole::Any.as_char()), *at);
             }
             for (index, (table, alias)) in tables.iter().enumerate() {
                 sql.push(if index == 0 { " FROM " } else { ", " }, *at);

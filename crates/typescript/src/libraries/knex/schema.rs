@@ -102,8 +102,8 @@ fn of_schema(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span,
         (
             "createTable" | "createTableIfNotExists" | "alterTable" | "table",
             Some(table),
-            Some(build @ Value::Function(_)),
-        ) => {
+            Some(build @ Value::Function(closure)),
+        ) if !closure.function.parameters.is_empty() => {
             *eval.entry_state_mut() = Changes { all: Vec::new(), choices: eval.context.path.len() };
             let skipped = eval.budget.skipped();
             call_back(eval, build, [Table { column: None }.into()], span);
