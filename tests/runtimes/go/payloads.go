@@ -7,8 +7,10 @@ type incoming struct {
 	Name     string `json:"USERNAME"`
 	Absent   string `json:"absent"`
 	Coupon   string `json:"coupon,omitempty"`
-	Owner    struct{ Mail, Phone string }
+	Owner    person
 }
+
+type person struct{ Mail, Phone string }
 
 func decoded(body []byte) (in incoming) {
 	json.Unmarshal(body, &in)

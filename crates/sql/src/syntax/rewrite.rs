@@ -18,11 +18,7 @@ pub(super) fn for_sqlparser(tokens: &[Token], profile: &Profile) -> Vec<TokenWit
     let location = |offset: usize| Location { line: 1, column: offset as u64 + 1 };
     let convert = |(index, token): (usize, &Token)| {
         let theirs = match token.kind {
-            // It is a keyword only before WITH.
-            TokenKind::Word if token.is("start") && !tokens.get(index + 1).is_some_and(|next| next.is("with")) => {
-                Theirs::Word(Word { value: token.text.to_owned(), quote_style: None, keyword: Keyword::NoKeyword })
-            }
-            TokenKind::Word if token.is("interval") && profile.grammar == Grammar::Tsql => {
+            TokenKind::Word if is_no_keyword(token, tokens.get(index + 1), profile) => {
                 Theirs::Word(Word { value: token.text.to_owned(), quote_style: None, keyword: Keyword::NoKeyword })
             }
             TokenKind::Word => Theirs::make_word(token.text, None),
@@ -40,6 +36,14 @@ pub(super) fn for_sqlparser(tokens: &[Token], profile: &Profile) -> Vec<TokenWit
         TokenWithSpan::new(theirs, Span::new(location(token.at), location(token.end())))
     };
     tokens.iter().enumerate().map(convert).collect()
+}
+
+/// Whether a word that sqlparser reserves is a name here.
+fn is_no_keyword(word: &Token, next: Option<&Token>, profile: &Profile) -> bool {
+    let is_before = |words| next.is_some_and(|next| next.is_any(words));
+    word.is("start") && !is_before("with")
+        || word.is("set") && is_before(". on where")
+        || word.is("interval") && profile.grammar == Grammar::Tsql
 }
 
 /// Only names matter, so any operator that sqlparser may not know becomes one that it does.

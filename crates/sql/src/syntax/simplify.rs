@@ -117,6 +117,7 @@ fn simplify_word(word: &Token, cursor: &mut Cursor, out: &[Token]) -> Option<&'s
         b"on" if cursor.at("conflict") && ends_in_bare_select(out) => Some(&["WHERE", "TRUE", "ON"]),
         b"from"
             if (out.is_empty() || after("( union all"))
+                && !matches!(out, [.., before, _] if before.is("as"))
                 && !Cursor::new({ *cursor }.until(") union")).has("select")
                 && !is_call(out) =>
         {

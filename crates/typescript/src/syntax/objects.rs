@@ -19,7 +19,7 @@ impl Lowering<'_> {
                 ObjectPropertyKind::ObjectProperty(own) => own,
                 ObjectPropertyKind::SpreadProperty(own) => {
                     has_spread = true;
-                    items.push((None, self.expr(&own.argument)));
+                    items.push((None, self.spread(&own.argument)));
                     continue;
                 }
             };
@@ -40,6 +40,18 @@ impl Lowering<'_> {
         }
         let whole = at(ExprKind::Dict(items), span);
         if has_own_form { make::call(make::unknown(span), vec![whole], span) } else { whole }
+    }
+
+    /// In `...(test && more)`, a test that fails adds nothing.
+    fn spread(&mut self, value: &Expression) -> Expr {
+        let span = self.span(value);
+        match value.get_inner_expression() {
+            Expression::LogicalExpression(own) if own.operator == LogicalOperator::And => {
+                let (test, more) = (self.test(&own.left), self.expr(&own.right));
+                self.b.choice(test, more, at(ExprKind::Dict(Vec::new()), span), span)
+            }
+            _ => self.expr(value),
+        }
     }
 
     /// `key: test ? value : undefined`, as an object to spread.
@@ -80,11 +92,15 @@ impl Lowering<'_> {
 
     /// Some options of a client or of an ORM bear on the whole estate.
     fn note_option(&mut self, name: &str, value: &Expression) {
-        let written = self.b.text(self.span(value)).trim_matches(['[', ']', '"', '\'']);
+        let whole = self.b.text(self.span(value));
+        let written = whole.trim_matches(['[', ']', '"', '\'']);
         match name {
             "synchronize" if written != "false" => self.b.attach(MIGRATES),
             "entityPrefix" if !written.is_empty() => self.b.attach(RENAMES_TABLES),
-            "searchPath" if written != "public" && self.b.source.contains("client") => self.b.attach(RENAMES_TABLES),
+            // A schema that is chosen at run time is taken to be the one that the migrations are run in too.
+            "searchPath" if whole.contains(['"', '\'']) && written != "public" && self.b.source.contains("client") => {
+                self.b.attach(RENAMES_TABLES)
+            }
             _ => self.note_member(name),
         }
     }
