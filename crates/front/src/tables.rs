@@ -61,8 +61,11 @@ impl Column {
 pub fn read_some(eval: &mut Evaluator, table: &Value, at: Span) {
     let Value::Str(name) = table else { return };
     if name.known().is_some_and(|own| own.split(' ').all(|word| name_length(word) == word.len() && !word.is_empty())) {
-        let mut sql = Text::new(&format!("SELECT {} FROM ", Hole::Any.as_char()), at);
+        // `user` and `order` are keywords.
+        let quote = if name.as_str().contains([' ', '.']) { "" } else { "\"" };
+        let mut sql = Text::new(&format!("SELECT {} FROM {quote}", Hole::Any.as_char()), at);
         sql.append(name);
+        sql.push(quote, at);
         eval.run(&Value::text(sql), false, &Object::default(), at);
     }
 }

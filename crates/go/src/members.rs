@@ -83,7 +83,8 @@ fn method(eval: &mut Evaluator, MethodCall { receiver, name, arguments, span, ..
                 span,
             ));
         }
-        let lender = lender(eval, &class, name, 0).filter(|_| class.class.members.iter().all(|own| own.name != *name))?;
+        let lender =
+            lender(eval, &class, name, 0).filter(|_| class.class.members.iter().all(|own| own.name != *name))?;
         let inner = eval.attribute(receiver, &lender, span);
         return Some(eval.call_method(&inner, name, arguments.clone(), span, Some(&lender)));
     }

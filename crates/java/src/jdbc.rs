@@ -36,11 +36,30 @@ pub fn sign(before: &str, rest: &str) -> Option<(usize, Filled)> {
     }
 }
 
-/// Jdbi fills in each `<name>`, with a list of parameters or with any text.
+/// The length of a directive of FreeMarker's or StringTemplate's, with all that it encloses.
+fn directive(text: &str) -> usize {
+    let mut depth = 0;
+    for (at, _) in text.match_indices('<') {
+        let starts = |words: &[&str]| words.iter().any(|word| text[at..].starts_with(word));
+        depth += i32::from(starts(&["<#if", "<#list", "<#switch", "<if("]))
+            - i32::from(starts(&["</#if", "</#list", "</#switch", "<endif"]));
+        if depth <= 0 {
+            return text[at..].find('>').map_or(text.len(), |end| at + end + 1);
+        }
+    }
+    text.len()
+}
+
+/// Jdbi fills in each `<name>`, with a list of parameters or with any text, and may run a template.
 fn with_holes(eval: &mut Evaluator, arguments: &Arguments) -> Arguments {
     let sql = eval.each(&arguments.given(0, "value"), |eval, sql| {
         let Value::Str(text) = sql else { return sql.clone() };
         eval.fill(text, &['<'], |_, rest, span| {
+            if rest.starts_with("<#--") {
+                return Some((rest.find("-->")? + 3, self::text(" ", span)));
+            } else if rest.starts_with("<#") || rest.starts_with("<if(") {
+                return Some((directive(rest), Value::text(Text::hole(Hole::Any, span))));
+            }
             let name = rest[1..].split_once('>')?.0;
             let is_name =
                 name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');

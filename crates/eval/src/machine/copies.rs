@@ -63,7 +63,7 @@ impl Evaluator<'_> {
                 if Bound::Copies.is_reached(copies.len()) {
                     return self.unknown_from([value]);
                 }
-                let new = self.store.allocate(Value::Unset);
+                let new = self.store.allocate_like(*cell);
                 copies.insert(*cell, new);
                 let contents = self.copy_with(&self.store.get(*cell).clone(), wanted, copies);
                 self.store.initialise(new, contents);

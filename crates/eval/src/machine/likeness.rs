@@ -204,10 +204,7 @@ impl Evaluator<'_> {
                 if !mould.cells.contains_key(cell)
                     && let Some((_, contents)) = made.iter().find(|(own, _)| own == cell)
                 {
-                    let new = match self.store.is_tuple(*cell) {
-                        true => self.store.allocate_tuple(Value::Unset),
-                        false => self.store.allocate(Value::Unset),
-                    };
+                    let new = self.store.allocate_like(*cell);
                     mould.cells.insert(*cell, new);
                     let contents = self.cast(contents, mould);
                     self.store.initialise(new, contents);

@@ -66,6 +66,11 @@ impl Store {
         cell
     }
 
+    /// An empty cell for a copy of another.
+    pub fn allocate_like(&mut self, original: Cell) -> Cell {
+        if self.is_tuple(original) { self.allocate_tuple(Value::Unset) } else { self.allocate(Value::Unset) }
+    }
+
     pub fn is_tuple(&self, cell: Cell) -> bool {
         self.tuples.binary_search(&cell).is_ok()
     }

@@ -12,7 +12,7 @@ use seamcheck_eval::ir::{Expr, Stmt};
 use seamcheck_front::tree::{child, children};
 use seamcheck_front::{Builder, make};
 use seamcheck_model::{FileId, Span};
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 pub(crate) const CONSTRUCTOR: &str = "__init__";
 
@@ -58,7 +58,7 @@ pub fn parse(file: FileId, text: &str) -> Module {
     let mut lowering =
         Lowering { b, classes: Vec::new(), statics: BTreeMap::new(), stars: Vec::new(), is_in_method: false };
     lowering.b.module.package = Some("".into());
-    let Some(tree) = PARSER.with_borrow_mut(|parser| parser.parse(text, None)) else {
+    let Some(tree) = PARSER.with_borrow_mut(|parser| tree(parser, text)) else {
         return lowering.b.finish(vec![]);
     };
     crate::marks(text).into_iter().for_each(|mark| lowering.b.attach(mark));
@@ -76,6 +76,26 @@ pub fn parse(file: FileId, text: &str) -> Module {
     }
     lowering.b.note_errors(tree.root_node());
     lowering.b.finish(top)
+}
+
+/// The grammar takes neither `final` in a pattern nor a dot in the type of a record's pattern. Without them, each byte
+/// stays where it is.
+fn tree(parser: &mut Parser, text: &str) -> Option<Tree> {
+    let tree = parser.parse(text, None)?;
+    if !tree.root_node().has_error() {
+        return Some(tree);
+    }
+    let mut plain = text.as_bytes().to_vec();
+    for (at, word) in text.match_indices("case ").chain(text.match_indices("instanceof ")) {
+        let start = at + word.len();
+        let pattern = text[start..].split(['\n', '{', ';', '>', '&', '?']).next().unwrap_or("");
+        pattern.match_indices("final ").for_each(|(at, _)| plain[start + at..][.."final".len()].fill(b' '));
+        let kind = pattern.split_once('(').map_or("", |(kind, _)| kind).trim_start_matches("final ");
+        if let Some(from) = pattern.find(kind).filter(|_| !kind.contains([' ', ')', '"'])) {
+            kind.match_indices('.').for_each(|(at, _)| plain[start + from + at] = b'_');
+        }
+    }
+    parser.parse(plain, None).filter(|other| !other.root_node().has_error()).or(Some(tree))
 }
 
 /// A dotted name as its package, and all from its first class on.

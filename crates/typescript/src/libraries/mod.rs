@@ -4,6 +4,7 @@ mod brokers;
 mod express;
 mod http;
 mod knex;
+mod models;
 mod next;
 mod sql;
 mod typeorm;
@@ -19,6 +20,7 @@ pub fn add_hooks(hooks: &mut Hooks) {
     for add_hooks in [
         express::add_hooks,
         next::add_hooks,
+        models::add_hooks,
         knex::add_hooks,
         zod::add_hooks,
         sql::add_hooks,

@@ -52,6 +52,15 @@ fn version(sources: &Sources, file: FileId) -> Option<(&'static str, Vec<u128>)>
     Some((tool, numbers))
 }
 
+/// Go beside the steps, in a module that does without golang-migrate, runs them in its own way.
+fn has_own_runner(sources: &Sources, step: &str) -> bool {
+    let folders = Vec::from_iter(paths::ancestors(step));
+    let module = folders.iter().find_map(|folder| sources.id(&paths::join(folder, crate::MODULE_FILE)));
+    let is_beside = |path: &str| path.ends_with(".go") && folders.iter().take(2).any(|own| paths::parent(path) == *own);
+    module.is_some_and(|file| !sources.text(file).contains("/migrate"))
+        && sources.iter().any(|(_, path)| is_beside(path))
+}
+
 fn repeated_versions(sources: &Sources, files: &[FileId]) -> Vec<(Span, Fault)> {
     let start = |file: FileId| sources.line_span(file, 1).unwrap_or(Span::new(file, 0..0));
     let (mut firsts, mut faults) = (BTreeMap::new(), Vec::new());
@@ -60,7 +69,7 @@ fn repeated_versions(sources: &Sources, files: &[FileId]) -> Vec<(Span, Fault)> 
         let spelled = Vec::from_iter(numbers.iter().map(u128::to_string)).join(".");
         let engine = seamcheck_sql::dialect_in_path(sources.path(file));
         let first = *firsts.entry((tool, numbers, engine)).or_insert(file);
-        if first != file {
+        if first != file && !(tool == "golang-migrate" && has_own_runner(sources, sources.path(file))) {
             let fault = duplicate_definition::fault("migrations have the version", &spelled, tool, start(first));
             faults.push((start(file), fault));
         }
