@@ -14,10 +14,11 @@ pub type Rule = fn(&str, &str) -> Option<(usize, Filled)>;
 /// `None` if there is no sign. Each starts with one of `starts`, and is outside any string of the statement's own.
 pub fn fill(sql: &Text, starts: &[u8], rule: Rule) -> Option<Text> {
     let (source, mut filled) = (sql.as_str(), Text::default());
-    let (mut from, mut is_quoted) = (0, false);
-    for (at, byte) in source.bytes().enumerate() {
+    let (mut from, mut is_quoted, mut matters) = (0, false, [false; 256]);
+    starts.iter().chain(b"'").for_each(|byte| matters[usize::from(*byte)] = true);
+    for (at, byte) in source.bytes().enumerate().filter(|(_, byte)| matters[usize::from(*byte)]) {
         is_quoted ^= byte == b'\'' && at >= from;
-        if at < from || is_quoted || !starts.contains(&byte) {
+        if at < from || is_quoted || byte == b'\'' {
             continue;
         }
         let Some((length, new)) = rule(&source[..at], &source[at..]) else { continue };

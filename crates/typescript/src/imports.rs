@@ -9,9 +9,19 @@ const EXTENSIONS: [&str; 8] = ["ts", "tsx", "js", "jsx", "mts", "mjs", "cts", "c
 fn file_at(path: &str, sources: &Sources) -> Option<String> {
     let stem =
         path.rsplit_once('.').filter(|(_, extension)| EXTENSIONS.contains(extension)).map_or(path, |(stem, _)| stem);
-    let spellings = [stem.to_owned(), paths::join(path, "index")].into_iter();
-    let others = spellings.flat_map(|stem| EXTENSIONS.map(|extension| format!("{stem}.{extension}")));
-    (stem != path).then(|| path.to_owned()).into_iter().chain(others).find(|path| sources.id(path).is_some())
+    if stem != path && sources.id(path).is_some() {
+        return Some(path.to_owned());
+    }
+    for mut tried in [format!("{stem}."), paths::join(path, "index.")] {
+        let length = tried.len();
+        for extension in EXTENSIONS {
+            tried.replace_range(length.., extension);
+            if sources.id(&tried).is_some() {
+                return Some(tried);
+            }
+        }
+    }
+    None
 }
 
 /// An alias such as `@/lib/db`, or a path from a base such as `src/lib/db`, is looked for from each folder above the

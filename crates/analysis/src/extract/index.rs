@@ -4,8 +4,9 @@
 //! programs in which some import would now find it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::OnceLock;
+use std::sync::{OnceLock, RwLock};
 
+use rustc_hash::FxHashMap;
 use seamcheck_contracts::{is_javas_settings, prisma};
 use seamcheck_eval::language::{Layout, Packages};
 use seamcheck_eval::{Libraries, ModuleIndex, Stars};
@@ -52,6 +53,8 @@ pub(super) struct Index {
     sql_files: BTreeMap<Name, Vec<FileId>>,
     /// Each is made when it is first asked for.
     stars: BTreeMap<FileId, OnceLock<Stars>>,
+    /// What each file's imports mean, in TypeScript, where one may be any of hundreds of paths.
+    located: RwLock<FxHashMap<(FileId, Name), Option<String>>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -147,9 +150,7 @@ impl Index {
                 self.constants.get(constant).map_or(Reply::Nothing, |found| Reply::Definitions(found))
             }
             Question::Locate { module, level, from } => {
-                let layout = Layout { sources, modules: &self.modules, packages: &self.packages };
-                let location = front_end(self.code).locate(module, *level, sources.path(*from), &layout);
-                location.map_or(Reply::Nothing, Reply::Location)
+                self.locate(module, *level, *from, sources).map_or(Reply::Nothing, Reply::Location)
             }
             Question::Declaring { package, name, from } => {
                 self.declaring(package, name, sources.path(*from), sources).map_or(Reply::Nothing, Reply::File)
@@ -168,6 +169,21 @@ impl Index {
             }
             Question::SqlFile { path, from } => self.sql_file(path, *from, sources).map_or(Reply::Nothing, Reply::File),
         }
+    }
+
+    fn locate(&self, module: &Name, level: usize, from: FileId, sources: &Sources) -> Option<String> {
+        let layout = Layout { sources, modules: &self.modules, packages: &self.packages };
+        let search = || front_end(self.code).locate(module, level, sources.path(from), &layout);
+        if self.code != Some(Code::TypeScript) {
+            return search();
+        }
+        let key = (from, module.clone());
+        if let Some(known) = self.located.read().expect("no holder panics").get(&key) {
+            return known.clone();
+        }
+        let found = search();
+        self.located.write().expect("no holder panics").insert(key, found.clone());
+        found
     }
 
     /// Files for different systems may each declare a name, and none of them is then the nearest.

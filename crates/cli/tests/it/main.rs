@@ -38,6 +38,7 @@ mod instances;
 mod integrations;
 mod jobs;
 mod ladder;
+mod languages;
 mod layers;
 mod leads;
 mod libraries;
@@ -104,6 +105,7 @@ fn main() {
         libraries::trials(),
         incremental::trials(),
         cache::trials(),
+        languages::trials(),
         layers::trials(),
         leads::trials(),
         limits::trials(),

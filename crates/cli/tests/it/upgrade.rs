@@ -8,6 +8,7 @@ pub fn trials() -> Vec<Trial> {
     crate::trials![
         what_the_first_release_wrote_opens_whole,
         the_upgrade_carries_the_ledger_over,
+        readers_in_files_that_were_never_read_need_no_waiver,
         a_break_does_not_slip_in_with_the_upgrade,
         an_edit_that_hides_a_writer_does_not_slip_in_with_the_upgrade,
     ]
@@ -68,6 +69,18 @@ fn the_upgrade_carries_the_ledger_over() {
     estate.git(&["branch", "-f", "main"]);
     estate.run(RATCHET).assert(0, &["No loss."]);
     estate.run(&["record"]).assert(0, &["Nothing to record"]);
+}
+
+fn readers_in_files_that_were_never_read_need_no_waiver() {
+    let estate = released();
+    estate.write("web/orders.ts", "export const all = (db) => db.query('SELECT id, colour FROM orders');\n");
+    estate.commit();
+    estate.git(&["branch", "-f", "main"]);
+    estate.replace("seams.toml", "\"0.1.0\"", concat!("\"", env!("CARGO_PKG_VERSION"), "\""));
+    estate.run(RATCHET).assert(1, &["no column `colour`"]);
+    estate.run(UPGRADE).assert(0, &["table:public.orders in web is new"]);
+    estate.run(RATCHET).assert(0, &["No loss."]);
+    estate.run(&["check", "--all"]).assert(0, &["known[missing-column]: no column `colour`"]);
 }
 
 fn a_break_does_not_slip_in_with_the_upgrade() {
