@@ -120,7 +120,7 @@ pub struct Estate {
     /// Each file that was analysed, with its component.
     pub files: BTreeMap<FileId, Name>,
     pub symbols: BTreeMap<FileId, Symbols>,
-    /// Python and SQL files that were passed over as tests.
+    /// Source files that were passed over as tests.
     pub test_files: usize,
     /// Set where the whole estate has one dialect.
     pub dialect: Option<Dialect>,
