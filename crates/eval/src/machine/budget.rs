@@ -221,7 +221,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new() -> Budget {
+    pub(crate) fn new() -> Budget {
         // An evaluation that panicked has left its counts behind.
         REACHED.set([0; BOUNDS.len()]);
         Budget {

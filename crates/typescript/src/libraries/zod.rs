@@ -7,6 +7,7 @@ use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, LibraryValue, MethodCall};
 use seamcheck_eval::machine::value::{Entry, Value};
 use seamcheck_front::runtime::text;
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Access, Span};
 
 /// The schemas that refuse `undefined`.
@@ -29,10 +30,6 @@ impl LibraryValue for Schema {}
 pub fn add_hooks(hooks: &mut Hooks) {
     hooks.function.push(make);
     hooks.method.push(method);
-}
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|own| own == word)
 }
 
 fn keys(eval: &Evaluator, shape: Option<&Value>) -> Option<Vec<Entry>> {

@@ -10,6 +10,7 @@ use seamcheck_eval::machine::value::{Object, Value};
 use seamcheck_eval::seams::queries::DIALECT;
 use seamcheck_front::runtime::{is_function, text};
 use seamcheck_front::tables::RENAMES_TABLES;
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Hole, Name, Span, Text};
 
 use super::{plain, push_name};
@@ -60,10 +61,6 @@ struct Queries(Vec<Query>);
 pub fn add_hooks(hooks: &mut Hooks) {
     hooks.method.push(method);
     hooks.after_file.push(record);
-}
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|own| own == word)
 }
 
 pub fn start(eval: &mut Evaluator, client: &Value, method: &str, arguments: &Arguments, span: Span) -> Value {

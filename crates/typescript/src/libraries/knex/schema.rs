@@ -6,6 +6,7 @@ use seamcheck_eval::machine::arguments::Arguments;
 use seamcheck_eval::machine::hooks::{Hooks, LibraryValue, MethodCall};
 use seamcheck_eval::machine::value::{Object, Value};
 use seamcheck_front::runtime::{call_back, text};
+use seamcheck_model::words::is_among;
 use seamcheck_model::{Cause, Span, Text};
 
 use super::{CLIENT, plain, push_name};
@@ -49,10 +50,6 @@ pub fn add_hooks(hooks: &mut Hooks) {
     hooks.unseen_result.push(handed_table);
     hooks.handed_over.push(handed_client);
     hooks.seam_methods.extend(["createTable", "alterTable"]);
-}
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split_ascii_whitespace().any(|own| own == word)
 }
 
 fn give_up(eval: &mut Evaluator, span: Span) {
