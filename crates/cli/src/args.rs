@@ -64,7 +64,7 @@ pub enum Command {
     /// Break each contract on purpose, in memory, and show that its readers' checks go red
     #[command(after_help = EXIT_STATUS)]
     Prove(Prove),
-    /// Show the ladder by owner and component, with the next step for each row
+    /// Show the ladder: the targets, what holds rows back, and the next step for each row
     Status(Status),
     /// Create the ledger, or raise it to today's state; it is never lowered
     #[command(after_help = EXIT_STATUS)]
@@ -190,8 +190,10 @@ pub struct Graph {
 #[derive(Args)]
 pub struct Diff {
     /// The revision to compare the work tree with [default: the target of a GitHub or GitLab pull request]
+    ///
+    /// For a repository that is cloned beside others, give it again as FOLDER=REV
     #[arg(long, value_name = "REV")]
-    pub base: Option<String>,
+    pub base: Vec<String>,
     /// Also fail on a deploy-order hazard or a new warning
     #[arg(long)]
     pub strict: bool,
@@ -211,7 +213,7 @@ pub struct Report {
     /// The repository's web address, for links to the code [default: `repository` in seams.toml]
     #[arg(long, value_name = "URL", value_parser = crate::host::Host::parse)]
     pub repository: Option<crate::host::Host>,
-    /// The page's title [default: the repository's name]
+    /// The page's title [default: the name of the repository or the project]
     #[arg(long, value_name = "TEXT")]
     pub title: Option<String>,
 }
@@ -252,9 +254,21 @@ pub struct Status {
     #[arg(long, value_name = "NAME")]
     pub component: Option<String>,
 
-    /// Only the rows of this owner's components
+    /// Only the rows that this owner's files read
     #[arg(long, value_name = "NAME")]
     pub owner: Option<String>,
+
+    /// Only the rows of this tier's seams
+    #[arg(long, value_name = "NAME")]
+    pub tier: Option<String>,
+
+    /// Only the rows that this cause holds back
+    #[arg(long, value_name = "NAME")]
+    pub cause: Option<String>,
+
+    /// List every row, even if they do not fit on a screen
+    #[arg(long)]
+    pub all: bool,
 
     /// The output format
     #[arg(long, default_value = "text")]
@@ -269,7 +283,7 @@ pub struct Record {
 
     /// The revision that this branch will be merged into
     #[arg(long, value_name = "REV", requires = "upgrade")]
-    pub base: Option<String>,
+    pub base: Vec<String>,
 
     /// Resolve git's conflicts in ledger/, from both sides and today's sources
     #[arg(long)]
@@ -279,8 +293,10 @@ pub struct Record {
 #[derive(Args)]
 pub struct Against {
     /// Hold the ledger itself against this revision [default: the target of a GitHub or GitLab pull request]
+    ///
+    /// For a repository that is cloned beside others, give it again as FOLDER=REV
     #[arg(long, value_name = "REV")]
-    pub base: Option<String>,
+    pub base: Vec<String>,
 
     /// Use no base, even in a pull request
     #[arg(long, conflicts_with = "base")]
@@ -291,6 +307,10 @@ pub struct Against {
 pub struct Ratchet {
     #[command(flatten)]
     pub against: Against,
+
+    /// List every waived loss, and not only those that are new or about to expire
+    #[arg(long)]
+    pub all: bool,
 
     /// Also fail if a gain is not recorded
     #[arg(long)]

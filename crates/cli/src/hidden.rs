@@ -121,8 +121,12 @@ fn since(survey: &Survey, base: &Base) -> Result<Vec<String>, Failure> {
     if gone.is_empty() {
         return Ok(found);
     }
-    let files =
-        Git(&survey.root).work_files().map_err(|why| Failure::new(format!("cannot list the work tree: {why}")))?;
+    let mut files = BTreeSet::new();
+    for folder in &base.folders {
+        let own = Git(&survey.root.join(folder)).work_files();
+        let own = own.map_err(|why| Failure::new(format!("cannot list the work tree: {why}")))?;
+        files.extend(own.iter().map(|path| paths::join(folder, path)));
+    }
     let mut new: Vec<String> = files.into_iter().filter(|path| is_read_source(path) && !base.has(path)).collect();
     // A file that has moved to where it is still analysed is not hidden by a copy of it elsewhere.
     new.sort_by_key(|path| !is_analysed(survey, path));

@@ -38,6 +38,10 @@ impl Host {
         &self.0
     }
 
+    pub fn is_gitlab(&self) -> bool {
+        self.0.split('/').nth(2).is_some_and(|host| host.contains("gitlab"))
+    }
+
     /// `acme/shop`.
     pub fn name(&self) -> Option<&str> {
         self.0.splitn(4, '/').nth(3).filter(|_| !self.0.contains('{'))
@@ -50,7 +54,7 @@ impl Host {
             _ if self.0.contains("{path}") => "",
             "bitbucket.org" => "/src/{commit}/{path}#lines-{line}",
             "codeberg.org" => "/src/commit/{commit}/{path}#L{line}",
-            _ if host.contains("gitlab") => "/-/blob/{commit}/{path}#L{line}",
+            _ if self.is_gitlab() => "/-/blob/{commit}/{path}#L{line}",
             _ => "/blob/{commit}/{path}#L{line}",
         };
         format!("{}{rest}", self.0)

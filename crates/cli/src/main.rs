@@ -24,11 +24,13 @@ mod output;
 mod owners;
 mod pages;
 mod progress;
+mod proposal;
 mod revision;
 mod store;
 mod survey;
 mod threads;
 mod timings;
+mod title;
 mod tracked;
 mod unborn;
 mod walk;
@@ -107,7 +109,7 @@ fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
         Some(Command::Report(options)) => report::report(&root()?, &options, arguments.as_of, date),
         Some(Command::Export(options)) => export::export(&root()?, &options),
         Some(Command::Prove(options)) => prove::prove(&root()?, &options, date),
-        Some(Command::Status(options)) => prove::status(&root()?, &options, date),
+        Some(Command::Status(options)) => commands::status::status(&root()?, &options, date),
         Some(Command::Record(options)) => record::record(&root()?, &options, date),
         Some(Command::Ratchet(options)) => ratchet::ratchet(&root()?, &options, date),
         Some(Command::Waive(options)) => waive::waive(&root()?, &options, date),

@@ -1,12 +1,13 @@
 //! An estate, found and analysed: where every command starts.
 
+use std::collections::BTreeSet;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use seamcheck_analysis::{Analysis, Cache, Effort, Found, Lap, Prover, Search, Version};
-use seamcheck_ledger::{Acceptance, Date, Known, Ledger, Today};
-use seamcheck_model::{Estate, Grounds, Leads, Problem, Proofs, Sources};
+use seamcheck_ledger::{Acceptance, Date, Known, Ledger, Programme, Today};
+use seamcheck_model::{Estate, Exposure, Grounds, Leads, Problem, Proofs, Sources, paths};
 
 use crate::base::Base;
 use crate::cache::Store;
@@ -100,9 +101,11 @@ impl Survey {
         }
         if estate.files.len() <= self.config.settings.imports.len() && estate.problems.is_empty() {
             let why =
-                if estate.test_files > 0 { "only tests, which are passed over" } else { "no Python or SQL files" };
+                if estate.test_files > 0 { "only tests, which are passed over" } else { "no source that is read" };
             return Err(Failure::new(format!("nothing to scan: {} has {why}", root.display())));
         }
+        let idle = self.config.check_tiers(estate)?;
+        self.estate.notices.extend(idle);
         Ok(self)
     }
 
@@ -127,9 +130,33 @@ impl Survey {
 
     /// For the commands that show owners.
     pub fn with_owners(mut self) -> Result<Survey, Failure> {
-        let owners = CodeOwners::load(&self.root)?;
+        let owners = CodeOwners::load(self.root.as_path(), &self.clones(), self.config.repository.as_ref())?;
         self.estate.find_owners(|path| owners.of(path));
         Ok(self)
+    }
+
+    /// Every owner of a file, once [`Survey::with_owners`] has found them.
+    pub fn owners(&self) -> Vec<&str> {
+        Vec::from_iter(BTreeSet::from_iter(self.estate.files.keys().flat_map(|file| self.estate.owners_of(*file))))
+    }
+
+    /// The folders that are in another repository than the estate's own.
+    pub fn clones(&self) -> Vec<String> {
+        let nested = self.estate.sources.iter().filter(|(_, path)| paths::file_name(path) == ".git");
+        let nested = nested.map(|(_, path)| paths::parent(path).to_owned()).filter(|folder| !folder.is_empty());
+        let is_elsewhere = |folder: &&String| {
+            let on_disk = self.root.join(folder).canonicalize().unwrap_or_default();
+            let top = discover::top(&on_disk);
+            top.join(".git").exists() && top != discover::top(&self.root)
+        };
+        let outside = self.config.roots.iter().filter(|folder| !folder.is_empty()).filter(is_elsewhere).cloned();
+        Vec::from_iter(BTreeSet::from_iter(nested.chain(outside)))
+    }
+
+    /// It needs [`Survey::with_owners`].
+    pub fn programme(&self, proofs: &Proofs, exposures: &[Exposure], date: Date) -> Result<Programme<'_>, Failure> {
+        self.config.check_owners(&self.owners())?;
+        Ok(Programme::new(&self.estate, proofs, &self.config.plan, exposures, date))
     }
 
     /// Runs a search for leads. The files that have any join the estate's sources.

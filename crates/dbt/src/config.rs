@@ -115,12 +115,12 @@ impl Config {
             }
             "group" => self.group = value.known().map(Name::from),
             "meta" => {
-                let first = |owner: Value| {
-                    if let Value::List(_) = owner { owner.items()?.into_iter().next() } else { Some(owner) }
+                let named = |owner: Value| {
+                    let all = if let Value::List(_) = owner { owner.items()? } else { vec![owner] };
+                    let names: Vec<&str> = all.iter().filter_map(Value::known).collect();
+                    (!names.is_empty()).then(|| Name::from(names.join(seamcheck_model::BETWEEN_OWNERS)))
                 };
-                let owner = ["owner", "owners", "team"]
-                    .iter()
-                    .find_map(|key| first(field(value, key)?)?.known().map(Name::from));
+                let owner = ["owner", "owners", "team"].iter().find_map(|key| named(field(value, key)?));
                 self.owner = owner.or(self.owner.take());
             }
             // dbt merges a contract's settings key by key.

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use seamcheck_contracts::tree;
-use seamcheck_model::relation::{COLUMNS_OF, PINNED};
+use seamcheck_model::relation::{ANY_RELATION, COLUMNS_OF, PINNED, SOME_COLUMNS_OF};
 use seamcheck_model::words::is_among;
 use seamcheck_model::{Dialect, FileId, Hole, Name, Span, Text};
 
@@ -344,12 +344,22 @@ fn quoted(name: &Text, at: Span) -> Value {
     Value::text(&format!("`{}`", name.as_str()), name.first_span().unwrap_or(at))
 }
 
-fn columns_of(arguments: &Arguments, at: Span) -> Option<Value> {
+fn known_relation(value: &Value, span: Span) -> Value {
+    match value {
+        Value::Relation(relation) if !Hole::is_in(&relation.parts[2]) => value.clone(),
+        _ => {
+            let parts = [Name::default(), Name::default(), ANY_RELATION.into()];
+            Value::Relation(Rc::new(Relation { parts, is_placed: false, is_string: false, span }))
+        }
+    }
+}
+
+fn columns_of(function: &str, arguments: &Arguments, at: Span) -> Option<Value> {
     let [Value::Relation(relation), prefix, suffix, except] = &arguments.plain[..] else { return None };
     let names = [prefix.clone(), suffix.clone()].into_iter().chain(except.items()?);
     let names: Vec<String> =
         relation.quoted().into_iter().chain(names.map(|name| format!("`{}`", name.printed(at).as_str()))).collect();
-    Some(Value::text(&format!("{COLUMNS_OF}({})", names.join(", ")), relation.span))
+    Some(Value::text(&format!("{function}({})", names.join(", ")), relation.span))
 }
 
 fn slug(text: &str) -> String {
@@ -401,6 +411,8 @@ impl Host for Context<'_> {
                 | "fromjson"
                 | "fromyaml"
                 | "_columns_of"
+                | "_some_columns_of"
+                | "_known_relation"
                 | "_slugify",
                 None,
             ) => Value::Builtin(name.into()),
@@ -494,7 +506,9 @@ impl Host for Context<'_> {
                     result => result?.filter(|value| value.known().is_none_or(|text| !text.trim().is_empty())),
                 }
             }
-            "_columns_of" => columns_of(arguments, at),
+            "_columns_of" => columns_of(COLUMNS_OF, arguments, at),
+            "_some_columns_of" => columns_of(SOME_COLUMNS_OF, arguments, at),
+            "_known_relation" => arguments.plain.first().map(|relation| known_relation(relation, run.anchor)),
             "_slugify" => first.and_then(Value::spelled).map(|text| Value::text(&slug(&text), at)),
             _ => None,
         })

@@ -10,6 +10,7 @@ mod context;
 mod data_tests;
 mod deployed;
 mod duplicates;
+mod exposures;
 mod folders;
 mod hooks;
 mod jinja;

@@ -23,6 +23,7 @@ pub(crate) struct Properties {
     /// The names of the sources of packages that it gives other settings.
     pub overrides: BTreeSet<Name>,
     pub owners: BTreeMap<Name, Name>,
+    pub exposures: Vec<Arc<Node>>,
     /// One of the files does not parse, so it may have said anything.
     pub is_partial: bool,
 }
@@ -71,12 +72,18 @@ impl Properties {
                 );
             }
         }
-        let owner = |group: &Arc<Node>| {
-            let owner = group.get("owner")?;
-            Some((group.text("name")?.into(), owner.text("name").or(owner.text("email"))?.into()))
-        };
-        self.owners.extend(file.list("groups").iter().filter_map(owner));
+        let owned = |group: &Arc<Node>| Some((group.text("name")?.into(), owner(group)?));
+        self.owners.extend(file.list("groups").iter().filter_map(owned));
+        self.exposures.extend_from_slice(file.list("exposures"));
     }
+}
+
+/// That of a group or an exposure. It may be known by several addresses alone.
+pub(crate) fn owner(entry: &Node) -> Option<Name> {
+    let owner = entry.get("owner")?;
+    let listed: Vec<&str> = owner.list("email").iter().filter_map(|one| one.scalar.as_deref()).collect();
+    let single = owner.text("name").or(owner.text("email")).map(Name::from);
+    single.or_else(|| (!listed.is_empty()).then(|| listed.join(seamcheck_model::BETWEEN_OWNERS).into()))
 }
 
 impl Patch {

@@ -53,7 +53,8 @@ impl Comparison {
 
 impl Loss {
     pub fn of_ledger(fate: &str) -> Loss {
-        let remedy = "restore ledger/ from the base with `git checkout BASE -- ledger`, then run `seamcheck record`";
+        let remedy =
+            "restore ledger/ from the base with `git restore --source BASE -- ledger`, then run `seamcheck record`";
         Loss::new("ledger-lowered", format!("the ledger {fate}"), remedy.to_owned())
     }
 }

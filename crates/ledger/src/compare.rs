@@ -82,11 +82,13 @@ impl Ledger {
         };
         comparer.find_causes(hidden);
         for (id, floor) in comparer.floors.clone() {
-            let row = today.rows.get(&id);
+            let row = today.row(&id);
             // seamcheck: guard fallen-row
             if row.is_none_or(|row| row.rung < floor) {
                 let fate = comparer.charge(Fall { row: id.clone(), from: floor, to: row.map(|row| row.rung) }, row);
                 comparer.fates.insert(id, fate);
+            } else if today.aside.contains_key(&id) {
+                comparer.fates.insert(id, Fate::Explained);
             }
         }
         comparer.finish(date)
@@ -100,7 +102,7 @@ fn floors<'l>(
     hidden: &[Hidden],
 ) -> (BTreeMap<RowId, Rung>, BTreeMap<RowId, &'l RowId>) {
     let mut gone: BTreeMap<String, Vec<&RowId>> = BTreeMap::new();
-    let is_gone = |id: &&RowId| !today.rows.contains_key(id) && hidden.iter().all(|hidden| !hidden.rows.contains(id));
+    let is_gone = |id: &&RowId| today.row(id).is_none() && hidden.iter().all(|hidden| !hidden.rows.contains(id));
     for id in ledger.rows.keys().filter(is_gone) {
         gone.entry(bare(&id.seam)).or_default().push(id);
     }
@@ -120,10 +122,10 @@ impl<'c> Comparer<'c> {
     fn find_causes(&mut self, hidden: &'c [Hidden]) {
         let (ledger, today) = (self.ledger, self.today);
         for hidden in hidden {
-            let had_rows = hidden.rows.iter().any(|id| ledger.rows.contains_key(id) && !today.rows.contains_key(id));
+            let had_rows = hidden.rows.iter().any(|id| ledger.rows.contains_key(id) && today.row(id).is_none());
             let had_sites = self.paid.iter().any(|site| hidden.files.contains(&site.path));
             let is_loss = if hidden.is_unread {
-                ledger.rows.keys().any(|id| !today.rows.contains_key(id))
+                ledger.rows.keys().any(|id| today.row(id).is_none())
             } else {
                 !hidden.may_follow_rename || had_rows || had_sites
             };

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::{Estate, Evidence, Name, Outcome, Proofs, Read, SeamId, Span, Verdict, counted};
 
+use crate::Aside;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rung {
     Discovered,
@@ -94,17 +96,26 @@ pub struct Ladder {
 
 impl Ladder {
     pub fn new(estate: &Estate, proofs: &Proofs) -> Ladder {
-        let mut reads: BTreeMap<(SeamId, Name), Vec<&Read>> = BTreeMap::new();
-        for read in &estate.reads {
-            let Some((seam, component)) = read.seam.clone().zip(estate.component_of(read.span.file)) else { continue };
-            reads.entry((seam, component.clone())).or_default().push(read);
-        }
+        Ladder::and_aside(estate, proofs).0
+    }
+
+    /// The ladder, and the rows that are left off it.
+    pub fn and_aside(estate: &Estate, proofs: &Proofs) -> (Ladder, Vec<(Row, Aside)>) {
+        let reads = reads_by_row(estate);
+        let aside_of = |id: &SeamId| Aside::of(id, !estate.seams[id].writers.is_empty());
         let mentions = estate.seams.iter().flat_map(|(id, seam)| seam.mentions.iter().map(move |span| (id, span)));
         let named = mentions.filter_map(|(id, span)| Some((id.clone(), estate.component_of(span.file)?.clone())));
-        Ladder {
-            dependents: named.filter(|key| !reads.contains_key(key)).collect(),
-            rows: reads.iter().map(|(key, reads)| row(estate, proofs, key, reads)).collect(),
+        let dependents = named.filter(|key| !reads.contains_key(key)).collect();
+        let (mut ladder, mut aside) = (Ladder { rows: Vec::new(), dependents }, Vec::new());
+        for (key, reads) in &reads {
+            let row = row(estate, proofs, key, reads);
+            // A mutant or a gate shows that it can rise after all, as a model in a schema called `temp` can.
+            match aside_of(&row.seam).filter(|_| row.mutants.is_empty() && row.gate.is_none()) {
+                Some(why) => aside.push((row, why)),
+                None => ladder.rows.push(row),
+            }
         }
+        (ladder, aside)
     }
 
     /// A seam stands at its lowest row.
@@ -112,6 +123,15 @@ impl Ladder {
         let rows = self.rows.chunk_by(|a, b| a.seam == b.seam);
         rows.filter_map(|rows| Some((&rows[0].seam, rows.iter().map(|row| row.rung).min()?))).collect()
     }
+}
+
+pub(crate) fn reads_by_row(estate: &Estate) -> BTreeMap<(SeamId, Name), Vec<&Read>> {
+    let mut reads: BTreeMap<(SeamId, Name), Vec<&Read>> = BTreeMap::new();
+    for read in &estate.reads {
+        let Some((seam, component)) = read.seam.clone().zip(estate.component_of(read.span.file)) else { continue };
+        reads.entry((seam, component.clone())).or_default().push(read);
+    }
+    reads
 }
 
 fn row(estate: &Estate, proofs: &Proofs, key: &(SeamId, Name), reads: &[&Read]) -> Row {
@@ -179,16 +199,16 @@ fn row(estate: &Estate, proofs: &Proofs, key: &(SeamId, Name), reads: &[&Read]) 
 
 /// The reads that keep a row from the top.
 #[derive(Default)]
-struct Flaws {
-    red: Vec<Span>,
+pub(crate) struct Flaws {
+    pub red: Vec<Span>,
     /// Broken, under a rule that is off.
-    muted: Vec<Span>,
-    silenced: Vec<Span>,
-    unknown: Vec<Span>,
+    pub muted: Vec<Span>,
+    pub silenced: Vec<Span>,
+    pub unknown: Vec<Span>,
 }
 
 impl Flaws {
-    fn of(estate: &Estate, reads: &[&Read]) -> Flaws {
+    pub fn of(estate: &Estate, reads: &[&Read]) -> Flaws {
         let mut flaws = Flaws::default();
         for read in reads {
             let list = match (&read.verdict, read.excuse.is_some()) {

@@ -37,6 +37,7 @@ pub struct Loss {
 }
 
 pub(crate) const ACKNOWLEDGE: &str = "`seamcheck: ignore[unknown] REASON`";
+const SPELL_OUT: &str = "spell the names out again; an acknowledgement cannot keep a rung that no checked read earns";
 
 impl Loss {
     pub(crate) fn new(kind: &'static str, title: String, remedy: String) -> Loss {
@@ -69,10 +70,11 @@ impl Loss {
             (field, seam) => format!(" of `{field}` in {seam}"),
         };
         let advice = &found.advice;
+        let comment = ACKNOWLEDGE.replace("unknown", &vec!["unknown"; found.on_line].join(", "));
         let or_acknowledge = if advice.contains("acknowledge") {
-            format!("{advice}: {ACKNOWLEDGE}")
+            format!("{advice}: {comment}")
         } else {
-            format!("{advice}; or acknowledge it in place with {ACKNOWLEDGE}")
+            format!("{advice}; or acknowledge it in place with {comment}")
         };
         let (title, remedy) = match site.kind {
             _ if today.is_out_of_sight(found.span) => (
@@ -87,11 +89,9 @@ impl Loss {
             SiteKind::Unknown | SiteKind::Doubted => (format!("new unknown read{what}"), or_acknowledge),
             SiteKind::BlindSpot => (format!("new blind spot in {}", site.path), or_acknowledge),
             SiteKind::Unparsed => (format!("code in {} does not parse", site.path), advice.clone()),
-            SiteKind::Acknowledged => (
-                "an acknowledged read hides one that was checked".to_owned(),
-                "spell the names out again; an acknowledgement cannot keep a rung that no checked read earns"
-                    .to_owned(),
-            ),
+            SiteKind::Acknowledged => {
+                ("an acknowledged read hides one that was checked".to_owned(), SPELL_OUT.to_owned())
+            }
             SiteKind::Silenced => (format!("silenced read{what}"), "remove the ignore comment".to_owned()),
         };
         let mut places = found.remarks.clone();
@@ -104,6 +104,14 @@ impl Loss {
             places,
             items: vec![Item::Site(site.clone())],
             ..Loss::new(site.kind.name(), title, remedy)
+        }
+    }
+
+    /// Where a row is left with no checked read, to acknowledge the new one would only give another loss.
+    fn offer_only_what_helps(&mut self) {
+        let is_hiding = self.falls.iter().any(|fall| fall.to < Some(Rung::Instrumented));
+        if is_hiding && self.kind != crate::misspelt::KIND && self.remedy.contains("ignore[unknown") {
+            self.remedy = SPELL_OUT.to_owned();
         }
     }
 
@@ -213,5 +221,6 @@ pub(crate) fn grouped(losses: impl IntoIterator<Item = Loss>) -> Vec<Loss> {
         }
         is_same
     });
+    losses.iter_mut().for_each(Loss::offer_only_what_helps);
     losses
 }

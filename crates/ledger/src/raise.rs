@@ -75,7 +75,10 @@ impl Comparer<'_> {
                 Some(row) => {
                     format!("{} stands at {} now that known code has moved or gone", name(id), row.rung.name())
                 }
-                None => format!("{} is no longer read", name(id)),
+                None => match self.today.aside.get(id) {
+                    Some((_, why)) => format!("{} leaves the ladder, as {}", name(id), why.phrase()),
+                    None => format!("{} is no longer read", name(id)),
+                },
             });
         }
     }

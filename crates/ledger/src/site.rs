@@ -1,6 +1,6 @@
 //! The places that fall short, as the ledger knows them: by what they are, and never by their line.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use seamcheck_model::{Access, Cause, Doubt, Estate, Hole, Read, Span, Verdict};
 
@@ -40,6 +40,10 @@ impl SiteKind {
 
     pub fn is_debt(self) -> bool {
         self <= SiteKind::Unparsed
+    }
+
+    pub(crate) fn can_be_acknowledged(self) -> bool {
+        matches!(self, SiteKind::Unknown | SiteKind::Doubted | SiteKind::BlindSpot)
     }
 }
 
@@ -83,6 +87,8 @@ pub(crate) struct Found {
     /// What was said about it there, and at the other places involved.
     pub remarks: Vec<(Span, String)>,
     pub advice: String,
+    /// How many unknown reads its line has that count. An ignore comment has to name each.
+    pub on_line: usize,
 }
 
 const MOST_CODE: usize = 60;
@@ -136,8 +142,14 @@ pub(crate) fn sites(estate: &Estate) -> Vec<Found> {
         if read.access == Access::Guarded && !guarded.insert(site.clone()) {
             continue;
         }
-        found.push(Found { site, span: read.span, remarks, advice: advice.unwrap_or_default() });
+        found.push(Found { site, span: read.span, remarks, advice: advice.unwrap_or_default(), on_line: 1 });
     }
+    let line = |span: Span| (span.file, estate.sources.line(span));
+    let mut lines: BTreeMap<_, BTreeSet<(Span, String)>> = BTreeMap::new();
+    for one in found.iter().filter(|one| one.site.kind.can_be_acknowledged()) {
+        lines.entry(line(one.span)).or_default().insert((one.span, one.site.field.clone()));
+    }
+    found.iter_mut().for_each(|one| one.on_line = lines.get(&line(one.span)).map_or(1, BTreeSet::len));
     // Where such code has reads they stand for it, because they can be acknowledged in place.
     let with_reads: BTreeSet<_> = estate
         .reads
@@ -152,6 +164,7 @@ pub(crate) fn sites(estate: &Estate) -> Vec<Found> {
                 span: problem.span,
                 remarks: vec![(problem.span, problem.message.clone())],
                 advice: Cause::Unparsed.advice().to_owned(),
+                on_line: 1,
             });
         }
     }
@@ -185,11 +198,18 @@ impl<'e> Blame<'e> {
             && !doubt.at.is_some_and(|at| self.roots.contains(&at))
     }
 
+    /// A cached string, or a third party's reply: no writer has a field that a reader could be held to.
+    fn has_no_fields(&self, read: &Read) -> bool {
+        let seam = read.seam.as_ref().filter(|seam| seam.kind().is_often_external());
+        seam.is_some_and(|seam| self.estate.seams[seam].writers.iter().all(|writer| writer.fields.is_empty()))
+    }
+
     fn kind(&self, read: &Read) -> Option<SiteKind> {
         let is_closed = || read.seam.as_ref().is_some_and(|seam| self.estate.seams[seam].is_closed());
         Some(match (&read.verdict, read.excuse.is_some()) {
             (Verdict::Holds(_), false) => return None,
             (Verdict::Unknown(doubt), _) if !self.is_readers_own(doubt) && !is_closed() => return None,
+            (Verdict::Unknown(doubt), _) if doubt.cause == Cause::Escaped && self.has_no_fields(read) => return None,
             (Verdict::Unknown(_), true) => SiteKind::Acknowledged,
             (Verdict::Unknown(doubt), false) => match doubt.cause {
                 _ if !self.is_readers_own(doubt) => SiteKind::Doubted,

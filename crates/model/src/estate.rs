@@ -125,7 +125,8 @@ pub struct Estate {
     /// Set where the whole estate has one dialect.
     pub dialect: Option<Dialect>,
     pub components: Vec<Component>,
-    /// The owners of single files, from dbt's metadata and from CODEOWNERS, where `seams.toml` names none.
+    /// The owners of single files, from dbt's metadata and from CODEOWNERS, where `seams.toml` names none. An empty
+    /// name marks a file that nobody owns, in a component whose other files mostly have an owner.
     pub owners: BTreeMap<FileId, Name>,
     pub databases: Vec<Database>,
     pub seams: BTreeMap<SeamId, Seam>,
@@ -148,14 +149,23 @@ impl Estate {
     }
 
     pub fn owner_of(&self, file: FileId) -> Option<&str> {
-        self.owners.get(&file).map(Name::as_str).or_else(|| self.owner_of_component(self.component_of(file)?))
+        match self.owners.get(&file) {
+            Some(owner) => Some(owner.as_str()).filter(|owner| !owner.is_empty()),
+            None => self.owner_of_component(self.component_of(file)?),
+        }
+    }
+
+    /// Each of a file's owners on its own.
+    pub fn owners_of(&self, file: FileId) -> Vec<&str> {
+        self.owner_of(file).map(crate::co_owners).unwrap_or_default()
     }
 
     /// Gives an owner to each file that has none, and then to each component that of most of its files.
     pub fn find_owners(&mut self, of_path: impl Fn(&str) -> Option<Name>) {
         let mut counts: BTreeMap<&Name, BTreeMap<Option<Name>, usize>> = BTreeMap::new();
         let unowned = self.files.iter().filter(|(_, component)| self.owner_of_component(component).is_none());
-        for (file, component) in unowned.collect::<Vec<_>>() {
+        let unowned: Vec<_> = unowned.collect();
+        for &(file, component) in &unowned {
             let owner = self.owners.get(file).cloned().or_else(|| of_path(self.sources.path(*file)));
             self.owners.extend(owner.clone().map(|owner| (*file, owner)));
             *counts.entry(component).or_default().entry(owner).or_default() += 1;
@@ -164,6 +174,11 @@ impl Estate {
             let Some(counts) = counts.remove(&component.name) else { continue };
             let commonest = counts.into_iter().rev().max_by_key(|(owner, count)| (*count, owner.is_some()));
             component.owner = commonest.and_then(|(owner, _)| Some(owner?.to_string()));
+        }
+        for (file, component) in unowned {
+            if self.owner_of_component(component).is_some() {
+                self.owners.entry(*file).or_default();
+            }
         }
     }
 

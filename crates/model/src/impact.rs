@@ -1,6 +1,6 @@
 //! What depends on a seam, or on one of its fields.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Name, Problem, Read, SeamId, Span};
 
@@ -41,3 +41,27 @@ pub struct Unread<'e> {
     /// How many unknown reads may be of them.
     pub doubtful: usize,
 }
+
+/// A dashboard, a notebook or an application that dbt's metadata declares. Which columns it reads is not known.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Exposure {
+    pub name: Name,
+    /// Its `type`.
+    pub kind: Name,
+    pub owner: Option<Name>,
+    pub span: Span,
+    pub seams: Vec<SeamId>,
+}
+
+impl Exposure {
+    pub fn new(name: Name, kind: Name, owner: Option<Name>, span: Span) -> Exposure {
+        Exposure { name, kind, owner, span, seams: Vec::new() }
+    }
+}
+
+/// A field, or with `None` all the rows of a seam.
+pub type Link<'e> = (&'e SeamId, Option<&'e Name>);
+
+/// What a change to each reaches in one step.
+pub type Lineage<'e> = BTreeMap<Link<'e>, Vec<Link<'e>>>;

@@ -11,6 +11,12 @@ pub const UNPLACED: &str = "ref:?";
 /// As a function in a select list: the columns of the table that its first three arguments name, each between the
 /// fourth and the fifth, without the rest. All are quoted names, and an empty one is none.
 pub const COLUMNS_OF: &str = "seamcheck_columns_of";
+/// The same, with only the rest.
+pub const SOME_COLUMNS_OF: &str = "seamcheck_some_columns_of";
+/// As the name of a table: whichever ones a macro finds in the warehouse, and takes whichever columns they have from.
+pub const ANY_RELATION: &str = "ref:any";
+/// What is said of such a read. It can hide a reader, but no change to a column can break it.
+pub const FOUND_AT_RUN_TIME: &str = "`union_relations` is given relations that are found at run time";
 /// As the alias of a relation: the names that it qualifies match its columns whatever their case.
 pub const ANY_CASE: &str = "seamcheck_any_case";
 /// As the name of a table: the relation that a tool hands to a program at that place in its source. The tool says

@@ -43,6 +43,8 @@ export function day(iso) {
 /** A message, with what stands between backticks as code. */
 export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? el("code", null, part) : part));
 
+export const distinct = (values) => [...new Set(values)].sort();
+
 export function grouped(items, keyOf) {
   const groups = new Map();
   for (const item of items) {
@@ -60,7 +62,12 @@ export function address(view, parameters = {}) {
 }
 
 export function table(headings, rows, attributes = {}) {
-  const cell = (content, index) => el("td", { class: headings[index].startsWith("#") && "count" }, content);
+  const cell = (content, index) =>
+    el(
+      "td",
+      { class: headings[index].startsWith("#") && "count", "data-label": headings[index].replace("#", "") },
+      content,
+    );
   const heading = (text) => el("th", { scope: "col", class: text.startsWith("#") && "count" }, text.replace("#", ""));
   const body = Array.isArray(rows)
     ? el(
@@ -76,12 +83,16 @@ export function table(headings, rows, attributes = {}) {
   );
 }
 
+export const card = (...content) => el("section", { class: "card" }, content);
+export const muted = (...content) => el("p", { class: "muted" }, content);
+
 /** Draws a long list a part at a time. */
-export function gradually(items, draw, step = 100) {
+export function gradually(items, draw, first = 100, later = first) {
   const list = el("div");
   const button = el("button", { type: "button", class: "more", click: () => extend() });
   function extend() {
     const shown = list.childElementCount;
+    const step = shown ? later : first;
     list.append(...items.slice(shown, shown + step).map(draw));
     button.hidden = shown + step >= items.length;
     button.textContent = `Show more (${number(items.length - list.childElementCount)} left)`;

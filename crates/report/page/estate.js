@@ -1,5 +1,5 @@
 // The estate's data, and the small pieces that every view draws it with.
-import { address, el, number, prose, sum } from "./dom.js";
+import { address, distinct, el, joined, number, prose } from "./dom.js";
 
 export const data = JSON.parse(document.getElementById("data").textContent);
 
@@ -19,6 +19,11 @@ export const VERDICTS = [
 export const NO_OWNER = "No owner";
 
 export const ownerOf = (component) => data.components[component]?.owner ?? NO_OWNER;
+export const fileAt = (place) => data.places[place][0];
+export const componentAt = (place) => data.files[fileAt(place)][2];
+/** Those of the files that these places are in. */
+export const ownersAt = (...places) => distinct(places.flatMap((place) => data.files[fileAt(place)][3]));
+export const named = (owners) => owners.join(", ") || NO_OWNER;
 export const nameOf = (component) => data.components[component]?.name ?? "seams.toml";
 
 /** A long name that is a path goes by as few of its last folders as tell it from the others. */
@@ -34,16 +39,29 @@ const shortNames = (() => {
 })();
 export const shortName = (component) => shortNames[component] ?? nameOf(component);
 
+/** How many of these reads hold, are broken and are unknown. */
+export const verdicts = (reads) => VERDICTS.map((_, verdict) => reads.filter((read) => read[1] === verdict).length);
+export const added = (lists) => VERDICTS.map((_, verdict) => lists.reduce((total, own) => total + own[verdict], 0));
+
 for (const [index, seam] of data.seams.entries()) {
   seam.index = index;
   seam.kind = seam.name.split(":")[0];
   seam.rung = seam.rows.length ? Math.min(...seam.rows.map((row) => row.rung)) : null;
   seam.feeds = [];
-  for (const row of seam.rows)
-    row.counts = [0, 1, 2].map((verdict) => sum(row.cells.map(([, counts]) => counts[verdict])));
-  seam.counts = [0, 1, 2].map((verdict) => sum(seam.rows.map((row) => row.counts[verdict])));
+  seam.exposures = [];
+  for (const row of seam.rows) row.owners = row.owners.map((owner) => owner ?? NO_OWNER);
+  for (const row of seam.asideRows) [row.rung, row.next, row.step] = [null, null, null];
+  // Every component that reads it, on the ladder or off it.
+  seam.readers = [...seam.rows, ...seam.asideRows];
+  for (const row of seam.readers) [row.seam, row.counts] = [seam, verdicts(row.cells.flatMap(([, reads]) => reads))];
+  seam.counts = added(seam.readers.map((row) => row.counts));
 }
 for (const seam of data.seams) seam.sources.forEach((source) => data.seams[source].feeds.push(seam.index));
+for (const exposure of data.exposures) exposure.seams.forEach((seam) => data.seams[seam].exposures.push(exposure));
+
+export const allRows = data.seams.flatMap((seam) => seam.rows);
+for (const step of data.steps) step.seams = new Set();
+for (const row of allRows) data.steps[row.step]?.seams.add(row.seam);
 
 /** How many of these seams or rows stand on each rung. */
 export const tally = (items) => RUNGS.map((_, rung) => items.filter((item) => item.rung === rung).length);
@@ -77,6 +95,12 @@ export function verdictCounts(counts) {
 
 export const seamLink = (index) =>
   el("a", { class: "name", href: address("seam", { name: data.seams[index].name }) }, data.seams[index].name);
+export const fieldAddress = (seam, field) => address("seam", { name: seam.name, field: seam.fields[field]?.[0] });
+export const stepLink = (step) =>
+  step !== null && el("a", { href: address("seams", { step: step + 1 }) }, prose(data.steps[step].text));
+export const tierTags = (seam) => seam.tiers.map((tier) => el("span", { class: "tag tier" }, data.tiers[tier]));
+export const ownerLinks = (owners) =>
+  joined(owners.map((owner) => el("a", { href: address("seams", { owner }) }, owner)));
 export const componentLink = (index) =>
   index === null ? nameOf(index) : el("a", { href: address("map", { at: nameOf(index) }) }, nameOf(index));
 
@@ -101,6 +125,22 @@ export function excerpt(index, ...remark) {
   );
 }
 
+export function readExcerpt([place, verdict, remark]) {
+  const { name, sign } = VERDICTS[verdict];
+  return excerpt(place, el("span", { class: `verdict ${name}` }, `${sign} ${name}`), " ", prose(data.remarks[remark]));
+}
+
+export function exposureLine({ kind, name, owners, place }) {
+  return el(
+    "p",
+    null,
+    el("span", { class: "tag" }, kind),
+    el("b", null, name),
+    ` (${named(owners)}) `,
+    placeLink(place),
+  );
+}
+
 export function findingCard(finding) {
   const tags = [finding.standing !== "new" && finding.standing, finding.recent && `new since ${data.since.name}`];
   return el(
@@ -118,7 +158,7 @@ export function findingCard(finding) {
       { class: "muted" },
       finding.seam !== null && [seamLink(finding.seam), " · "],
       componentLink(finding.component),
-      ` · ${ownerOf(finding.component)} · ${finding.rule}`,
+      ` · ${named(ownersAt(finding.place))} · ${finding.rule}`,
     ),
     excerpt(finding.place),
     finding.related.map(({ place, label }) => excerpt(place, prose(label))),

@@ -1,22 +1,8 @@
-// The views that are plain lists: findings, blind spots, waivers, moves, owners and steps.
-import { address, counted, day, el, gradually, number, prose, sum, table } from "./dom.js";
-import {
-  TOP_DOWN,
-  badge,
-  bar,
-  componentLink,
-  data,
-  excerpt,
-  findingCard,
-  nameOf,
-  ownerOf,
-  placeLink,
-  seamLink,
-} from "./estate.js";
-import { MOVES, moves, owners } from "./overview.js";
-
-const card = (...content) => el("section", { class: "card" }, content);
-const muted = (...content) => el("p", { class: "muted" }, content);
+// The views that are plain lists: findings, blind spots, waivers and moves.
+import { address, card, counted, day, el, gradually, muted, number, prose, table } from "./dom.js";
+import { badge, componentLink, data, excerpt, findingCard, named, ownersAt, seamLink } from "./estate.js";
+import { MOVES, moves, unseen } from "./overview.js";
+import { lossCount } from "./trend.js";
 
 export function findingList() {
   const { unknown, silenced } = data.summary;
@@ -58,7 +44,7 @@ export function blindList() {
           { class: "muted" },
           " · ",
           componentLink(one.component),
-          ` · ${ownerOf(one.component)}`,
+          ` · ${named(ownersAt(one.place))}`,
           one.excuse && ` · acknowledged: ${one.excuse}`,
         ),
       ),
@@ -80,6 +66,7 @@ export function blindList() {
         table(
           ["Cause", "#Reads", "Meaning", "What would settle it"],
           [...data.causes].sort((a, b) => b.count - a.count).map(cause),
+          { class: "cards" },
         ),
         el(
           "p",
@@ -88,11 +75,9 @@ export function blindList() {
         ),
       ],
     ),
-    card(
-      el("h2", null, `${counted(data.blind.length, "place")} whose seams cannot be told`),
-      muted("Any seam may be read there, and such a reader is on no rung."),
-      gradually(data.blind, spot, 50),
-    ),
+    el("h2", null, `${counted(data.blind.length, "place")} whose seams cannot be told`),
+    muted("Any seam may be read there, and such a reader is on no rung."),
+    unseen().map(([heading, places]) => card(el("h2", null, heading), gradually(places, spot, 50))),
     unreadFiles > 0 &&
       card(
         el("h2", null, `${counted(unreadFiles, "file")} in languages that are not read`),
@@ -121,6 +106,14 @@ export function waiverList() {
     waiver.by,
     expiry(waiver),
   ];
+  const loss = ({ title, component, remedy, place }) =>
+    el(
+      "div",
+      { class: "spot" },
+      el("p", null, el("b", null, prose(title)), el("span", { class: "muted" }, ` · ${component ?? "seams.toml"}`)),
+      place !== null && excerpt(place),
+      el("p", null, "Remedy: ", prose(remedy)),
+    );
   return [
     el("h1", null, counted(data.waivers.length, "waiver")),
     muted(
@@ -129,73 +122,35 @@ export function waiverList() {
       !data.hasLedger && "This estate has no ledger, so it has no gate yet.",
     ),
     data.waivers.length > 0 &&
-      card(table(["Loss", "Component", "Reason", "Approved by", "Last day"], data.waivers.map(row))),
+      card(
+        table(["Loss", "Component", "Reason", "Approved by", "Last day"], data.waivers.map(row), { class: "cards" }),
+      ),
+    data.losses.length > 0 && [
+      el("h2", null, lossCount(data.losses.length), " that no waiver covers"),
+      card(gradually(data.losses, loss, 50)),
+    ],
   ];
 }
 
 export function moveList() {
   if (!data.since) return [el("h1", null, "No earlier revision was compared")];
   const { name, date, contracts, broken, gone } = data.since;
-  const named = (one) => el("span", { class: "clip" }, one.seam === null ? one.name : seamLink(one.seam));
+  const called = (one) => el("span", { class: "clip" }, one.seam === null ? one.name : seamLink(one.seam));
   const move = (one) =>
     el(
       "div",
       { class: "row" },
-      named(one),
+      called(one),
       el("span", { class: `move ${one.kind}` }, MOVES[one.kind]),
       badge(one.from),
       "→",
       badge(one.to),
     );
-  const contract = (one) => el("p", null, named(one), ": ", prose(one.what));
+  const contract = (one) => el("p", null, called(one), ": ", prose(one.what));
   return [
     el("h1", null, `Since ${name} (${day(date)})`),
     muted(el("a", { href: "#broken" }, counted(broken, "new finding")), `, and ${number(gone)} gone.`),
     card(el("h2", null, `${counted(data.since.moves.length, "seam")} moved`), gradually(moves(), move)),
     card(el("h2", null, `${counted(contracts.length, "contract")} changed`), gradually(contracts, contract)),
-  ];
-}
-
-export function ownerList() {
-  const components = (owner) => [...data.components.keys()].filter((index) => ownerOf(index) === owner).map(nameOf);
-  const row = ({ owner, counts, left }) => [
-    el("a", { href: address("seams", { owner }) }, owner),
-    bar(counts),
-    ...TOP_DOWN.map((rung) => number(counts[rung])),
-    `${number(left)} of ${number(sum(counts))}`,
-    el("span", { class: "muted" }, components(owner).join(", ")),
-  ];
-  return [
-    el("h1", null, "Owners"),
-    muted(
-      "The seams that each one’s components read. Owners come from seams.toml, else from dbt’s metadata and CODEOWNERS.",
-    ),
-    card(
-      table(["Owner", "Ladder", "#Resolved", "#Instrumented", "#Discovered", "#Left", "Components"], owners().map(row)),
-    ),
-  ];
-}
-
-export function stepList() {
-  const draw = (step, index) =>
-    el(
-      "div",
-      { class: "row" },
-      el(
-        "span",
-        { class: "grows" },
-        el("a", { href: address("seams", { step: index + 1 }) }, prose(step.text)),
-        el("span", { class: "muted" }, ` ${step.owners.join(", ")} `),
-        step.place !== null && data.link && placeLink(step.place),
-      ),
-      el("span", { class: "count" }, `${number(step.lifts)} of ${counted(step.seams.length, "seam")}`),
-    );
-  const steps = data.steps.map((step, index) => [step, index]);
-  return [
-    el("h1", null, "What to do next"),
-    muted(
-      "Of the seams that a step touches, the first figure counts those for which it is today’s only obstacle to the next rung. Taking it may bring another to light.",
-    ),
-    card(gradually(steps, ([step, index]) => draw(step, index))),
   ];
 }

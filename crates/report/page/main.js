@@ -1,9 +1,10 @@
 // The frame around the views, and the address that chooses one.
 import { day, el, fill, number } from "./dom.js";
 import { data } from "./estate.js";
-import { blindList, findingList, moveList, ownerList, stepList, waiverList } from "./lists.js";
+import { blindList, findingList, moveList, waiverList } from "./lists.js";
 import { map } from "./map.js";
 import { overview } from "./overview.js";
+import { ownerList, rowList, stepList, targetList } from "./programme.js";
 import { seamView } from "./seam.js";
 import { seamTable } from "./table.js";
 
@@ -11,12 +12,14 @@ const VIEWS = [
   { name: "overview", draw: overview, label: "Overview" },
   { name: "map", draw: map, label: "Map" },
   { name: "seams", draw: seamTable, label: "Seams", count: data.seams.length },
+  { name: "owners", draw: ownerList, label: "Owners" },
   { name: "broken", draw: findingList, label: "Broken", count: data.findings.length },
   { name: "blind", draw: blindList, label: "Blind spots", count: data.blind.length },
   { name: "waivers", draw: waiverList, label: "Waivers", count: data.waivers.length },
   { name: "seam", draw: seamView, under: "seams" },
   { name: "moved", draw: moveList, under: "overview" },
-  { name: "owners", draw: ownerList, under: "overview" },
+  { name: "targets", draw: targetList, under: "overview" },
+  { name: "rows", draw: rowList, under: "overview" },
   { name: "steps", draw: stepList, under: "overview" },
 ];
 
@@ -34,13 +37,26 @@ function show() {
   document.title = `${data.title}: ${content.querySelector("h1").textContent}`;
 }
 
+const THEME = "seamcheck-theme";
+
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {
+    // A code host shows artifacts in a sandbox, which has no storage. The theme then lasts until a reload.
+  }
+}
+
 function switchTheme() {
   const root = document.documentElement;
   const isDark = root.dataset.theme
     ? root.dataset.theme === "dark"
     : matchMedia("(prefers-color-scheme: dark)").matches;
   root.dataset.theme = isDark ? "light" : "dark";
+  withStorage((storage) => storage.setItem(THEME, root.dataset.theme));
 }
+
+withStorage((storage) => storage.getItem(THEME) && (document.documentElement.dataset.theme = storage.getItem(THEME)));
 
 document.body.append(
   el("button", { type: "button", class: "skip", click: () => content.focus() }, "Skip to the content"),

@@ -1,10 +1,11 @@
 // The map: components that write on the left, those that read on the right, and a line for the seams between each pair.
-import { address, counted, el, gradually, grouped, number, sum, table } from "./dom.js";
+import { address, counted, distinct, el, gradually, grouped, number, sum, table } from "./dom.js";
 import {
   RUNGS,
   TOP_DOWN,
   badge,
   bar,
+  componentAt,
   data,
   nameOf,
   ownerOf,
@@ -34,7 +35,15 @@ function allLinks() {
       seam,
       row,
     });
-    return seam.rows.flatMap((row) => writers.map((writer) => flow(writer, row)));
+    // One that only uses `*` or `count(*)` has no rung, and depends on the seam all the same.
+    const isReader = (component) => seam.readers.some((row) => row.component === component);
+    const others = distinct(seam.mentions.map(componentAt)).filter(
+      (component) => component !== null && !isReader(component),
+    );
+    const dependents = others.map((component) => ({ component, rung: null, counts: [0, 0, 0] }));
+    return (seam.aside ? [] : [...seam.rows, ...dependents]).flatMap((row) =>
+      writers.map((writer) => flow(writer, row)),
+    );
   });
   const links = [...grouped(flows, ({ from, to }) => `${from} ${to}`).values()].map((own) => {
     const counts = tally(own.map(({ row }) => row));
@@ -79,10 +88,10 @@ function diagram(columns, stages, headings) {
     links.map((link) => {
       const [x1, y1, x2, y2] = [x(column) + NODE_WIDTH, y(column, link.from), x(column + 1), y(column + 1, link.to)];
       const d = `M${x1} ${y1}C${(x1 + x2) / 2} ${y1} ${(x1 + x2) / 2} ${y2} ${x2} ${y2}`;
-      const said = `${labelOf(link.from)} → ${labelOf(link.to)}: ${counted(link.flows.length, "seam")}, the lowest ${RUNGS[link.rung]}${link.broken ? `; ${counted(link.broken, "broken read")}` : ""}`;
+      const said = `${labelOf(link.from)} → ${labelOf(link.to)}: ${counted(link.flows.length, "seam")}, ${link.rung < 0 ? "with no field named" : `the lowest ${RUNGS[link.rung]}`}${link.broken ? `; ${counted(link.broken, "broken read")}` : ""}`;
       const drawn = el("path", {
         d,
-        class: `link ${RUNGS[link.rung]}`,
+        class: `link ${RUNGS[link.rung] ?? "whole"}`,
         "stroke-width": 1.25 + 4 * Math.sqrt((link.flows.length - 1) / most),
       });
       const cross =
@@ -163,15 +172,15 @@ function mapLegend() {
       el(
         "svg",
         { width: 34, height: 10, "aria-hidden": true },
-        el("path", { d: "M0 5H34", class: `link ${RUNGS[rung]}`, "stroke-width": 3 }),
+        el("path", { d: "M0 5H34", class: `link ${RUNGS[rung] ?? "whole"}`, "stroke-width": 3 }),
       ),
-      ` ${RUNGS[rung]}`,
+      ` ${RUNGS[rung] ?? "no field named"}`,
     );
   return el(
     "p",
     { class: "legend" },
     el("span", { class: "muted" }, "A line is as low as its lowest seam, and thicker for more seams"),
-    TOP_DOWN.map(sample),
+    [...TOP_DOWN, null].map(sample),
     el("span", { class: "verdict broken" }, "✕ broken"),
   );
 }
@@ -194,8 +203,12 @@ function linkList(links) {
 }
 
 function oneLink(link) {
-  const flows = [...link.flows].sort((a, b) => a.row.rung - b.row.rung);
-  const row = ({ seam, row }) => [seamLink(seam.index), badge(row.rung), verdictCounts(row.counts)];
+  const flows = [...link.flows].sort((a, b) => (a.row.rung ?? 3) - (b.row.rung ?? 3));
+  const row = ({ seam, row }) => [
+    seamLink(seam.index),
+    badge(row.rung),
+    row.rung === null ? "names no field" : verdictCounts(row.counts),
+  ];
   const end = (component) => el("a", { href: address("map", { at: labelOf(component) }) }, labelOf(component));
   return [
     el("h1", null, end(link.from), " → ", end(link.to)),
@@ -203,7 +216,7 @@ function oneLink(link) {
       "section",
       { class: "card" },
       el("h2", null, counted(flows.length, "seam")),
-      table(["Seam", "Rung", "Reads"], flows.map(row)),
+      table(["Seam", "Rung", "Reads"], flows.map(row), { class: "cards" }),
     ),
   ];
 }

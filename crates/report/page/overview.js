@@ -1,9 +1,12 @@
 // The first screen: where the seams stand, what moved, what is broken, who owns the rest, and what to do next.
 import { address, counted, day, el, grouped, joined, number, prose, share, sum } from "./dom.js";
-import { MEANINGS, RUNGS, TOP_DOWN, badge, bar, data, ownerOf, seamLink, shortName, tally } from "./estate.js";
-import { trend } from "./trend.js";
+import { MEANINGS, RUNGS, TOP_DOWN, allRows, badge, bar, data, seamLink, stepLink, tally } from "./estate.js";
+import { componentTeams, hasOwners, ownerTeams, targetLines } from "./programme.js";
+import { lossCount, trend } from "./trend.js";
 
-const MOST_IN_A_PANEL = 4;
+/** With targets above them, the panels have less room on the slide. */
+const MOST_IN_A_PANEL = data.targets.length > 1 ? 3 : 4;
+const MOST_TARGETS = 3;
 
 function panel(title, more, ...content) {
   const link = more && el("a", { href: more[0], class: "screen" }, more[1]);
@@ -14,20 +17,18 @@ const line = (first, ...others) => el("li", null, el("span", { class: "clip" }, 
 const lead = (...content) => el("p", { class: "lead" }, content);
 const signed = (change) => (change > 0 ? `+${number(change)}` : change < 0 ? `−${number(-change)}` : "±0");
 
-/** The owners of the rows that are below the top, those with the most seams left first. */
-export function owners() {
-  const rows = data.seams.flatMap((seam) => seam.rows.map((row) => ({ seam, row })));
-  const teams = [...grouped(rows, ({ row }) => ownerOf(row.component))].map(([owner, own]) => {
-    const seams = [...grouped(own, ({ seam }) => seam).values()];
-    const counts = tally(seams.map((rows) => ({ rung: Math.min(...rows.map(({ row }) => row.rung)) })));
-    return { owner, counts, left: counts[0] + counts[1] };
-  });
-  return teams.sort((a, b) => b.left - a.left);
+/** The places whose seams cannot be told, by their kind, each kind with its heading. */
+export function unseen() {
+  const nouns = { "blind spot": "blind spot", unparsed: "unparsed statement" };
+  return [...grouped(data.blind, ({ kind }) => kind)].map(([kind, places]) => [
+    counted(places.length, nouns[kind]),
+    places,
+  ]);
 }
 
 function standing() {
   const counts = tally(data.seams);
-  const [total, across] = [sum(counts), tally(data.seams.flatMap((seam) => seam.rows).filter((row) => row.crosses))];
+  const [total, across] = [sum(counts), tally(allRows.filter((row) => row.crosses))];
   const tile = (rung) =>
     el(
       "a",
@@ -46,7 +47,7 @@ function standing() {
     total === 0
       ? "No seam has a reader that could be found"
       : `${number(counts[2])} of ${counted(total, "seam")} ${counts[2] === 1 ? "is" : "are"} resolved`;
-  const { holds, broken, unknown, silenced, acknowledged, blindSpots, unparsedFiles, unreadFiles } = data.summary;
+  const { holds, broken, unknown, silenced, acknowledged, unreadFiles } = data.summary;
   const aside = (count, what) => count > 0 && `${number(count)} ${what}`;
   const reads = [
     `${number(holds)} hold`,
@@ -55,9 +56,8 @@ function standing() {
     aside(silenced, "silenced"),
     aside(acknowledged, "acknowledged"),
   ];
-  const unseen = [
-    blindSpots > 0 && counted(blindSpots, "blind spot"),
-    unparsedFiles > 0 && `${counted(unparsedFiles, "file")} not read in full`,
+  const unranked = [
+    ...unseen().map(([heading]) => heading),
     unreadFiles > 0 && `${counted(unreadFiles, "file")} in languages that are not read`,
   ].filter(Boolean);
   const fact = (name, ...value) => el("span", null, el("b", null, `${name}: `), value);
@@ -75,7 +75,11 @@ function standing() {
           "p",
           { class: "muted" },
           "A seam is a table or a payload that some code writes and other code reads.",
-          unread > 0 && ` Another ${number(unread)} ${unread === 1 ? "has" : "have"} no reader of a field.`,
+          unread > 0 && [
+            " ",
+            el("a", { href: address("seams", { rung: "none" }) }, `Another ${number(unread)}`),
+            ` ${unread === 1 ? "is" : "are"} not on the ladder.`,
+          ],
         ),
       ),
       TOP_DOWN.map(tile),
@@ -86,14 +90,10 @@ function standing() {
       { class: "facts" },
       fact(
         "Across components",
-        el(
-          "a",
-          { href: address("seams", { show: "across" }) },
-          `${number(across[2])} of ${counted(sum(across), "reading")} resolved`,
-        ),
+        el("a", { href: "#rows" }, `${number(across[2])} of ${counted(sum(across), "row")} resolved`),
       ),
       fact("Reads", joined(reads.filter(Boolean))),
-      unseen.length > 0 && fact("On no rung", el("a", { href: "#blind" }, unseen.join(", "))),
+      unranked.length > 0 && fact("On no rung", el("a", { href: "#blind" }, unranked.join(", "))),
     ),
   );
 }
@@ -116,18 +116,12 @@ function moved() {
     const [first, last] = [data.trend[0], data.trend.at(-1)];
     const hint = el(
       "p",
-      { class: "muted" },
+      { class: "muted screen" },
       prose("`seamcheck report --since REV` lists each seam that moved since a revision."),
     );
     if (data.trend.length < 2) return panel("What moved", null, lead("No earlier revision was compared."), hint);
     const debts = el("p", null, `Known debts went from ${number(first.debts)} to ${number(last.debts)}.`);
-    return panel(
-      `What moved in the ledger since ${day(first.date)}`,
-      null,
-      lead(changes(first.seams, last.seams)),
-      debts,
-      hint,
-    );
+    return panel(`What moved since ${day(first.date)}`, null, lead(changes(first.seams, last.seams)), debts, hint);
   }
   const all = moves();
   const { name, date, contracts, seams } = data.since;
@@ -154,6 +148,7 @@ function whatIsBroken() {
   const expired = data.waivers.filter((waiver) => waiver.daysLeft !== null && waiver.daysLeft < 0).length;
   const remarks = [
     survived > 0 && `${counted(survived, "trial break")} went unnoticed`,
+    data.losses.length > 0 && el("a", { href: "#waivers" }, `${lossCount(data.losses.length)} against the ledger`),
     expired > 0 && el("a", { href: "#waivers" }, `${counted(expired, "waiver")} expired`),
     data.rulesOff.length > 0 && `switched off: ${data.rulesOff.join(", ")}`,
   ].filter(Boolean);
@@ -213,44 +208,30 @@ function whatIsBroken() {
 
 /** Where no owner is named at all, the components have to stand in. */
 function whoOwns() {
-  const isOwned = data.components.some((component) => component.owner);
-  const rows = data.seams.flatMap((seam) => seam.rows);
-  const ofComponent = ([component, own]) => ({
-    component: data.components[component].name,
-    label: shortName(component),
-    counts: tally(own),
-    left: own.filter((row) => row.rung < 2).length,
-  });
-  const teams = isOwned
-    ? owners()
-    : [...grouped(rows, (row) => row.component)].map(ofComponent).sort((a, b) => b.left - a.left);
-  const owing = teams.filter((team) => team.left > 0);
-  const item = ({ owner, component, label, counts, left }) =>
+  const owing = (hasOwners ? ownerTeams() : componentTeams()).filter((team) => team.left > 0);
+  const item = ({ label, counts, link, left }) =>
     line(
-      el("a", { href: address("seams", { owner, component, rung: "left" }) }, owner ?? label),
+      link("left", label),
       bar(counts),
       el("span", { class: "count" }, `${number(left)} left of ${number(sum(counts))}`),
     );
   const summary =
     owing.length === 0
       ? "Nothing is left."
-      : `${counted(owing.length, isOwned ? "owner" : "component")} ${owing.length === 1 ? "has" : "have"} seams left`;
+      : `${counted(owing.length, hasOwners ? "owner" : "component")} ${owing.length === 1 ? "has" : "have"} seams left`;
   return panel(
     "Who owns what is left",
-    ["#owners", "All owners"],
-    lead(summary, !isOwned && el("span", { class: "muted" }, " · no owners are named")),
+    ["#owners", hasOwners ? "All owners" : "All components"],
+    lead(summary, !hasOwners && el("span", { class: "muted" }, " · no owners are named")),
     el("ul", null, owing.slice(0, MOST_IN_A_PANEL).map(item)),
   );
 }
 
 function whatNext() {
-  const item = (step, index) =>
-    line(
-      el("a", { href: address("seams", { step: index + 1 }), title: step.text }, prose(step.text)),
-      el("span", { class: "count" }, counted(step.lifts, "seam")),
-    );
+  const item = (step, index) => line(stepLink(index), el("span", { class: "count" }, counted(step.seams.size, "seam")));
+  const order = data.tiers.length > 0 ? "The highest tier first" : "The largest gains first";
   const summary = data.steps.length
-    ? ["The largest gains first", el("span", { class: "muted" }, " · with the seams that each holds down")]
+    ? [order, el("span", { class: "muted" }, " · with the seams that each holds down")]
     : "There is no step left on the ladder.";
   return panel(
     "What to do next",
@@ -260,13 +241,28 @@ function whatNext() {
   );
 }
 
+function targets() {
+  const states = ["late", "open", "met"].map((state) => [
+    data.targets.filter((one) => one.state === state).length,
+    state,
+  ]);
+  const said = states.filter(([count]) => count > 0).map((pair) => pair.join(" "));
+  const more = data.targets.length > MOST_TARGETS && ["#targets", "All targets"];
+  return panel(
+    `Targets: ${said.join(", ")}`,
+    more,
+    el("ul", { class: "targets" }, targetLines().slice(0, MOST_TARGETS)),
+  );
+}
+
 export function overview() {
   const notes = data.notes.length > 0 && el("p", { class: "notes", role: "note" }, prose(data.notes.join(" · ")));
   return [
     el(
       "div",
-      { class: "slide" },
+      { class: data.targets.length > 0 ? "slide full" : "slide" },
       standing(),
+      data.targets.length > 0 && targets(),
       el("div", { class: "panels" }, moved(), whatIsBroken(), whoOwns(), whatNext()),
       notes,
     ),

@@ -1,19 +1,29 @@
 // One seam: its fields against its readers, the code behind each, and the mutant that earned each rung.
-import { address, counted, el, fill, gradually, joined, number, prose, sum } from "./dom.js";
+import { address, counted, el, fill, gradually, grouped, joined, muted, number, prose } from "./dom.js";
 import {
   MEANINGS,
   VERDICTS,
   badge,
+  componentAt,
   componentLink,
   data,
   excerpt,
+  exposureLine,
   findingCard,
   nameOf,
-  ownerOf,
+  named,
+  ownerLinks,
+  ownersAt,
+  readExcerpt,
   seamLink,
   shortName,
+  stepLink,
+  tierTags,
   verdictCounts,
+  verdicts,
 } from "./estate.js";
+import { lineage, reachSummary } from "./lineage.js";
+import { downstream } from "./reach.js";
 
 const CONTRACTS = {
   closed: "Its fields are known in full.",
@@ -22,52 +32,51 @@ const CONTRACTS = {
 };
 const ANY_FIELD = "(no field that can be told)";
 
-function fieldDetail(seam, field) {
+function fieldDetail(seam, field, below) {
   const [name, place] = seam.fields[field];
   const reader = (row) => {
-    const [, counts, reads] = row.cells.find(([own]) => own === field) ?? [];
-    if (!counts) return null;
-    const read = ([place, verdict, remark]) =>
-      excerpt(
-        place,
-        el(
-          "span",
-          { class: `verdict ${VERDICTS[verdict].name}` },
-          `${VERDICTS[verdict].sign} ${VERDICTS[verdict].name}`,
-        ),
-        " ",
-        prose(data.remarks[remark]),
-      );
-    const more = sum(counts) - reads.length;
-    return [
-      el("h3", null, `Read by ${nameOf(row.component)}`),
-      reads.map(read),
-      more > 0 &&
-        el(
-          "p",
-          { class: "muted" },
-          `And ${number(more)} more, which `,
-          el("code", null, "seamcheck impact"),
-          " lists.",
-        ),
-    ];
+    const [, reads] = row.cells.find(([own]) => own === field) ?? [];
+    const owners = reads && el("span", { class: "muted" }, ` ${named(ownersAt(...reads.map(([place]) => place)))}`);
+    return reads && [el("h3", null, `Read by ${nameOf(row.component)}`, owners), gradually(reads, readExcerpt, 4, 100)];
   };
-  const readers = seam.rows.map(reader).filter(Boolean);
+  const readers = seam.readers.map(reader).filter(Boolean);
+  const stages = name === null ? [] : downstream(seam, field);
+  const isPassedOn = stages.length > 1 || seam.exposures.length > 0;
+  const toLineage = el(
+    "button",
+    { type: "button", class: "plain screen", click: () => below.scrollIntoView() },
+    "See its lineage",
+  );
   return [
     el("h2", null, el("code", null, name ?? ANY_FIELD)),
+    isPassedOn &&
+      name !== null &&
+      el(
+        "p",
+        null,
+        readers.length ? "It is passed on: " : "It is passed on whole: ",
+        reachSummary(stages),
+        " ",
+        toLineage,
+      ),
     place !== null && [el("h3", null, "Named at"), excerpt(place)],
-    readers.length ? readers : el("p", { class: "muted" }, "No read names it here. It may still be passed on whole."),
+    readers,
+    readers.length === 0 && !isPassedOn && muted("No known read depends on it."),
   ];
 }
 
 function matrix(seam, wanted) {
   const detail = el("section", { class: "card detail", "aria-live": "polite" });
-  const cells = seam.rows.map((row) => new Map(row.cells.map(([field, counts]) => [field, counts])));
+  const below = el("section", { class: "card flow" });
+  const cells = seam.readers.map((row) => new Map(row.cells.map(([field, reads]) => [field, verdicts(reads)])));
   function choose(field) {
     rows.forEach((row, index) => row.querySelector("button").setAttribute("aria-pressed", String(index === field)));
-    fill(detail, fieldDetail(seam, field));
+    fill(detail, fieldDetail(seam, field, below));
+    below.hidden = seam.fields[field][0] === null;
+    fill(below, !below.hidden && lineage(seam, field));
   }
-  const rows = seam.fields.map(([name, place], field) => {
+  const isFeeding = seam.fields.some(([, , next]) => next.length > 0);
+  const rows = seam.fields.map(([name, place, next], field) => {
     const click = () => {
       history.replaceState(null, "", address("seam", { name: seam.name, field: name }));
       choose(field);
@@ -77,6 +86,7 @@ function matrix(seam, wanted) {
       name !== null &&
       place === null &&
       seam.contract === "closed" &&
+      !/[.[]/.test(name) &&
       el("span", { class: "muted" }, " not in the contract");
     const cell = (own) =>
       el(
@@ -91,33 +101,37 @@ function matrix(seam, wanted) {
       { click },
       el("th", { scope: "row" }, el("button", { type: "button", class: "name" }, name ?? ANY_FIELD), remark),
       cells.map(cell),
+      isFeeding &&
+        el("td", { class: "muted" }, next.length ? `→ ${counted(new Set(next.map(([to]) => to)).size, "seam")}` : "·"),
     );
   });
   const having = (verdict) => seam.fields.findIndex((_, field) => cells.some((own) => own.get(field)?.[verdict] > 0));
   const asked = wanted === null ? -1 : seam.fields.findIndex(([name]) => name === wanted);
-  choose([asked, having(1), having(2), having(0), 0].find((field) => field >= 0));
-  const headings = seam.rows.map((row) =>
+  const first = [asked, having(1), having(2), having(0), 0].find((field) => field >= 0);
+  choose(first);
+  const headings = seam.readers.map((row) =>
     el("th", { scope: "col", title: nameOf(row.component) }, shortName(row.component)),
   );
   const legend = VERDICTS.map(({ name, sign }) => el("span", { class: `verdict ${name}` }, `${sign} ${name}`));
   const grid = el(
     "table",
     { class: "matrix" },
-    el("thead", null, el("tr", null, el("th", { scope: "col" }, "Field"), headings)),
+    el(
+      "thead",
+      null,
+      el("tr", null, el("th", { scope: "col" }, "Field"), headings, isFeeding && el("th", { scope: "col" }, "Feeds")),
+    ),
     el("tbody", null, rows),
   );
-  return el(
+  const frame = el("div", { class: "scrolls tall" }, grid);
+  requestAnimationFrame(() => (frame.scrollTop = rows[first].offsetTop - frame.clientHeight / 2));
+  const sides = el(
     "div",
     { class: "sides" },
-    el(
-      "section",
-      { class: "card" },
-      el("h2", null, "Fields and readers"),
-      el("p", { class: "legend" }, legend),
-      el("div", { class: "scrolls tall" }, grid),
-    ),
+    el("section", { class: "card" }, el("h2", null, "Fields and readers"), el("p", { class: "legend" }, legend), frame),
     detail,
   );
+  return [sides, below];
 }
 
 function mutantCard(mutant) {
@@ -145,12 +159,13 @@ function readerCard(row, seam) {
       componentLink(row.component),
       " ",
       badge(row.rung),
-      el("span", { class: "muted" }, ` ${ownerOf(row.component)}`),
+      el("span", { class: "muted" }, " ", ownerLinks(row.owners)),
       row.rung === 2 &&
         seam.leadCount > 0 &&
         el("span", { class: "muted" }, ` · the seam has ${counted(seam.leadCount, "lead")}`),
     ),
-    row.next !== null && el("p", null, el("b", null, "Next: "), prose(data.remarks[row.next])),
+    row.step !== null && el("p", null, el("b", null, "Next: "), stepLink(row.step)),
+    row.next !== null && muted("Here: ", prose(data.remarks[row.next])),
     row.gate && el("p", null, "Its rung is from outside the source: ", prose(row.gate), "."),
     row.mutants.map(mutantCard),
   );
@@ -171,26 +186,45 @@ export function seamView(parameters) {
     indices.length > 0 && el("p", null, el("b", null, `${label}: `), joined(indices.map((index) => link(index))));
   const more = (count, shown) =>
     count > shown.length && el("p", { class: "muted" }, `And ${number(count - shown.length)} more.`);
+  const whose = (places, component) => {
+    const owners = ownersAt(...places.filter((place) => componentAt(place) === component));
+    return owners.length > 0 && ` (${owners.join(", ")})`;
+  };
   const findings = data.findings.filter((finding) => finding.seam === seam.index);
   return [
     el("h1", { class: "name" }, seam.name),
     el(
       "p",
       null,
+      tierTags(seam),
       badge(seam.rung),
       el(
         "span",
         { class: "muted" },
         " · ",
-        seam.rung === null ? "No field of it is read. " : `${MEANINGS[seam.rung]}. `,
+        seam.aside
+          ? `It is ${seam.aside}, which could never rise. `
+          : seam.rung === null
+            ? "No field of it is read. "
+            : `${MEANINGS[seam.rung]}. `,
         CONTRACTS[seam.contract],
         seam.leadCount > 0 && ` It has ${counted(seam.leadCount, "lead")}.`,
       ),
     ),
-    related("Written by", seam.writtenBy, (index) => [componentLink(index), ` (${ownerOf(index)})`]),
+    related("Written by", seam.writtenBy, (index) => [
+      componentLink(index),
+      whose(
+        seam.writers.map(({ place }) => place),
+        index,
+      ),
+    ]),
     related("Built from", seam.sources, seamLink),
     related("Feeds", seam.feeds, seamLink),
-    related("Named, with no field read, by", seam.dependents, componentLink),
+    related("Named, with no field read, by", [...grouped(seam.mentions, componentAt).keys()], (index) => [
+      componentLink(index),
+      whose(seam.mentions, index),
+    ]),
+    seam.exposures.map(exposureLine),
     seam.fields.length > 0 && matrix(seam, parameters.get("field")),
     findings.length > 0 && [el("h2", null, counted(findings.length, "finding")), gradually(findings, findingCard, 10)],
     seam.rows.length > 0 && [el("h2", null, "Each reader’s rung"), seam.rows.map((row) => readerCard(row, seam))],

@@ -1,9 +1,13 @@
 // The ledger's history, as a chart and as a table.
-import { day, el, number, prose, sum, table } from "./dom.js";
+import { counted, day, el, number, prose, sum, table } from "./dom.js";
 import { RUNGS, TOP_DOWN, badge, data } from "./estate.js";
 
+export const lossCount = (count) => `${number(count)} ${count === 1 ? "loss" : "losses"}`;
+/** The last point has no commit: it is what the sources show, whatever the ledger has. */
+const dayOf = (point) => (point.commit === null ? "Today’s sources" : day(point.date));
+
 function trendChart(points) {
-  const [width, height, left, top, bottom] = [1200, 280, 48, 12, 52];
+  const [width, height, left, top, bottom] = [1200, 300, 48, 32, 52];
   const most = Math.max(1, ...points.map((point) => sum(point.seams)));
   const unit = 10 ** Math.floor(Math.log10(Math.max(1, most / 4)));
   const tick = [1, 2, 5, 10].map((factor) => factor * unit).find((step) => most / step <= 5);
@@ -28,16 +32,25 @@ function trendChart(points) {
       };
       return el("rect", { ...box, class: RUNGS[rung] });
     };
-    const label = (text, down) =>
-      el("text", { x: Math.min(Math.max(middle, 60), width - 44), y: y(0) + down, "text-anchor": "middle" }, text);
+    const label = (text, down, kind) =>
+      el(
+        "text",
+        { x: Math.min(Math.max(middle, 60), width - 48), y: y(0) + down, "text-anchor": "middle", class: kind },
+        text,
+      );
+    const marks = [
+      point.waivers > 0 && [slot > 70 ? `◆ ${counted(point.waivers, "waiver")}` : "◆", "waived"],
+      point.losses > 0 && [`▼ ${lossCount(point.losses)}`, "lost"],
+    ].filter(Boolean);
     const said = TOP_DOWN.map((rung) => `${point.seams[rung]} ${RUNGS[rung]}`).join(", ");
     const isLabelled = (points.length - 1 - index) % every === 0;
     return el(
       "g",
       null,
-      el("title", null, `${day(point.date)}: ${said}`),
+      el("title", null, `${dayOf(point)}: ${said}`),
       TOP_DOWN.map(part),
-      isLabelled && [label(day(point.date), 20), label(`debts: ${number(point.debts)}`, 38)],
+      marks.map(([text, kind], row) => label(text, y(sum(point.seams)) - y(0) - 6 - 14 * row, kind)),
+      isLabelled && [label(dayOf(point), 20), label(`debts: ${number(point.debts)}`, 38)],
     );
   };
   const hatching = el(
@@ -63,17 +76,16 @@ function trendChart(points) {
 export function trend() {
   const heading = el("h2", null, "Trend");
   if (data.trend.length === 0) {
-    const why = data.hasLedger
-      ? "The ledger has no history in git yet."
-      : "There is no ledger yet. `seamcheck record` starts one, and each commit of it adds a point here.";
+    const why = "There is no ledger yet. `seamcheck record` starts one, and each commit of it adds a point here.";
     return el("section", { class: "card trend empty" }, heading, el("p", { class: "muted" }, prose(why)));
   }
   const row = (point) => [
-    day(point.date),
-    el("code", null, point.commit.slice(0, 10)),
+    dayOf(point),
+    point.commit && el("code", null, point.commit.slice(0, 10)),
     ...TOP_DOWN.map((rung) => number(point.seams[rung])),
     number(point.debts),
     number(point.waivers),
+    point.losses !== undefined && number(point.losses),
   ];
   return el(
     "section",
@@ -82,8 +94,9 @@ export function trend() {
     el(
       "p",
       { class: "legend" },
-      el("span", { class: "muted" }, "Seams on each rung, at each change to the ledger"),
+      el("span", { class: "muted" }, "Seams on each rung, at each change to the ledger. A waived loss counts as lost."),
       TOP_DOWN.map(badge),
+      data.trend.some((point) => point.waivers > 0) && el("span", { class: "waived" }, "◆ waivers"),
     ),
     el("div", { class: "scrolls" }, trendChart(data.trend)),
     el(
@@ -91,7 +104,7 @@ export function trend() {
       null,
       el("summary", null, "The figures"),
       table(
-        ["Date", "Commit", "#Resolved", "#Instrumented", "#Discovered", "#Debts", "#Waivers"],
+        ["Date", "Commit", "#Resolved", "#Instrumented", "#Discovered", "#Debts", "#Waivers", "#Losses"],
         data.trend.map(row).reverse(),
       ),
     ),

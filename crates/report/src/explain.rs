@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use seamcheck_ledger::{Known, Ladder};
+use seamcheck_ledger::{Aside, Known, Ladder};
 use seamcheck_model::{
     Edge, Estate, FileId, Grounds, Lead, Leads, Proofs, Read, Rule, Seam, SeamId, Span, counted, nearest, rules,
 };
@@ -182,6 +182,8 @@ fn explain_place(
 fn explain_seam(estate: &Estate, id: &SeamId, seam: &Seam, ladder: &Ladder, proofs: &Proofs, leads: &[Lead]) -> String {
     let (sources, graph) = (&estate.sources, estate.graph());
     let rung = ladder.seams().get(id).map(|rung| format!(" stands at {}", rung.name())).unwrap_or_default();
+    let aside = Aside::of(id, !seam.writers.is_empty()).filter(|_| rung.is_empty());
+    let rung = aside.map_or(rung, |why| format!(" is not on the ladder, as {}", why.phrase()));
     let beside = if leads.is_empty() { String::new() } else { format!(", with {}", leads::tally(leads)) };
     let mut lines = vec![format!("{}{rung}{beside}", estate.name_of(id))];
     if seam.writers.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use seamcheck_model::{
-    Access, Estate, FileId, Hole, Impact, Kind, Lead, Leads, Name, Read, Span, Stage, Unread, counted,
+    Access, Estate, Exposure, FileId, Hole, Impact, Kind, Lead, Leads, Name, Read, Span, Stage, Unread, counted,
 };
 use serde_json::{Value, json};
 
@@ -90,17 +90,53 @@ fn asked<'l>(impact: &Impact, leads: &'l Leads) -> Vec<&'l Lead> {
     leads.of(impact.seam).iter().filter(is_asked).collect()
 }
 
+/// An impact, with what may depend on it though no read shows that.
+#[derive(Clone, Copy)]
+pub struct Reach<'r> {
+    pub estate: &'r Estate,
+    pub impact: &'r Impact<'r>,
+    pub leads: &'r Leads,
+    /// All those of the estate.
+    pub exposures: &'r [Exposure],
+}
+
+impl Reach<'_> {
+    fn exposed(&self) -> Vec<&Exposure> {
+        let is_reached = |one: &&Exposure| self.impact.stages.iter().any(|stage| one.seams.contains(stage.seam));
+        self.exposures.iter().filter(is_reached).collect()
+    }
+
+    pub fn text(&self, all: bool) -> String {
+        impact_text(self.estate, self.impact, &asked(self.impact, self.leads), &self.exposed(), all)
+    }
+
+    pub fn json(&self) -> String {
+        impact_wire(self.estate, self.impact, &asked(self.impact, self.leads), &self.exposed())
+    }
+}
+
+/// Those of its seams that the change reaches.
+fn exposed_on(estate: &Estate, impact: &Impact, exposure: &Exposure) -> Vec<String> {
+    let reached = exposure.seams.iter().filter(|seam| impact.stages.iter().any(|stage| stage.seam == *seam));
+    reached.map(|seam| estate.name_of(seam)).collect()
+}
+
 pub fn impact(estate: &Estate, impact: &Impact, all: bool) -> String {
-    impact_text(estate, impact, &Vec::from_iter(leads::find(estate).of(impact.seam)), all)
+    impact_text(estate, impact, &Vec::from_iter(leads::find(estate).of(impact.seam)), &[], all)
 }
 
 pub fn impact_with_leads(estate: &Estate, impact: &Impact, leads: &Leads, all: bool) -> String {
-    impact_text(estate, impact, &asked(impact, leads), all)
+    Reach { estate, impact, leads, exposures: &[] }.text(all)
 }
 
-fn impact_text(estate: &Estate, impact: &Impact, leads: &[&Lead], all: bool) -> String {
+fn impact_text(estate: &Estate, impact: &Impact, leads: &[&Lead], exposures: &[&Exposure], all: bool) -> String {
     let (sources, most) = (&estate.sources, if all { usize::MAX } else { MOST_DOUBTS });
     let mut out: String = impact.stages.iter().map(|stage| stage_text(estate, stage)).collect();
+    let exposure = |one: &&Exposure| {
+        let (owner, on) = (one.owner.as_deref().unwrap_or("no owner"), exposed_on(estate, impact, one).join(", "));
+        printable(&format!("{}  {} {} ({owner})  on {on}", sources.place(one.span), one.kind, one.name))
+    };
+    out += &section("Exposures, which may use any column", exposures.iter().map(exposure).collect(), usize::MAX);
     let doubts = |reads: &[&Read]| -> Vec<String> {
         let one = |read: &&Read| {
             let (component, owner) = team(estate, read.span.file);
@@ -119,10 +155,14 @@ fn impact_text(estate: &Estate, impact: &Impact, leads: &[&Lead], all: bool) -> 
     }
     let teams: BTreeSet<_> = impact.stages.iter().flat_map(places).map(|span| team(estate, span.file)).collect();
     let components: BTreeSet<&str> = teams.iter().map(|(component, _)| *component).collect();
-    let owners: BTreeSet<&str> = teams.iter().filter_map(|(_, owner)| *owner).collect();
+    let owners =
+        teams.iter().filter_map(|(_, owner)| *owner).chain(exposures.iter().filter_map(|one| one.owner.as_deref()));
+    let owners: BTreeSet<&str> = owners.flat_map(seamcheck_model::co_owners).collect();
+    let exposed =
+        if exposures.is_empty() { String::new() } else { format!(", and {}", counted(exposures.len(), "exposure")) };
     _ = writeln!(
         out,
-        "{} in {}, on {}.",
+        "{} in {}, on {}{exposed}.",
         counted(impact.stages.iter().map(|stage| stage.reads.len()).sum(), "dependent read"),
         counted(components.len(), "component"),
         counted(impact.stages.iter().map(|stage| stage.seam).collect::<BTreeSet<_>>().len(), "seam"),
@@ -164,14 +204,20 @@ fn spelled<'n>(names: impl IntoIterator<Item = &'n &'n Name>) -> Vec<String> {
 }
 
 pub fn impact_json(estate: &Estate, impact: &Impact) -> String {
-    impact_wire(estate, impact, &Vec::from_iter(leads::find(estate).of(impact.seam)))
+    impact_wire(estate, impact, &Vec::from_iter(leads::find(estate).of(impact.seam)), &[])
 }
 
 pub fn impact_json_with_leads(estate: &Estate, impact: &Impact, leads: &Leads) -> String {
-    impact_wire(estate, impact, &asked(impact, leads))
+    Reach { estate, impact, leads, exposures: &[] }.json()
 }
 
-fn impact_wire(estate: &Estate, impact: &Impact, leads: &[&Lead]) -> String {
+fn impact_wire(estate: &Estate, impact: &Impact, leads: &[&Lead], exposures: &[&Exposure]) -> String {
+    let exposure = |one: &&Exposure| {
+        let mut wire = json!(json::place(estate, one.span));
+        (wire["name"], wire["type"]) = (json!(one.name.as_str()), json!(one.kind.as_str()));
+        (wire["owner"], wire["seams"]) = (json!(one.owner.as_deref()), json!(exposed_on(estate, impact, one)));
+        wire
+    };
     let reads = |reads: &[&Read]| reads.iter().map(|read| read_json(estate, read)).collect::<Vec<_>>();
     let places = |spans: Vec<Span>| spans.into_iter().map(|span| place_json(estate, span)).collect::<Vec<_>>();
     let stage = |stage: &Stage| {
@@ -188,6 +234,7 @@ fn impact_wire(estate: &Estate, impact: &Impact, leads: &[&Lead]) -> String {
         "seam": estate.name_of(impact.seam),
         "field": impact.field.as_deref(),
         "dependents": impact.stages.iter().map(stage).collect::<Vec<_>>(),
+        "exposures": exposures.iter().map(exposure).collect::<Vec<_>>(),
         "unknown": reads(&impact.doubtful),
         "blind_spots": reads(&impact.blind_spots),
         "unparsed": places(impact.unparsed.iter().map(|problem| problem.span).collect()),

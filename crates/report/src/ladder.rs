@@ -1,14 +1,11 @@
-//! The ladder: `seamcheck status`, and the totals that other commands end with.
-
-use std::collections::BTreeMap;
-use std::fmt::Write;
+//! The ladder's rungs, totals and JSON, which several commands show.
 
 use seamcheck_ledger::{Ladder, Row, Rung};
-use seamcheck_model::{Estate, Hole, Leads, Name, Proofs, counted};
+use seamcheck_model::{Estate, Hole};
 use serde::Serialize;
 
-use crate::json::{self, FORMAT, Place};
-use crate::{BOLD, GREEN, PLAIN, YELLOW, printable};
+use crate::json::{self, Place};
+use crate::{BOLD, GREEN, PLAIN, YELLOW};
 
 /// A longer name goes past its column, and does not push every other row's out.
 const MOST_WIDTH: usize = 48;
@@ -48,55 +45,6 @@ pub(crate) fn gate(row: &Row) -> Option<String> {
     Some(format!("the gate `{}` caught the mutation `{}`", gate.gate, gate.mutation))
 }
 
-pub fn status(estate: &Estate, proofs: &Proofs, ladder: &Ladder) -> String {
-    status_with_leads(estate, proofs, ladder, &Leads::default())
-}
-
-/// `resolved` speaks only for the reads that were found, so a row at that rung shows how many leads its seam has.
-pub fn status_with_leads(estate: &Estate, proofs: &Proofs, ladder: &Ladder, leads: &Leads) -> String {
-    let mut components: BTreeMap<_, Vec<&Row>> = BTreeMap::new();
-    let key = |component: &Name| {
-        (estate.owner_of_component(component).is_none(), estate.owner_of_component(component), component.clone())
-    };
-    ladder.rows.iter().for_each(|row| components.entry(key(&row.component)).or_default().push(row));
-    ladder.dependents.iter().for_each(|(_, component)| _ = components.entry(key(component)).or_default());
-    let mut out = String::new();
-    for ((_, owner, component), mut rows) in components {
-        let heading = printable(&format!("{component} ({})", owner.unwrap_or("no owner")));
-        _ = writeln!(out, "{BOLD}{heading}{PLAIN}: {}", tally(rows.iter().map(|row| row.rung)));
-        rows.sort_by_key(|row| row.rung);
-        let width = width(estate, rows.iter().copied());
-        for row in rows {
-            let mut remarks = Vec::from_iter(row.next.as_deref().map(str::to_owned));
-            if row.rung == Rung::Resolved && !leads.of(&row.seam).is_empty() {
-                remarks.push(format!("the seam has {}", crate::leads::tally(leads.of(&row.seam))));
-            }
-            let line = format!("{:width$}  {}", estate.name_of(&row.seam), remarks.join("; "));
-            _ = writeln!(out, "  {}  {}", rung(row.rung), printable(line.trim_end()));
-        }
-        for (seam, _) in ladder.dependents.iter().filter(|(_, other)| *other == component) {
-            _ = writeln!(
-                out,
-                "  {:12}  {:width$}  names no field, so it is not on the ladder",
-                "dependent",
-                printable(&estate.name_of(seam))
-            );
-        }
-        out.push('\n');
-    }
-    out.push_str(&totals(ladder));
-    _ = writeln!(out, "In the whole estate, mutants proved {}.", crate::proofs::coverage(proofs));
-    let summary = estate.summary();
-    if summary.blind_spots + summary.unparsed_files > 0 {
-        let (spots, files) = (counted(summary.blind_spots, "blind spot"), counted(summary.unparsed_files, "file"));
-        _ = writeln!(
-            out,
-            "{YELLOW}The estate has {spots}, and {files} not read in full: their readers are on no row.{PLAIN}"
-        );
-    }
-    out + &unread_files(estate)
-}
-
 /// A line, or nothing.
 pub(crate) fn unread_files(estate: &Estate) -> String {
     let Some(files) = crate::leads::unread_files(estate) else { return String::new() };
@@ -105,12 +53,12 @@ pub(crate) fn unread_files(estate: &Estate) -> String {
 
 #[derive(Serialize)]
 pub(crate) struct WireLadder<'e> {
-    ladder: Vec<WireRow<'e>>,
+    pub ladder: Vec<WireRow<'e>>,
     dependents: Vec<Dependent<'e>>,
 }
 
 #[derive(Serialize)]
-struct WireRow<'e> {
+pub(crate) struct WireRow<'e> {
     seam: String,
     component: &'e str,
     owner: Option<&'e str>,
@@ -125,7 +73,10 @@ struct WireRow<'e> {
     mutants: Option<&'e [usize]>,
     /// Those of its seam, where a search was made.
     #[serde(skip_serializing_if = "Option::is_none")]
-    leads: Option<usize>,
+    pub leads: Option<usize>,
+    /// Its place in a programme.
+    #[serde(flatten)]
+    pub standing: Option<serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -147,31 +98,9 @@ pub(crate) fn wire<'e>(estate: &'e Estate, ladder: &'e Ladder, with_mutants: boo
         place: json::place(estate, row.at),
         mutants: with_mutants.then_some(&row.mutants),
         leads: None,
+        standing: None,
     };
     let dependents =
         ladder.dependents.iter().map(|(seam, component)| Dependent { seam: estate.name_of(seam), component });
     WireLadder { ladder: ladder.rows.iter().map(row).collect(), dependents: dependents.collect() }
-}
-
-pub fn status_json(estate: &Estate, ladder: &Ladder) -> String {
-    status_wire(estate, wire(estate, ladder, false))
-}
-
-pub fn status_json_with_leads(estate: &Estate, ladder: &Ladder, leads: &Leads) -> String {
-    let mut wire = wire(estate, ladder, false);
-    for (wire, row) in wire.ladder.iter_mut().zip(&ladder.rows) {
-        wire.leads = Some(leads.of(&row.seam).len());
-    }
-    status_wire(estate, wire)
-}
-
-fn status_wire(estate: &Estate, ladder: WireLadder) -> String {
-    #[derive(Serialize)]
-    struct Output<'e> {
-        format: u32,
-        #[serde(flatten)]
-        ladder: WireLadder<'e>,
-        unread_files: usize,
-    }
-    json::written(&Output { format: FORMAT, ladder, unread_files: estate.sources.unread_files() })
 }

@@ -19,7 +19,10 @@ mod leads;
 mod proofs;
 mod ratchet;
 mod snippet;
+mod status;
+mod steps;
 mod text;
+mod unknown;
 
 use seamcheck_ledger::{Known, Standing};
 use seamcheck_model::{Estate, Finding, Level};
@@ -29,13 +32,13 @@ pub use diff::Review;
 pub use explain::{explain, explain_rule, explain_with, explain_with_leads, names_seam};
 pub use gates::{said, ticked};
 pub use graph::Drawing;
-pub use html::{Commit, Page, Point, Since};
-pub use impact::{impact, impact_json, impact_json_with_leads, impact_with_leads, unread, unread_json};
+pub use html::{Commit, Detail, Page, Point, Since};
+pub use impact::{Reach, impact, impact_json, impact_json_with_leads, impact_with_leads, unread, unread_json};
 pub use json::{json, json_with};
-pub use ladder::{status, status_json, status_json_with_leads, status_with_leads};
 pub use proofs::{proofs, proofs_json};
 pub use ratchet::{Ratchet, loss};
 pub use snippet::error_in_file;
+pub use status::{Status, status, status_json, status_json_with_leads, status_with_leads};
 pub use text::{text, text_with};
 
 const RED: &str = "\x1b[1;31m";

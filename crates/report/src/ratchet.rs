@@ -15,6 +15,8 @@ use crate::{GREEN, PLAIN, RED, YELLOW, printable};
 
 /// The JSON has them all.
 const MOST_CHANGES: usize = 20;
+/// A waiver is shown again in its last days.
+const LAST_DAYS: i32 = 7;
 
 /// What holding an estate against its ledger showed.
 pub struct Ratchet<'r> {
@@ -139,7 +141,8 @@ impl Ratchet<'_> {
         out
     }
 
-    fn losses(&self, grounds: &Grounds) -> String {
+    /// `known` has the waivers that need not be shown again.
+    fn losses(&self, grounds: &Grounds, known: &[Waiver]) -> String {
         let mut out = String::new();
         let groups = causes::gathered(self.failures(), |&loss| {
             let (findings, others) = self.parts(loss);
@@ -154,9 +157,23 @@ impl Ratchet<'_> {
                 .for_each(|waiver| _ = writeln!(out, "  waived {}", printable(&terms(waiver, self.date))));
             _ = writeln!(out, "  remedy: {}\n", printable(&failure.remedy));
         }
-        for waived in self.comparison.losses.iter().filter(|loss| !self.fails(loss)) {
+        let is_settled = |waiver: &Waiver| {
+            known.contains(waiver) && waiver.expires.is_none_or(|last| (last - self.date).get_days() >= LAST_DAYS)
+        };
+        let waived = self.comparison.losses.iter().filter(|loss| !self.fails(loss));
+        let (settled, news): (Vec<&Loss>, Vec<&Loss>) =
+            waived.partition(|loss| loss.waiver.as_ref().is_some_and(is_settled));
+        for waived in news {
             let terms = waived.waiver.as_ref().map(|waiver| terms(waiver, self.date)).unwrap_or_default();
             _ = writeln!(out, "{YELLOW}waived{PLAIN}: {}\n  {}\n", heading(waived), printable(&terms));
+        }
+        if !settled.is_empty() {
+            let losses = if settled.len() == 1 { "loss is" } else { "losses are" };
+            _ = writeln!(
+                out,
+                "{YELLOW}{} {losses} waived{PLAIN}; `seamcheck ratchet --all` lists them.",
+                settled.len()
+            );
         }
         out
     }
@@ -174,7 +191,12 @@ impl Ratchet<'_> {
     }
 
     pub fn text_with(&self, ledger: &Ledger, locked: bool, grounds: &Grounds) -> String {
-        let (mut out, changes) = (self.losses(grounds), &self.comparison.changes);
+        self.text_beyond(&[], ledger, locked, grounds)
+    }
+
+    /// The waivers in `known` are only counted, until their last days.
+    pub fn text_beyond(&self, known: &[Waiver], ledger: &Ledger, locked: bool, grounds: &Grounds) -> String {
+        let (mut out, changes) = (self.losses(grounds, known), &self.comparison.changes);
         if !changes.is_empty() {
             _ = writeln!(
                 out,
@@ -202,7 +224,8 @@ impl Ratchet<'_> {
     }
 
     pub fn recorded_with(&self, is_first: bool, is_written: bool, grounds: &Grounds) -> String {
-        let (mut out, Comparison { changes, raised, withheld, .. }) = (self.losses(grounds), &self.comparison);
+        let Comparison { changes, raised, withheld, .. } = &self.comparison;
+        let mut out = self.losses(grounds, &raised.waivers);
         self.notices.iter().for_each(|notice| _ = writeln!(out, "note: {}\n", printable(notice)));
         if !changes.is_empty() {
             _ = writeln!(out, "Recorded:\n{}", listed(changes));

@@ -1,11 +1,10 @@
 //! The output of `seamcheck check` for people.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use annotate_snippets::Level as Tone;
 use seamcheck_ledger::Standing;
-use seamcheck_model::{Cause, Estate, Finding, Grounds, Level, Problem, Read, Sources, Verdict, counted};
+use seamcheck_model::{Estate, Finding, Grounds, Level, Problem, Read, Sources, Verdict, counted};
 
 use crate::causes::{self, Notes};
 use crate::snippet::Diagnostic;
@@ -112,11 +111,7 @@ pub fn text(check: Check, list_unknown: bool) -> String {
 pub fn text_with(check: Check, list_unknown: bool, grounds: &Grounds) -> String {
     let (estate, sources) = (check.estate, &check.estate.sources);
     let mut out = findings(sources, check.listed(), grounds);
-    let unknown = || estate.reads.iter().filter(|read| read.doubt().is_some() && read.excuse.is_none());
-    if list_unknown && unknown().next().is_some() {
-        unknown().for_each(|read| _ = writeln!(out, "{}: {}", place(sources, read.span), verdict(estate, read)));
-        out.push('\n');
-    }
+    out.extend(list_unknown.then(|| crate::unknown::listed(estate)));
     if !estate.problems.is_empty() {
         out.push_str("Could not be read, so what it touches is unknown:\n");
         for in_file in estate.problems.chunk_by(|a, b| a.span.file == b.span.file) {
@@ -131,18 +126,7 @@ pub fn text_with(check: Check, list_unknown: bool, grounds: &Grounds) -> String 
     estate.notices.iter().for_each(|notice| _ = writeln!(out, "note: {}\n", printable(notice)));
 
     let summary = estate.summary();
-    let mut causes: BTreeMap<Cause, usize> = BTreeMap::new();
-    unknown().filter_map(Read::doubt).for_each(|doubt| *causes.entry(doubt.cause).or_default() += 1);
-    if !causes.is_empty() {
-        out.push_str(if list_unknown { "Unknown reads:\n" } else { "Unknown reads (`--unknown` lists them):\n" });
-        let width = summary.unknown.to_string().len();
-        for (cause, count) in causes {
-            _ = writeln!(out, "  {count:>width$} {}: {}", cause.name(), cause.phrase());
-            if list_unknown {
-                _ = writeln!(out, "  {:width$} help: {}", "", cause.advice());
-            }
-        }
-    }
+    out.extend((!list_unknown).then(|| crate::unknown::counts(estate)));
     _ = writeln!(out, "{}", counts(estate));
     let (known, waived) = (check.count(Standing::Known), check.count(Standing::Waived));
     if known + waived > 0 {

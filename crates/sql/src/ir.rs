@@ -205,6 +205,8 @@ pub(crate) enum Item {
         prefix: Name,
         suffix: Name,
         except: Vec<Ident>,
+        /// Only those in `except` are listed.
+        is_inverted: bool,
     },
     /// Any number of columns with any names: a hole, or `(composite).*`.
     Unknown(Expr, Span),

@@ -1,11 +1,13 @@
 //! Follows a seam or a field to every reader that depends on it.
 
+mod exposures;
 mod flows;
 mod keys;
+mod next;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use seamcheck_model::{Cause, Estate, Impact, Kind, Leads, Name, Read, SeamId, Stage, Unread};
+use seamcheck_model::{Cause, Estate, Exposure, Impact, Kind, Leads, Name, Read, SeamId, Stage, Unread};
 
 use crate::stages::Analysis;
 use flows::{FieldId, Flows, field_id};
@@ -18,8 +20,9 @@ pub struct Dependents<'e> {
     derived: BTreeMap<&'e SeamId, Vec<&'e SeamId>>,
     /// The keys that get into each table's JSON columns.
     keys: BTreeMap<&'e SeamId, BTreeSet<&'e Name>>,
-    /// The fields that are read or have a lead, and those that they are made from.
+    /// The fields that are read, exposed or have a lead, and those that they are made from.
     used: BTreeSet<FieldId>,
+    exposures: Vec<Exposure>,
 }
 
 /// Whether `inner` is `outer`, or is nested in it.
@@ -49,6 +52,11 @@ impl<'e> Dependents<'e> {
         let read = estate.reads.iter().filter_map(|read| Some(field_id(read.seam.as_ref()?, read.field.as_ref()?)));
         let mut used: BTreeSet<FieldId> = read.collect();
         used.extend(leads.iter().filter_map(|lead| Some(field_id(&lead.seam, lead.field.as_ref()?))));
+        let exposures = exposures::exposures(analysis, estate);
+        for seam in exposures.iter().flat_map(|exposure| &exposure.seams) {
+            let fields = estate.seams[seam].writers.iter().flat_map(|writer| &writer.fields);
+            used.extend(fields.map(|field| field_id(seam, &field.name)));
+        }
         let mut pending = Vec::from_iter(used.iter().cloned());
         while let Some(field) = pending.pop() {
             let new = inputs.get(&field).into_iter().flatten().filter(|input| used.insert((**input).clone()));
@@ -60,7 +68,16 @@ impl<'e> Dependents<'e> {
         {
             keys.entry(*seam).or_default().insert(*name);
         }
-        Dependents { estate, flows, reads, derived, keys, used }
+        Dependents { estate, flows, reads, derived, keys, used, exposures }
+    }
+
+    /// The same as [`Dependents::exposures`], with none of the other work.
+    pub fn exposures_of(analysis: &Analysis, estate: &Estate) -> Vec<Exposure> {
+        exposures::exposures(analysis, estate)
+    }
+
+    pub fn exposures(&self) -> &[Exposure] {
+        &self.exposures
     }
 
     fn reads_of(&self, seam: &SeamId) -> &[&'e Read] {
@@ -133,6 +150,7 @@ impl<'e> Dependents<'e> {
     fn stages(&self, start: impl Iterator<Item = (&'e SeamId, Option<Name>)>, by_rows: bool) -> Vec<Stage<'e>> {
         let mut pending: VecDeque<_> = start.map(|(seam, field)| (seam, field, None)).collect();
         let (mut stages, mut places, mut seen) = (Vec::<Stage>::new(), BTreeMap::new(), BTreeSet::new());
+        let mut outsets = BTreeMap::new();
         while let Some((seam, field, via)) = pending.pop_front() {
             if !seen.insert((seam, field.as_ref().map(|name| field_id(seam, name).1))) {
                 continue;
@@ -143,33 +161,14 @@ impl<'e> Dependents<'e> {
                 stages.len() - 1
             });
             let wanted = field.as_ref().map(|name| field_id(seam, name).1);
-            let mut names = self.fields(seam);
-            names.retain(|name| wanted.as_ref().is_none_or(|wanted| is_within(&field_id(seam, name).1, wanted)));
-            stages[place].fields.iter_mut().for_each(|fields| fields.extend(&names));
-            let mut ids: BTreeSet<FieldId> = names.iter().map(|name| field_id(seam, name)).collect();
-            ids.extend(wanted.clone().map(|name| (seam.clone(), name)));
-            let made: Vec<_> = ids.iter().filter_map(|id| self.flows.get(id)).flatten().collect();
-            let derived = self.derived.get(seam).map_or(&[][..], Vec::as_slice);
-            let is_whole = |other: &SeamId| match &wanted {
-                None => true,
-                Some(_) => by_rows && made.iter().all(|(to, _)| *to != other) && self.is_built_with(other, seam, &ids),
-            };
-            pending.extend(derived.iter().filter(|other| is_whole(other)).map(|other| (*other, None, Some(seam))));
-            let by_value = made.iter().filter(|(to, _)| wanted.is_some() || !derived.contains(to));
-            pending.extend(by_value.map(|(to, name)| (*to, Some((*name).clone()), Some(seam))));
+            let from = outsets.entry(seam).or_insert_with(|| self.outset(seam, by_rows));
+            if let Some(fields) = &mut stages[place].fields {
+                fields.extend(from.within(wanted.as_deref()).map(|(name, _)| *name));
+            }
+            pending
+                .extend(self.next(from, wanted.as_ref()).into_iter().map(|(to, name)| (to, name.cloned(), Some(seam))));
         }
         stages
-    }
-
-    /// Whether the code that builds `built` reads one of these fields of `source`.
-    fn is_built_with(&self, built: &SeamId, source: &SeamId, fields: &BTreeSet<FieldId>) -> bool {
-        let (estate, writers) = (self.estate, &self.estate.seams[built].writers);
-        let is_inside = |read: &Read| {
-            let mut own = writers.iter().filter(|writer| writer.span.file == read.span.file);
-            own.any(|writer| estate.symbol_at(writer.span) == estate.symbol_at(read.span))
-        };
-        let is_one = |read: &Read| read.field.as_ref().is_some_and(|name| fields.contains(&field_id(source, name)));
-        self.reads_of(source).iter().any(|read| is_inside(read) && is_one(read))
     }
 
     fn find_readers(&self, stage: &mut Stage<'e>) {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use seamcheck_model::relation::FOUND_AT_RUN_TIME;
 use seamcheck_model::rules::{invalid_ignore, unmigrated_change, unused_ignore};
 use seamcheck_model::{Cause, Fault, FileId, Read, Sources, Span};
 
@@ -57,6 +58,11 @@ pub(crate) fn apply<'d>(
                     }
                 }
             }
+        }
+    }
+    for read in reads.iter_mut().filter(|read| read.doubt().is_some_and(|doubt| *doubt.detail == *FOUND_AT_RUN_TIME)) {
+        if read.field.is_none() && read.excuse.is_none() {
+            read.excuse = Some("it takes whichever columns they have".into());
         }
     }
     faults

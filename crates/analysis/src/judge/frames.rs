@@ -237,7 +237,9 @@ fn appended(frame: &Columns, span: Span, table: QueryId, inputs: &Known) -> Vec<
     };
     let rest = frame.open.iter().map(|open| {
         let why = format!("the frame that is appended is not known in full: {}", open.doubt.detail);
-        Read::unknown(span, target.seam.clone(), Doubt::new(Cause::Dynamic, why)).into()
+        // To know the frame would settle nothing while none of the table's columns is known.
+        let of_table = target.open.as_ref().filter(|_| target.list.is_empty()).map(|open| open.doubt.clone());
+        Read::unknown(span, target.seam.clone(), of_table.unwrap_or_else(|| Doubt::new(Cause::Dynamic, why))).into()
     });
     frame.list.iter().filter(|column| column.name != UNNAMED).map(check).chain(rest).collect()
 }

@@ -9,14 +9,13 @@ use seamcheck_model::Level;
 use seamcheck_report::Review;
 
 use crate::args::{Against, Diff, DiffFormat};
-use crate::base::{self, Base};
+use crate::base::{Base, Wanted};
 use crate::survey::Survey;
 use crate::{Failure, print};
 
 pub fn diff(root: &Path, options: &Diff, date: Date) -> Result<ExitCode, Failure> {
     let survey = Survey::load(root)?;
-    let candidates = base::candidates(&Against { base: options.base.clone(), no_base: false });
-    let base = Base::open(&survey, &candidates)?;
+    let base = Base::open(&survey, &Wanted::of(&survey, &Against { base: options.base.clone(), no_base: false })?)?;
     let base = base.ok_or_else(|| {
         Failure::with_help("there is no base to compare with", "name one, as in `--base origin/main`")
     })?;

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use seamcheck_analysis::Dependents;
 use seamcheck_model::{Estate, Kind, SeamId, nearest};
+use seamcheck_report::Reach;
 
 use crate::args::{Format, Impact};
 use crate::survey::Survey;
@@ -65,9 +66,10 @@ pub fn impact(root: &Path, options: &Impact) -> Result<ExitCode, Failure> {
         Some(seam) => {
             options.field.iter().try_for_each(|field| require_field(estate, &dependents, seam, field))?;
             let impact = dependents.of(seam, options.field.as_deref());
+            let reach = Reach { estate, impact: &impact, leads: &leads, exposures: dependents.exposures() };
             match options.format {
-                Format::Text => seamcheck_report::impact_with_leads(estate, &impact, &leads, options.all),
-                Format::Json => seamcheck_report::impact_json_with_leads(estate, &impact, &leads),
+                Format::Text => reach.text(options.all),
+                Format::Json => reach.json(),
             }
         }
         None => {

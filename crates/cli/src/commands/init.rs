@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use seamcheck_analysis::Globs;
-use seamcheck_model::{Estate, counted, paths, rules};
+use seamcheck_model::{Component, Estate, counted, paths, rules};
 
 use crate::config::{Config, FILE_NAME};
 use crate::survey::Survey;
@@ -17,10 +17,10 @@ pub fn init(root: &Path, force: bool) -> Result<ExitCode, Failure> {
     if path.symlink_metadata().is_ok() && !force {
         return Err(Failure::new(format!("{} already exists; `--force` replaces it", path.display())));
     }
-    let estate = &Survey::new(root, Config::default())?.estate;
-    crate::replace(&path, render(estate, crate::host::Host::of_origin(root)))?;
-    let (components, databases) =
-        (counted(estate.components.len(), "component"), counted(estate.databases.len(), "database"));
+    let estate = &Survey::new(root, Config::default())?.with_owners()?.estate;
+    let components = crate::proposal::components(estate);
+    crate::replace(&path, render(estate, &components, crate::host::Host::of_origin(root)))?;
+    let (components, databases) = (counted(components.len(), "component"), counted(estate.databases.len(), "database"));
     print(&format!("Wrote {FILE_NAME}, with {components} and {databases}.\n")).map(|()| ExitCode::SUCCESS)
 }
 
@@ -42,7 +42,7 @@ fn list<'t>(items: impl IntoIterator<Item = &'t String>) -> String {
     format!("[{}]", items.into_iter().map(|item| quoted(item)).collect::<Vec<_>>().join(", "))
 }
 
-fn render(estate: &Estate, host: Option<crate::host::Host>) -> String {
+fn render(estate: &Estate, components: &[Component], host: Option<crate::host::Host>) -> String {
     let mut out =
         "# What seamcheck inferred about this estate. Correct what is wrong; what you delete is inferred again.\n"
             .to_owned();
@@ -60,7 +60,7 @@ fn render(estate: &Estate, host: Option<crate::host::Host>) -> String {
     out.push_str(
         "\n# The parts that are owned or deployed on their own. Each can have an owner, as in: owner = \"@payments\"\n",
     );
-    for component in &estate.components {
+    for component in components {
         _ = writeln!(out, "[components.{}]\npaths = {}\n", key(&component.name), list(&component.paths));
     }
     if !estate.databases.is_empty() {
@@ -103,6 +103,8 @@ fn render(estate: &Estate, host: Option<crate::host::Host>) -> String {
         }
         out.push('\n');
     }
+    out.push_str("# The seams that matter, and how far they are to rise. `seamcheck status` shows the progress.\n");
+    out.push_str("# [tiers]\n# critical = [\"table:*\"]\n#\n# [[targets]]\n# tier = \"critical\"\n# share = 0.9\n# by = 2030-06-30\n\n");
     out.push_str(
         "# Each rule's level: \"error\", \"warning\" or \"off\". `seamcheck explain RULE` describes one.\n[rules]\n",
     );

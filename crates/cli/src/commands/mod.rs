@@ -13,6 +13,7 @@ pub mod ratchet;
 pub mod record;
 pub mod report;
 pub mod snapshot;
+pub mod status;
 pub mod waive;
 
 use seamcheck_model::nearest;

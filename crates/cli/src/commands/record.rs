@@ -8,7 +8,7 @@ use seamcheck_model::counted;
 
 use crate::args::Record;
 use crate::audit::Audit;
-use crate::base::Base;
+use crate::base::{Base, Wanted};
 use crate::git::Git;
 use crate::store::{self, Store};
 use crate::survey::Survey;
@@ -21,7 +21,7 @@ pub fn record(root: &Path, options: &Record, date: Date) -> Result<ExitCode, Fai
     let files = store.files()?;
     let side = |side: Side| store::parse(&files, options.merge.then_some(side), "");
     let sides = side(Side::Ours)?.zip(side(Side::Theirs)?);
-    let base = Base::open(&survey, options.base.as_slice())?;
+    let base = Base::open(&survey, &Wanted::given(&survey, &options.base)?)?;
     let accepted: Vec<_> =
         sides.iter().flat_map(|(ours, theirs)| ours.gates.iter().chain(&theirs.gates)).cloned().collect();
     let audit = Audit::new(&survey, &accepted, date)?;

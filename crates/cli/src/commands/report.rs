@@ -3,16 +3,17 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use seamcheck_analysis::Prover;
-use seamcheck_ledger::{Date, Ladder};
-use seamcheck_report::{Page, Since, printable};
+use seamcheck_analysis::{Dependents, Prover};
+use seamcheck_ledger::{Date, Ladder, Ledger, Loss, Today};
+use seamcheck_model::{Outcome, Proofs};
+use seamcheck_report::{Detail, Page, Since, printable};
 
 use crate::args::Report;
-use crate::base::Base;
+use crate::base::{Base, Wanted};
 use crate::git::Git;
 use crate::host::Host;
 use crate::survey::Survey;
-use crate::{Failure, discover, history, output, print, store, unborn};
+use crate::{Failure, discover, hidden, history, output, print, store, title, unborn};
 
 /// `today` judges waivers only where there is neither `as_of` nor a commit.
 pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -> Result<ExitCode, Failure> {
@@ -21,7 +22,7 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
         may_replace(&options.out)?;
     }
     let (survey, git) = (Survey::pinned(root)?, Git(root));
-    let base = Base::open(&survey, &Vec::from_iter(options.since.clone()))?;
+    let base = Base::open(&survey, &Wanted::given(&survey, options.since.as_slice())?)?;
     let mut survey = survey.since(base.as_ref()).with_owners()?;
     let commit = history::commit(&git, "HEAD");
     let date = as_of.or(commit.as_ref().map(|commit| commit.date)).unwrap_or(today);
@@ -41,8 +42,13 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
         notes.push("git could not be asked, so this has no commit and no trend".to_owned());
     }
     let host = options.repository.as_ref().or(survey.config.repository.as_ref());
+    let name = options.title.clone().or(host.and_then(Host::name).map(str::to_owned)).or_else(|| title::of(&survey));
+    let dependents = Dependents::with_leads(survey.version()?.analysis, &survey.estate, &leads);
+    let programme = survey.programme(&proofs, dependents.exposures(), date)?;
+    let (losses, debts) =
+        ledger.as_ref().map(|ledger| held_against(&survey, ledger, &proofs, date)).transpose()?.unzip();
     let page = Page {
-        title: options.title.as_deref().or(host.and_then(Host::name)).unwrap_or("Seam report"),
+        title: name.as_deref().unwrap_or("Seam report"),
         estate: &survey.estate,
         proofs: &proofs,
         known: &survey.known_to(ledger.as_ref(), date),
@@ -61,7 +67,15 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
             origin.url()
         ));
     }
-    let html = page.html_with_leads(&survey.grounds(), &leads);
+    let html = page.html_in(Detail {
+        grounds: &survey.grounds(),
+        leads: &leads,
+        programme: &programme,
+        lineage: &dependents.lineage(),
+        exposures: dependents.exposures(),
+        losses: &losses.unwrap_or_default(),
+        debts,
+    });
     if is_printed {
         return output::print_exactly(&html).map(|()| ExitCode::SUCCESS);
     }
@@ -71,9 +85,20 @@ pub fn report(root: &Path, options: &Report, as_of: Option<Date>, today: Date) -
     print(&format!("Wrote {}.\n", printable(&options.out.display().to_string()))).map(|()| ExitCode::SUCCESS)
 }
 
+/// Today's losses, and how many debts there are with those among them.
+fn held_against(survey: &Survey, ledger: &Ledger, proofs: &Proofs, date: Date) -> Result<(Vec<Loss>, usize), Failure> {
+    // A mutant that hid behind a paid debt would look like a loss, and the ratchet's own proofs have none such.
+    let today = match Today::new(&survey.estate, proofs, survey.config.scope()) {
+        Ok(today) if proofs.count(Outcome::Survived) == 0 => today,
+        _ => survey.today(&ledger.gates)?,
+    };
+    let losses = ledger.compare(&today, &hidden::find(survey, ledger, None)?, date).losses;
+    Ok((losses, Ledger::adopt(&today).debts().count()))
+}
+
 /// The earlier revision is proved afresh, so that like is compared with like, and no ledger is needed.
 fn since<'s>(base: &'s Base, before: &'s Survey, now: &'s Survey) -> Result<Since<'s>, Failure> {
-    let commit = history::commit(&Git(&now.root), &base.commit);
+    let commit = history::commit(&Git(&now.root.join(&base.folders[0])), &base.commit);
     let commit = commit.ok_or_else(|| Failure::new(format!("cannot read the date of `{}`", base.name)))?;
     let proofs = before.prove_against(base.ledger.as_ref(), Prover::default(), commit.date)?;
     let diff = seamcheck_analysis::diff(before.version()?, now.version()?);

@@ -10,7 +10,7 @@ use seamcheck_report::{Ratchet, printable};
 
 use crate::args::Waive;
 use crate::audit::Audit;
-use crate::base::{self, Base};
+use crate::base::{Base, Wanted};
 use crate::git::Git;
 use crate::store::{self, Store};
 use crate::survey::Survey;
@@ -35,7 +35,7 @@ pub fn waive(root: &Path, options: &Waive, date: Date) -> Result<ExitCode, Failu
     let by = approver(root, options)?;
     let survey = Survey::pinned(root)?;
     let ledger = store::load(root)?.ok_or_else(store::missing)?;
-    let base = Base::open(&survey, &base::candidates(&options.against))?;
+    let base = Base::open(&survey, &Wanted::of(&survey, &options.against)?)?;
     let survey = survey.since(base.as_ref());
     let ratchet = Audit::new(&survey, &ledger.gates, date)?.run(&ledger, base.as_ref())?;
     let losses = chosen(&ratchet, options)?;

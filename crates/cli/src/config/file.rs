@@ -11,6 +11,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::gates::{Gate, Snapshot};
+use super::plan::Target;
 
 pub(super) type Strings = Vec<Spanned<String>>;
 
@@ -77,6 +78,13 @@ pub(super) struct File {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Snapshot>")]
     pub snapshots: BTreeMap<Spanned<String>, Snapshot>,
+    /// The seams that matter, by tier, the most important first. In an id, * stands for any text.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Vec<String>>")]
+    pub tiers: BTreeMap<Spanned<String>, Strings>,
+    /// How far the rows of a tier or of an owner are to rise, and by when.
+    #[serde(default)]
+    pub targets: Vec<Target>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -3,6 +3,7 @@
 pub mod classes;
 mod file;
 pub mod gates;
+mod plan;
 pub mod platform;
 
 use std::collections::BTreeMap;
@@ -13,7 +14,7 @@ use std::path::Path;
 pub use file::schema;
 pub use seamcheck_analysis::FILE_NAME;
 use seamcheck_analysis::{ComponentSettings, DatabaseSettings, Globs, SeamSettings, Settings, TablePattern};
-use seamcheck_ledger::Scope;
+use seamcheck_ledger::{Plan, Scope};
 use seamcheck_model::{Dialect, Kind, Level, Name, SeamId, nearest, paths, rules};
 use semver::{Version, VersionReq};
 use toml::Spanned;
@@ -48,6 +49,8 @@ pub struct Config {
     pub complete: Vec<Name>,
     pub gates: BTreeMap<String, gates::Gate>,
     pub snapshots: BTreeMap<String, gates::Snapshot>,
+    pub plan: Plan,
+    planned_at: plan::Places,
 }
 
 impl Default for Config {
@@ -65,6 +68,8 @@ impl Default for Config {
             complete: Vec::new(),
             gates: BTreeMap::new(),
             snapshots: BTreeMap::new(),
+            plan: Plan::default(),
+            planned_at: plan::Places::default(),
         }
     }
 }
@@ -133,6 +138,8 @@ impl Config {
         self.repository = file.repository.as_ref().map(host).transpose()?;
         file.gates.into_iter().try_for_each(|(name, gate)| self.add_gate(name, gate))?;
         file.snapshots.into_iter().try_for_each(|(name, snapshot)| self.add_snapshot(name, snapshot))?;
+        self.add_tiers(file.tiers);
+        file.targets.into_iter().try_for_each(|target| self.add_target(target))?;
         file.seams.iter().try_for_each(|(id, seam)| self.seam(id, seam))?;
         self.settings.imports = file.imports.iter().map(|path| self.name_file(path.get_ref(), path.span())).collect();
         self.settings.imports.sort();

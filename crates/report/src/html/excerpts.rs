@@ -81,14 +81,21 @@ impl<'e> Excerpts<'e> {
         remarks.into_iter().map(|(text, _)| text).collect()
     }
 
-    /// The files, each as its path and as a part of its URL if it is in the repository; and the places.
+    /// The files, each with its path, a part of its URL if it is in the repository, its component and its owners; and
+    /// the places.
     pub fn wire(self, prefix: &str) -> (Value, Value) {
         let mut files: Vec<(FileId, usize)> = self.files.into_iter().collect();
         files.sort_by_key(|(_, index)| *index);
         let file = |(file, _): (FileId, usize)| {
             let path = self.estate.sources.path(file);
             let in_repository = Some(paths::join(prefix, path)).filter(|path| !paths::is_within(path, ".."));
-            json!([printable(path), in_repository.map(|path| crate::url_path(&path))])
+            let components = &self.estate.components;
+            let component = self
+                .estate
+                .component_of(file)
+                .and_then(|name| components.binary_search_by(|one| one.name.cmp(name)).ok());
+            let owners = Vec::from_iter(self.estate.owners_of(file).into_iter().map(printable));
+            json!([printable(path), in_repository.map(|path| crate::url_path(&path)), component, owners])
         };
         (files.into_iter().map(file).collect(), Value::Array(self.places))
     }

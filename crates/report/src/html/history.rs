@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use seamcheck_ledger::{Ladder, Ledger, Rung};
-use seamcheck_model::Estate;
+use seamcheck_ledger::{Aside, Item, Ladder, Ledger, Loss, Rung};
+use seamcheck_model::{Estate, SeamId};
 use serde_json::{Value, json};
 
-use super::{Commit, Index, Since};
+use super::{Commit, Index, Page, Since};
 use crate::printable;
 
 /// The ledger at one commit.
@@ -24,18 +24,42 @@ fn tally(rungs: impl Iterator<Item = Rung>) -> [usize; 3] {
     counts
 }
 
+/// A ledger of 0.1.0 has such rows, and the trend must not drop on the day that they are pruned.
+fn is_aside(seam: &str, rung: Rung) -> bool {
+    let why = SeamId::parse(seam).and_then(|seam| Aside::of(&seam, seam.database().is_some()));
+    why.is_some_and(|why| rung == Rung::Discovered || rung == Rung::Instrumented && why == Aside::Temporary)
+}
+
+/// The last point: what the sources show, whatever the ledger has.
+pub(super) fn today(page: &Page, ladder: &Ladder, debts: usize, losses: &[Loss]) -> Value {
+    json!({
+        "commit": null,
+        "date": page.date.to_string(),
+        "seams": tally(ladder.seams().into_values()),
+        "debts": debts,
+        "waivers": page.ledger.as_ref().map_or(0, |ledger| ledger.waivers.len()),
+        "losses": losses.iter().filter(|loss| loss.fails(page.date, None)).count(),
+    })
+}
+
 impl Point {
     pub fn new(commit: Commit, ledger: &Ledger) -> Point {
         let mut seams: BTreeMap<&str, Rung> = BTreeMap::new();
-        for (row, rung) in &ledger.rows {
+        for (row, rung) in ledger.rows.iter().filter(|(row, rung)| !is_aside(&row.seam, **rung)) {
             seams.entry(&row.seam).and_modify(|lowest| *lowest = *rung.min(lowest)).or_insert(*rung);
         }
-        Point {
-            commit,
-            seams: tally(seams.into_values()),
-            debts: ledger.debts().count(),
-            waivers: ledger.waivers.len(),
+        // The ledger keeps the rung that a waived loss took away, and has no debt for it.
+        let mut debts = ledger.debts().count();
+        for item in ledger.waivers.iter().flat_map(|waiver| &waiver.items) {
+            let (seam, rung) = match item {
+                Item::Row(row, rung, _) => (&row.seam, *rung),
+                Item::Site(site) => (&site.seam, Rung::Instrumented),
+                Item::Level(..) | Item::Veil(_) => continue,
+            };
+            debts += usize::from(matches!(item, Item::Site(site) if site.kind.is_debt()));
+            seams.entry(seam).and_modify(|lowest| *lowest = rung.min(*lowest));
         }
+        Point { commit, seams: tally(seams.into_values()), debts, waivers: ledger.waivers.len() }
     }
 
     pub(super) fn wire(&self) -> Value {

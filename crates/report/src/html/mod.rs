@@ -9,8 +9,8 @@ mod steps;
 
 use std::collections::BTreeMap;
 
-use seamcheck_ledger::{Date, Known, Ladder, Ledger, Waiver};
-use seamcheck_model::{Cause, Diff, Estate, Grounds, Leads, Name, Proofs, SeamId, Span};
+use seamcheck_ledger::{Date, Known, Ladder, Ledger, Loss, Plan, Programme, Progress, Waiver};
+use seamcheck_model::{Cause, Diff, Estate, Exposure, Grounds, Leads, Lineage, Name, Proofs, SeamId, Span, co_owners};
 use serde_json::{Value, json};
 
 use crate::printable;
@@ -18,16 +18,23 @@ use excerpts::Excerpts;
 pub use history::Point;
 
 const TEMPLATE: &str = include_str!("../../page/page.html");
-const STYLES: [&str; 3] =
-    [include_str!("../../page/frame.css"), include_str!("../../page/views.css"), include_str!("../../page/media.css")];
+const STYLES: [&str; 4] = [
+    include_str!("../../page/frame.css"),
+    include_str!("../../page/views.css"),
+    include_str!("../../page/lineage.css"),
+    include_str!("../../page/media.css"),
+];
 /// Each comes after those that it imports.
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 12] = [
     include_str!("../../page/dom.js"),
     include_str!("../../page/estate.js"),
     include_str!("../../page/trend.js"),
+    include_str!("../../page/programme.js"),
     include_str!("../../page/overview.js"),
     include_str!("../../page/map.js"),
     include_str!("../../page/table.js"),
+    include_str!("../../page/reach.js"),
+    include_str!("../../page/lineage.js"),
     include_str!("../../page/seam.js"),
     include_str!("../../page/lists.js"),
     include_str!("../../page/main.js"),
@@ -66,6 +73,20 @@ pub struct Page<'p> {
     pub notes: Vec<String>,
 }
 
+/// What a page shows beyond the estate and its proofs.
+#[derive(Clone, Copy)]
+pub struct Detail<'d> {
+    pub grounds: &'d Grounds,
+    pub leads: &'d Leads,
+    pub programme: &'d Programme<'d>,
+    pub lineage: &'d Lineage<'d>,
+    pub exposures: &'d [Exposure],
+    /// What stands below the ledger today, waived or not.
+    pub losses: &'d [Loss],
+    /// How many debts there are today, where there is a ledger.
+    pub debts: Option<usize>,
+}
+
 /// The page's lists refer to each other by index.
 struct Index<'p> {
     estate: &'p Estate,
@@ -97,11 +118,24 @@ impl Page<'_> {
     }
 
     pub fn html_with_leads(&self, grounds: &Grounds, leads: &Leads) -> String {
-        let ladder = Ladder::new(self.estate, self.proofs);
+        let programme = &Programme::new(self.estate, self.proofs, &Plan::default(), &[], self.date);
+        self.html_in(Detail {
+            grounds,
+            leads,
+            programme,
+            lineage: &Lineage::new(),
+            exposures: &[],
+            losses: &[],
+            debts: None,
+        })
+    }
+
+    pub fn html_in(&self, detail: Detail) -> String {
+        let ladder = detail.programme.ladder();
         // Nothing in JSON but a string can have these, and there they could end the element.
         let data =
             // seamcheck: guard script-element
-            self.data(&ladder, grounds, leads).to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+            self.data(&ladder, detail).to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
         // The scripts are modules, so that each can be linted alone. Here they become one.
         let after_imports = |script: &'static str| script.rsplit(".js\";").next().unwrap_or(script);
         let lines = SCRIPTS.into_iter().flat_map(|script| after_imports(script).lines());
@@ -118,7 +152,7 @@ impl Page<'_> {
         TEMPLATE.lines().map(|line| fill(line) + "\n").collect()
     }
 
-    fn data(&self, ladder: &Ladder, grounds: &Grounds, leads: &Leads) -> Value {
+    fn data(&self, ladder: &Ladder, detail: Detail) -> Value {
         let (estate, summary) = (self.estate, self.estate.summary());
         let mut index =
             Index { estate, seams: estate.seams.keys().zip(0..).collect(), excerpts: Excerpts::new(estate) };
@@ -126,6 +160,7 @@ impl Page<'_> {
             .components
             .iter()
             .map(|one| json!({"name": printable(&one.name), "owner": one.owner.as_deref().map(printable)}));
+        let today = detail.debts.map(|debts| history::today(self, ladder, debts, detail.losses));
         let mut data = json!({
             "title": printable(self.title),
             "version": env!("CARGO_PKG_VERSION"),
@@ -143,18 +178,32 @@ impl Page<'_> {
             "rulesOff": estate.rules_off.iter().map(|rule| rule.name).collect::<Vec<_>>(),
             "components": components.collect::<Vec<_>>(),
             "hasLedger": self.ledger.is_some(),
-            "trend": self.trend.iter().map(Point::wire).collect::<Vec<_>>(),
+            "trend": self.trend.iter().map(Point::wire).chain(today).collect::<Vec<_>>(),
+            "tiers": detail.programme.tiers.iter().map(|tier| printable(&tier.name)).collect::<Vec<_>>(),
+            "targets": detail.programme.targets.iter().map(|target| self.target(target)).collect::<Vec<_>>(),
             "waivers": self.waivers(),
             "causes": causes(estate),
         });
-        data["seams"] = seams::all(&mut index, ladder, self.proofs, leads);
-        data["findings"] = self.findings(&mut index, grounds);
+        let (listed, steps) = steps::all(&mut index, detail.programme);
+        data["steps"] = listed;
+        data["seams"] = seams::all(&mut index, self.proofs, detail, &steps);
+        data["findings"] = self.findings(&mut index, detail.grounds);
         data["blind"] = blind_spots(&mut index);
-        data["steps"] = steps::all(&mut index, ladder);
+        data["exposures"] = detail.exposures.iter().map(|one| exposure(&mut index, one)).collect();
+        data["losses"] =
+            detail.losses.iter().filter(|one| one.fails(self.date, None)).map(|one| loss(&mut index, one)).collect();
         data["since"] = json!(self.since.as_ref().map(|since| history::moves(&index, since, ladder)));
         data["remarks"] = json!(index.excerpts.remarks());
         (data["files"], data["places"]) = index.excerpts.wire(self.prefix);
         data
+    }
+
+    fn target(&self, progress: &Progress) -> Value {
+        let (target, mut wire) = (&progress.target, crate::status::target_wire(progress));
+        (wire["tier"], wire["owner"]) =
+            (json!(target.tier.as_deref().map(printable)), json!(target.owner.as_deref().map(printable)));
+        wire["daysLeft"] = json!(target.by.map(|last| (last - self.date).get_days()));
+        wire
     }
 
     fn findings(&self, index: &mut Index, grounds: &Grounds) -> Value {
@@ -199,6 +248,25 @@ impl Page<'_> {
         };
         waivers.iter().map(wire).collect()
     }
+}
+
+fn exposure(index: &mut Index, exposure: &Exposure) -> Value {
+    json!({
+        "name": printable(&exposure.name),
+        "kind": printable(&exposure.kind),
+        "owners": Vec::from_iter(exposure.owner.iter().flat_map(|owner| co_owners(owner)).map(printable)),
+        "place": index.excerpts.of(exposure.span),
+        "seams": Vec::from_iter(exposure.seams.iter().filter_map(|seam| index.seam(Some(seam)))),
+    })
+}
+
+fn loss(index: &mut Index, loss: &Loss) -> Value {
+    json!({
+        "title": printable(&loss.title),
+        "component": loss.component.as_deref().map(printable),
+        "remedy": printable(&loss.remedy),
+        "place": loss.places.first().map(|(at, _)| index.excerpts.of(*at)),
+    })
 }
 
 fn escaped(text: &str) -> String {

@@ -1,64 +1,111 @@
 //! Each seam as the page has it: its writers, and its fields against its readers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use seamcheck_ledger::{Ladder, Row};
+use seamcheck_ledger::{Aside, Entry, Row, Step};
 use seamcheck_model::{
-    Kind, Lead, Leads, Mutant, Name, Proofs, Read, Seam, SeamId, Span, is_read_source, is_unread_source,
+    Estate, Kind, Lead, Lineage, Mutant, Name, Proofs, Read, Seam, SeamId, Span, is_read_source, is_unread_source,
 };
 use serde_json::{Value, json};
 
-use super::Index;
 use super::excerpts::head;
+use super::{Detail, Index};
 use crate::printable;
 
-/// For one field and one component. Every read is counted, and every broken one is among the findings.
-const MOST_READS: usize = 3;
 /// Of one seam's writers and leads, and of one row's mutants.
 const MOST_LISTED: usize = 8;
+/// Of the leads of each field, beyond those.
+const MOST_OF_A_FIELD: usize = 3;
 
 /// The fields of one seam, each once. A read that names none has the field `None`.
 #[derive(Default)]
-struct Fields {
+struct Fields<'e> {
     places: BTreeMap<Option<String>, usize>,
-    list: Vec<Value>,
+    /// Each with the place that names it.
+    list: Vec<(Option<&'e Name>, Option<Span>)>,
 }
 
-impl Fields {
-    fn of(&mut self, seam: &SeamId, name: Option<&Name>, named_at: impl FnOnce() -> Option<usize>) -> usize {
-        let key = name.map(|name| if seam.kind() == Kind::Table { name.to_lowercase() } else { name.to_string() });
-        *self.places.entry(key).or_insert_with(|| {
-            self.list.push(json!([name.map(|name| printable(name)), named_at()]));
+fn key(seam: &SeamId, name: Option<&Name>) -> Option<String> {
+    name.map(|name| if seam.kind() == Kind::Table { name.to_lowercase() } else { name.to_string() })
+}
+
+impl<'e> Fields<'e> {
+    fn add(&mut self, seam: &SeamId, name: Option<&'e Name>, named_at: Option<Span>) {
+        self.places.entry(key(seam, name)).or_insert_with(|| {
+            self.list.push((name, named_at));
             self.list.len() - 1
-        })
+        });
+    }
+
+    fn of(&self, seam: &SeamId, name: Option<&Name>) -> Option<usize> {
+        self.places.get(&key(seam, name)).copied()
     }
 }
 
-pub(super) fn all(index: &mut Index, ladder: &Ladder, proofs: &Proofs, leads: &Leads) -> Value {
-    let estate = index.estate;
-    let mut reads: BTreeMap<(&SeamId, &Name), Vec<&Read>> = BTreeMap::new();
+/// Those that are written, then those that are only read, and then the keys that are only passed on.
+fn fields<'e>(estate: &'e Estate, lineage: &Lineage<'e>) -> BTreeMap<&'e SeamId, Fields<'e>> {
+    let mut all: BTreeMap<&SeamId, Fields> = BTreeMap::new();
+    for (id, seam) in &estate.seams {
+        let (own, written) = (all.entry(id).or_default(), seam.writers.iter().flat_map(|writer| &writer.fields));
+        written
+            .filter(|field| !field.name.starts_with('?'))
+            .for_each(|field| own.add(id, Some(&field.name), Some(field.span)));
+    }
+    let read = estate.reads.iter().filter_map(|read| Some((read.seam.as_ref()?, read.field.as_ref())));
+    for (id, name) in read.chain(lineage.keys().copied().filter(|(_, name)| name.is_some())) {
+        all.entry(id).or_default().add(id, name, None);
+    }
+    all
+}
+
+pub(super) fn all(index: &mut Index, proofs: &Proofs, detail: Detail, steps: &BTreeMap<&Step, usize>) -> Value {
+    let (estate, programme) = (index.estate, detail.programme);
+    let mut reads: BTreeMap<(SeamId, Name), Vec<&Read>> = BTreeMap::new();
     for read in &estate.reads {
-        let row = read.seam.as_ref().zip(estate.component_of(read.span.file));
+        let row = read.seam.clone().zip(estate.component_of(read.span.file).cloned());
         row.into_iter().for_each(|row| reads.entry(row).or_default().push(read));
     }
-    let rows: BTreeMap<&SeamId, &[Row]> =
-        ladder.rows.chunk_by(|a, b| a.seam == b.seam).map(|rows| (&rows[0].seam, rows)).collect();
-    let mut dependents: BTreeMap<&SeamId, Vec<Option<usize>>> = BTreeMap::new();
-    ladder.dependents.iter().for_each(|(seam, name)| dependents.entry(seam).or_default().push(index.component(name)));
+    let entries: BTreeMap<&SeamId, &[Entry]> =
+        programme.entries.chunk_by(|a, b| a.row.seam == b.row.seam).map(|own| (&own[0].row.seam, own)).collect();
+    let aside: BTreeMap<&SeamId, &[(Row, Aside)]> =
+        programme.aside.chunk_by(|a, b| a.0.seam == b.0.seam).map(|own| (&own[0].0.seam, own)).collect();
+    let fields = fields(estate, detail.lineage);
+    let mut steps_from: BTreeMap<(&SeamId, Option<usize>), Vec<(Option<usize>, Option<usize>)>> = BTreeMap::new();
+    for ((id, name), next) in detail.lineage {
+        let place = |seam: &SeamId, name: Option<&Name>| name.map(|name| fields[seam].of(seam, Some(name)));
+        // A column with no name leads nowhere.
+        let next =
+            next.iter().map(|(to, name)| (index.seam(Some(to)), place(to, *name))).filter(|(_, to)| *to != Some(None));
+        steps_from
+            .insert((id, place(id, *name).flatten()), next.map(|(seam, field)| (seam, field.flatten())).collect());
+    }
+    let next = |id: &SeamId, field: Option<usize>| json!(steps_from.get(&(id, field)).map_or(&[][..], Vec::as_slice));
     let wire = |(id, seam): (&SeamId, &Seam)| {
-        let mut fields = Fields::default();
-        for field in seam.writers.iter().flat_map(|writer| &writer.fields).filter(|field| !field.name.starts_with('?'))
-        {
-            fields.of(id, Some(&field.name), || Some(index.excerpts.of(field.span)));
+        let (fields, entries) = (&fields[id], entries.get(id).copied().unwrap_or_default());
+        let aside = aside.get(id).copied().unwrap_or_default();
+        let own = |row: &Row| reads[&(id.clone(), row.component.clone())].as_slice();
+        let mut rows = Vec::new();
+        for entry in entries {
+            let mut wire = row(index, &entry.row, own(&entry.row), fields, proofs);
+            wire["owners"] = entry.owners.iter().map(|owner| owner.map(printable)).collect();
+            wire["step"] = json!(entry.step.as_ref().map(|step| steps[step]));
+            rows.push(wire);
         }
-        let own = rows.get(id).copied().unwrap_or_default().iter();
-        let own: Vec<Value> =
-            own.map(|one| row(index, one, &reads[&(id, &one.component)], &mut fields, proofs)).collect();
-        let leads = leads.of(id);
-        let mut components: Vec<_> =
+        let (leads, lead_counts) = leads(index, id, detail.leads.of(id), fields);
+        let field = |(place, (name, span)): (usize, &(Option<&Name>, Option<Span>))| {
+            json!([
+                name.map(|name| printable(name)),
+                span.map(|span| index.excerpts.of(span)),
+                next(id, Some(place)),
+                lead_counts[place]
+            ])
+        };
+        let listed: Vec<Value> = fields.list.iter().enumerate().map(field).collect();
+        let components: BTreeSet<_> =
             seam.writers.iter().filter_map(|writer| index.component_at(writer.built)).collect();
-        components.sort();
-        components.dedup();
+        let readers = entries.iter().map(|entry| &entry.row).chain(aside.iter().map(|(row, _)| row));
+        let mut files: BTreeSet<_> = readers.flat_map(own).map(|read| read.span.file).collect();
+        let mentions = seam.mentions.iter().filter(|span| files.insert(span.file));
         json!({
             "name": printable(&estate.name_of(id)),
             "contract": seam.contract(),
@@ -66,22 +113,40 @@ pub(super) fn all(index: &mut Index, ladder: &Ladder, proofs: &Proofs, leads: &L
             "writers": writers(index, seam),
             "writerCount": seam.writers.len(),
             "sources": seam.sources.iter().filter_map(|source| index.seam(Some(source))).collect::<Vec<_>>(),
-            "fields": fields.list,
-            "rows": own,
-            "dependents": dependents.get(id).map_or(&[][..], Vec::as_slice),
-            "leads": leads.iter().take(MOST_LISTED).map(|one| lead(index, one)).collect::<Vec<_>>(),
-            "leadCount": leads.len(),
+            "next": next(id, None),
+            "fields": listed,
+            "rows": rows,
+            "aside": aside.first().map(|(_, why)| why.phrase()),
+            "asideRows": aside.iter().map(|(one, _)| row(index, one, own(one), fields, proofs)).collect::<Vec<_>>(),
+            "tiers": Vec::from_iter((0..programme.tiers.len()).filter(|tier| programme.tiers[*tier].has(id))),
+            "dependents": entries.first().map(|entry| entry.dependents),
+            "mentions": mentions.map(|span| index.excerpts.of(*span)).collect::<Vec<_>>(),
+            "leads": leads,
+            "leadCount": detail.leads.of(id).len(),
         })
     };
     estate.seams.iter().map(wire).collect()
 }
 
+/// The likeliest of the seam and of each field, and how many each field has.
+fn leads(index: &mut Index, seam: &SeamId, leads: &[Lead], fields: &Fields) -> (Vec<Value>, Vec<usize>) {
+    let (mut shown, mut counts) = (Vec::new(), vec![0; fields.list.len()]);
+    for (place, one) in leads.iter().enumerate() {
+        let field = one.field.as_ref().and_then(|name| fields.of(seam, Some(name)));
+        field.into_iter().for_each(|field| counts[field] += 1);
+        if place < MOST_LISTED || field.is_some_and(|field| counts[field] <= MOST_OF_A_FIELD) {
+            shown.push(lead(index, one, field));
+        }
+    }
+    (shown, counts)
+}
+
 /// A line of configuration may hold a secret, and the page is passed around. So only code is quoted.
-fn lead(index: &mut Index, lead: &Lead) -> Value {
+fn lead(index: &mut Index, lead: &Lead, field: Option<usize>) -> Value {
     let path = index.estate.sources.path(lead.span.file);
     let is_code = is_read_source(path) || is_unread_source(path);
     let place = if is_code { index.excerpts.of(lead.span) } else { index.excerpts.bare(lead.span) };
-    json!([place, lead.rank.name(), lead.field.as_deref().map(printable)])
+    json!([place, lead.rank.name(), lead.field.as_deref().map(printable), field])
 }
 
 /// The open ones first, because they decide the rung.
@@ -94,20 +159,17 @@ fn writers(index: &mut Index, seam: &Seam) -> Value {
     wire.collect()
 }
 
-fn row(index: &mut Index, row: &Row, reads: &[&Read], fields: &mut Fields, proofs: &Proofs) -> Value {
-    let mut cells: BTreeMap<usize, Vec<&Read>> = BTreeMap::new();
-    reads
-        .iter()
-        .for_each(|read| cells.entry(fields.of(&row.seam, read.field.as_ref(), || None)).or_default().push(read));
-    let cell = |(field, mut reads): (usize, Vec<&Read>)| {
-        let counts = [0, 1, 2].map(|wanted| reads.iter().filter(|read| read.verdict.index() == wanted).count());
+fn row(index: &mut Index, row: &Row, reads: &[&Read], fields: &Fields, proofs: &Proofs) -> Value {
+    let mut cells: BTreeMap<Option<usize>, Vec<&Read>> = BTreeMap::new();
+    reads.iter().for_each(|read| cells.entry(fields.of(&row.seam, read.field.as_ref())).or_default().push(read));
+    let cell = |(field, mut reads): (Option<usize>, Vec<&Read>)| {
         reads.sort_by_key(|read| (read.fault().is_none(), read.holds()));
-        let shown = reads.iter().take(MOST_READS).map(|read| {
+        let shown = reads.iter().map(|read| {
             let excuse = read.excuse.as_ref().map(|reason| format!("ignored: {reason}"));
             let remarks: Vec<String> = crate::json::reason(read).into_iter().chain(excuse).collect();
             json!([index.excerpts.of(read.span), read.verdict.index(), index.excerpts.remark(&remarks.join("; "))])
         });
-        json!([field, counts, shown.collect::<Vec<_>>()])
+        json!([field, shown.collect::<Vec<_>>()])
     };
     let cells: Vec<Value> = cells.into_iter().map(cell).collect();
     let mutants =

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use seamcheck_model::relation::{ANY_RELATION, FOUND_AT_RUN_TIME};
 use seamcheck_model::rules::missing_table;
 use seamcheck_model::{Cause, Column, Columns, Doubt, Hole, Lost, Open, Read, Span};
+use seamcheck_model::{Kind, SeamId};
 
 use super::names::{Mark, Relation, Relations, Scope};
 use super::structs::Part;
@@ -227,6 +229,15 @@ impl Resolver<'_> {
         {
             self.has_guess = true;
             columns
+        } else if name.table.name == ANY_RELATION {
+            self.reads.push(Read::unknown(span, None, Doubt::new(Cause::BlindSpot, FOUND_AT_RUN_TIME)));
+            Arc::new(Columns::unknown(span, None, Doubt::new(Cause::Dynamic, FOUND_AT_RUN_TIME).at(span)))
+        } else if let Some(schema) = name.schema.as_ref().filter(|schema| schema.is_dynamic())
+            && self.tables.is_undefined(name)
+        {
+            let seam = SeamId::new(Kind::Table, &format!("{}.{}", schema.name, name.table.name), None);
+            let detail = format!("nothing in the estate defines a table `{}`, in any schema", name.table.name);
+            Arc::new(Columns::unknown(span, Some(seam), Doubt::new(Cause::External, detail)))
         } else if name.is_dynamic() {
             let spelled: Vec<_> =
                 name.schema.as_deref().into_iter().chain([&name.table]).map(|part| Hole::show(&part.written)).collect();

@@ -42,6 +42,9 @@ pub(crate) trait Tables {
     /// For a name whose schema is built at run time, the columns of the only table that it can be.
     fn only_table(&self, name: &TableName) -> Option<Arc<Columns>>;
 
+    /// For such a name, whether it can be none of the estate's tables.
+    fn is_undefined(&self, name: &TableName) -> bool;
+
     /// What the estate's own function of this name returns, if there is one.
     fn routine_result(&self, name: &TableName) -> Option<RoutineResult>;
 

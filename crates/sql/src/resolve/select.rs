@@ -298,7 +298,7 @@ impl Resolver<'_> {
         let mut aliases = if self.profile.aliases_ahead { written_aliases(items) } else { Vec::new() };
         for item in items {
             match item {
-                Item::ColumnsOf { table, qualifier, prefix, suffix, except } => {
+                Item::ColumnsOf { table, qualifier, prefix, suffix, except, is_inverted } => {
                     let mut only = Relations::default();
                     only.push(self.table(table).0);
                     let first = output.list.len();
@@ -306,7 +306,7 @@ impl Resolver<'_> {
                     let is_excepted =
                         |column: &Column| except.iter().any(|name| name.name.eq_ignore_ascii_case(&column.name));
                     let mut listed = output.list.split_off(first);
-                    listed.retain(|column| !is_excepted(column));
+                    listed.retain(|column| is_excepted(column) == *is_inverted);
                     let is_own =
                         matches!(scope.relations, [own] if std::sync::Arc::ptr_eq(&own.columns, &only.list[0].columns));
                     if !is_own && !except.iter().chain(qualifier).any(Ident::is_dynamic) {

@@ -583,6 +583,10 @@ impl Tables for Session<'_> {
         self.columns_in_any_schema(name)
     }
 
+    fn is_undefined(&self, name: &TableName) -> bool {
+        self.is_in_no_schema(name)
+    }
+
     fn routine_result(&self, function: &TableName) -> Option<RoutineResult> {
         let name = leaf(&function.table.name);
         self.depend_on(&name);

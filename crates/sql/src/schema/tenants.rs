@@ -11,6 +11,15 @@ use crate::dialect::is_among;
 use crate::ir::TableName;
 
 impl Session<'_> {
+    /// Whether the estate has no table of that last name, in any schema.
+    pub(super) fn is_in_no_schema(&self, name: &TableName) -> bool {
+        if name.table.is_dynamic() || self.mode == Mode::Migrate {
+            return false;
+        }
+        self.depend_on(&name.table.name);
+        !self.catalog.entries.contains_key(&leaf(&name.table.name))
+    }
+
     /// The columns of the estate's only table of that last name. The schema may hold another, so they are open.
     pub(super) fn columns_in_any_schema(&self, name: &TableName) -> Option<Arc<Columns>> {
         // A migration sees the schema of its own time, which the catalog does not have.

@@ -7,7 +7,7 @@
 use std::cell::{Cell, RefCell};
 
 use seamcheck_model::Span;
-use seamcheck_model::relation::COLUMNS_OF;
+use seamcheck_model::relation::{COLUMNS_OF, SOME_COLUMNS_OF};
 use sqlparser::ast::{self, SetExpr};
 use sqlparser::tokenizer;
 
@@ -340,7 +340,10 @@ impl Lowering<'_> {
     }
 
     fn columns_of(&self, call: &ast::Function) -> Option<Item> {
-        call.name.0.last()?.as_ident().filter(|name| name.value == COLUMNS_OF)?;
+        let function = &call.name.0.last()?.as_ident()?.value;
+        if function != COLUMNS_OF && function != SOME_COLUMNS_OF {
+            return None;
+        }
         let names = self.uses(&call.args).last_names();
         let [catalog, schema, table, prefix, suffix, except @ ..] = &names[..] else { return None };
         let given = |name: &Ident| Some(name.clone()).filter(|name| !name.name.is_empty());
@@ -358,6 +361,7 @@ impl Lowering<'_> {
             prefix: prefix.name.clone(),
             suffix: suffix.name.clone(),
             except: except.to_vec(),
+            is_inverted: function == SOME_COLUMNS_OF,
         })
     }
 

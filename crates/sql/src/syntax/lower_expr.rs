@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use seamcheck_model::frame::UNNAMED;
-use seamcheck_model::relation::COLUMNS_OF;
+use seamcheck_model::relation::{COLUMNS_OF, SOME_COLUMNS_OF};
 use seamcheck_model::{Hole, Name};
 use sqlparser::ast::{self, Visit, Visitor};
 
@@ -51,7 +51,7 @@ impl Collector<'_, '_> {
         let profile = self.lowering.parser.profile;
         // These are warehouses' functions, whichever engine the file was taken to be for.
         let is_bigquerys = is_among(function, "datetime_diff timestamp_diff datetime_trunc timestamp_trunc");
-        if function == COLUMNS_OF {
+        if function == COLUMNS_OF || function == SOME_COLUMNS_OF {
             return self.skipped.extend(names.map(|(_, expr, _)| std::ptr::from_ref(expr)));
         }
         let has_units = profile.is_warehouse() || is_bigquerys || is_among(function, "dateadd datediff");

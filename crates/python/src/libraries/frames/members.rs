@@ -196,6 +196,9 @@ pub(super) fn frame_item(eval: &mut Evaluator, container: &Value, key: &Value, s
         return view_item(eval, container, key, span).or_else(|| column_attribute(eval, container, "get"));
     }
     let frame = frame_of(eval, container, span)?;
+    if Names::has_own(eval, container, key, span) {
+        return Some(Column::unknown(frame.library).into());
+    }
     Some(subscript(eval, frame, key, Scope::Columns, span))
 }
 

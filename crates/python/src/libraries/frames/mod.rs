@@ -82,6 +82,7 @@ fn set_item(eval: &mut Evaluator, container: &Value, subscript: Subscript, value
     match (subscript, container.of()) {
         // `frame.columns.values[0] = name`
         (Subscript::Key(_), Some(View::Columns(names))) => names.edit(eval, span),
+        (Subscript::Key(key), None) if views::Names::has_own(eval, container, key, span) => true,
         (Subscript::Key(key), _) => set_column(eval, container, key, value, span),
         // `frame.loc[rows, columns] = value`
         (Subscript::Axes([_, columns]), Some(View::Loc(owner))) => set_column(eval, owner, columns, value, span),

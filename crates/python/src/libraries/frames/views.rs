@@ -70,6 +70,20 @@ impl Names {
         frame.alternatives().all(|(_, one)| self.owner.alternatives().any(|(_, own)| own.same(one)))
     }
 
+    /// Whether `key` is one of the names that `frame` was asked for, or that some of its columns were. It has that
+    /// column, whatever its table does.
+    pub fn has_own(eval: &mut Evaluator, frame: &Value, key: &Value, span: Span) -> bool {
+        let Some(View::Name(names)) = key.of() else { return false };
+        if !names.is_as_it_was() || names.are_of(frame) {
+            return names.is_as_it_was();
+        }
+        let Some((part, whole)) = frame_of(eval, &names.owner, span).zip(frame_of(eval, frame, span)) else {
+            return false;
+        };
+        let node = &eval.recorder.facts().frames[part.id.0 as usize];
+        node.step == Step::Select(vec![Item::Some]) && node.inputs[..] == [whole.id]
+    }
+
     /// One of them is replaced. In pandas, that may be the frame's own array of names and not a copy.
     pub fn edit(&self, eval: &mut Evaluator, span: Span) -> bool {
         note_edited(eval);
