@@ -76,9 +76,8 @@ select * from {{ relation }} order by {{ partition_by }}, {{ order_by }}
 {%- endmacro %}
 
 {% macro union_relations(relations, column_override=none, include=[], exclude=[], source_column_name="_dbt_source_relation", where=none) %}
-{% for relation in relations %}
+{% for known in _known_relations(relations) %}
 select {% if source_column_name %}null as {{ source_column_name }},{% endif %}
-{% set known = _known_relation(relation) %}
 {{ _some_columns_of(known, "", "", include) if include else _columns_of(known, "", "", exclude) }}
 from {{ known }} {% if where %}where {{ where }}{% endif %}
 {% if not loop.last %}union all by name{% endif %}

@@ -344,14 +344,16 @@ fn quoted(name: &Text, at: Span) -> Value {
     Value::text(&format!("`{}`", name.as_str()), name.first_span().unwrap_or(at))
 }
 
-fn known_relation(value: &Value, span: Span) -> Value {
-    match value {
-        Value::Relation(relation) if !Hole::is_in(&relation.parts[2]) => value.clone(),
+/// One that is found at run time stands for any, and so does a whole list that is.
+fn known_relations(list: &Value, span: Span) -> Value {
+    let known = |value: Value| match &value {
+        Value::Relation(relation) if !Hole::is_in(&relation.parts[2]) => value,
         _ => {
             let parts = [Name::default(), Name::default(), ANY_RELATION.into()];
             Value::Relation(Rc::new(Relation { parts, is_placed: false, is_string: false, span }))
         }
-    }
+    };
+    Value::list(list.items().unwrap_or_else(|| vec![list.clone()]).into_iter().map(known))
 }
 
 fn columns_of(function: &str, arguments: &Arguments, at: Span) -> Option<Value> {
@@ -412,7 +414,7 @@ impl Host for Context<'_> {
                 | "fromyaml"
                 | "_columns_of"
                 | "_some_columns_of"
-                | "_known_relation"
+                | "_known_relations"
                 | "_slugify",
                 None,
             ) => Value::Builtin(name.into()),
@@ -508,7 +510,7 @@ impl Host for Context<'_> {
             }
             "_columns_of" => columns_of(COLUMNS_OF, arguments, at),
             "_some_columns_of" => columns_of(SOME_COLUMNS_OF, arguments, at),
-            "_known_relation" => arguments.plain.first().map(|relation| known_relation(relation, run.anchor)),
+            "_known_relations" => arguments.plain.first().map(|list| known_relations(list, run.anchor)),
             "_slugify" => first.and_then(Value::spelled).map(|text| Value::text(&slug(&text), at)),
             _ => None,
         })

@@ -1,4 +1,4 @@
-//! The seams that could never rise, and so are left off the ladder.
+//! The seams that are left off the ladder: scratch work, and what nobody in the estate could ever define.
 
 use seamcheck_model::{Kind, SeamId};
 

@@ -109,8 +109,8 @@ impl Ladder {
         let (mut ladder, mut aside) = (Ladder { rows: Vec::new(), dependents }, Vec::new());
         for (key, reads) in &reads {
             let row = row(estate, proofs, key, reads);
-            // A mutant or a gate shows that it can rise after all, as a model in a schema called `temp` can.
-            match aside_of(&row.seam).filter(|_| row.mutants.is_empty() && row.gate.is_none()) {
+            // A team that has written a gate for it has taken it on.
+            match aside_of(&row.seam).filter(|_| row.gate.is_none()) {
                 Some(why) => aside.push((row, why)),
                 None => ladder.rows.push(row),
             }

@@ -92,7 +92,10 @@ impl Loss {
             SiteKind::Acknowledged => {
                 ("an acknowledged read hides one that was checked".to_owned(), SPELL_OUT.to_owned())
             }
-            SiteKind::Silenced => (format!("silenced read{what}"), "remove the ignore comment".to_owned()),
+            SiteKind::Silenced => (format!("silenced read{what}"), {
+                let mend = if site.why.is_empty() { "" } else { "make the reader and the writer agree, and " };
+                format!("{mend}remove the ignore comment")
+            }),
         };
         let mut places = found.remarks.clone();
         if let Some(refusal) = today.estate.sources.refusal(found.span.file) {
@@ -150,7 +153,11 @@ impl Loss {
             component: hidden.component.clone().filter(|_| is_file),
             details: hidden.files.iter().filter(|_| !is_file).cloned().collect(),
             items: vec![Item::Veil(hidden.veil.clone())],
-            ..Loss::new("hidden", title, format!("{remedy}; if the code is dead, delete it"))
+            ..Loss::new(
+                "hidden",
+                title,
+                format!("{remedy}; if the code is dead, delete it{}", if is_file { "" } else { " and the entry" }),
+            )
         }
     }
 

@@ -74,6 +74,7 @@ impl Code {
         match Code::of(path) {
             Some(Code::TypeScript) => {
                 [".test", ".spec", ".stories", ".cy", ".e2e-spec", ".mock"].iter().any(|end| stem.ends_with(end))
+                    || paths::segments(paths::parent(path)).any(|folder| matches!(folder, "cypress" | "playwright"))
             }
             Some(Code::Go) => {
                 stem.ends_with("_test") || stem.ends_with("_mock") || paths::file_name(stem).starts_with("mock_")

@@ -93,8 +93,15 @@ export function verdictCounts(counts) {
   return VERDICTS.map(one);
 }
 
-export const seamLink = (index) =>
-  el("a", { class: "name", href: address("seam", { name: data.seams[index].name }) }, data.seams[index].name);
+/** A long name breaks after a dot or a slash, if it can. */
+export function seamLink(index) {
+  const { name } = data.seams[index];
+  return el(
+    "a",
+    { class: "name", href: address("seam", { name }) },
+    name.split(/(?<=[./])/).map((part, at) => [at > 0 && el("wbr"), part]),
+  );
+}
 export const fieldAddress = (seam, field) => address("seam", { name: seam.name, field: seam.fields[field]?.[0] });
 export const stepLink = (step) =>
   step !== null && el("a", { href: address("seams", { step: step + 1 }) }, prose(data.steps[step].text));

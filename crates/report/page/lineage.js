@@ -9,7 +9,6 @@ import {
   exposureLine,
   fieldAddress,
   fileAt,
-  nameOf,
   named,
   ownersAt,
   readExcerpt,
@@ -31,7 +30,9 @@ function stageBox(stage, column, isChosen) {
   const owners = ownersAt(...seam.writers.map(({ place }) => place));
   const name = seam.kind === "table" ? seam.name.split(/[:.]/).at(-1) : seam.name;
   const where =
-    seam.contract === "external" ? "outside the estate" : owners.join(", ") || seam.writtenBy.map(shortName).join(", ");
+    seam.contract === "external"
+      ? `external: ${seam.name.split(":")[1].split(".")[0]}`
+      : owners.join(", ") || seam.writtenBy.map(shortName).join(", ");
   const kind = `${RUNGS[seam.rung] ?? ""}${isChosen ? " chosen" : ""}`;
   return {
     column,
@@ -54,21 +55,26 @@ function boxes(above, below) {
   const ends = below.flatMap((stage) => [
     ...placesOf(stage)
       .filter((place) => !builders.has(fileAt(place)))
-      .map((place) => ({ stage, place, by: componentAt(place) })),
-    ...stage.seam.exposures.map((by) => ({ stage, by })),
+      .map((place) => ({ stage, place })),
+    ...stage.seam.exposures.map((exposure) => ({ stage, exposure })),
   ]);
-  const readers = [...grouped(ends, ({ by }) => by)].map(([by, own]) => {
+  // Each file has a box of its own, unless there are too many to draw.
+  const pathAt = (place) => data.files[fileAt(place)][0];
+  const files = new Set(ends.filter(({ exposure }) => !exposure).map(({ place }) => fileAt(place)));
+  const readerOf = ({ place, exposure }) => exposure ?? (files.size < MOST_BOXES ? pathAt(place) : componentAt(place));
+  const readers = [...grouped(ends, readerOf).values()].map((own) => {
+    const [{ place, exposure }] = own;
     const inputs = [...new Set(own.map(({ stage }) => made.get(stage)))];
+    const box = { column: Math.max(...inputs.map(({ column }) => column)) + 1, kind: "reader", inputs };
+    if (exposure)
+      return { ...box, title: exposure.name, lines: [exposure.name, exposure.kind, exposure.owners.join(", ")] };
     const places = own.map(({ place }) => place);
-    const lines = by?.owners
-      ? [by.name, by.kind, by.owners.join(", ")]
-      : [shortName(by), `read in ${counted(new Set(places.map(fileAt)).size, "file")}`, ownersAt(...places).join(", ")];
+    const paths = distinct(places.map(pathAt));
+    const name = paths.length > 1 ? counted(paths.length, "file") : paths[0].split("/").at(-1);
     return {
-      column: Math.max(...inputs.map(({ column }) => column)) + 1,
-      kind: "reader",
-      title: by?.name ?? nameOf(by),
-      lines,
-      inputs,
+      ...box,
+      title: paths.join("\n"),
+      lines: [name, shortName(componentAt(place)), ownersAt(...places).join(", ")],
     };
   });
   return [...new Set(made.values()), ...readers];

@@ -30,6 +30,7 @@ const CONTRACTS = {
   open: "Its fields are not known in full, so a missing one cannot be told.",
   external: "Nothing in the estate defines or writes it, so its reads are unknown.",
 };
+const MOST_RELATED = 3;
 const ANY_FIELD = "(no field that can be told)";
 
 function fieldDetail(seam, field, below) {
@@ -68,7 +69,8 @@ function fieldDetail(seam, field, below) {
 function matrix(seam, wanted) {
   const detail = el("section", { class: "card detail", "aria-live": "polite" });
   const below = el("section", { class: "card flow" });
-  const cells = seam.readers.map((row) => new Map(row.cells.map(([field, reads]) => [field, verdicts(reads)])));
+  const readers = [...seam.readers].sort((a, b) => b.cells.length - a.cells.length);
+  const cells = readers.map((row) => new Map(row.cells.map(([field, reads]) => [field, verdicts(reads)])));
   function choose(field) {
     rows.forEach((row, index) => row.querySelector("button").setAttribute("aria-pressed", String(index === field)));
     fill(detail, fieldDetail(seam, field, below));
@@ -100,16 +102,20 @@ function matrix(seam, wanted) {
       "tr",
       { click },
       el("th", { scope: "row" }, el("button", { type: "button", class: "name" }, name ?? ANY_FIELD), remark),
-      cells.map(cell),
       isFeeding &&
-        el("td", { class: "muted" }, next.length ? `→ ${counted(new Set(next.map(([to]) => to)).size, "seam")}` : "·"),
+        el(
+          "td",
+          { class: "muted onward" },
+          next.length ? `→ ${counted(new Set(next.map(([to]) => to)).size, "seam")}` : "·",
+        ),
+      cells.map(cell),
     );
   });
   const having = (verdict) => seam.fields.findIndex((_, field) => cells.some((own) => own.get(field)?.[verdict] > 0));
   const asked = wanted === null ? -1 : seam.fields.findIndex(([name]) => name === wanted);
   const first = [asked, having(1), having(2), having(0), 0].find((field) => field >= 0);
   choose(first);
-  const headings = seam.readers.map((row) =>
+  const headings = readers.map((row) =>
     el("th", { scope: "col", title: nameOf(row.component) }, shortName(row.component)),
   );
   const legend = VERDICTS.map(({ name, sign }) => el("span", { class: `verdict ${name}` }, `${sign} ${name}`));
@@ -119,7 +125,7 @@ function matrix(seam, wanted) {
     el(
       "thead",
       null,
-      el("tr", null, el("th", { scope: "col" }, "Field"), headings, isFeeding && el("th", { scope: "col" }, "Feeds")),
+      el("tr", null, el("th", { scope: "col" }, "Field"), isFeeding && el("th", { scope: "col" }, "Feeds"), headings),
     ),
     el("tbody", null, rows),
   );
@@ -127,7 +133,7 @@ function matrix(seam, wanted) {
   requestAnimationFrame(() => (frame.scrollTop = rows[first].offsetTop - frame.clientHeight / 2));
   const sides = el(
     "div",
-    { class: "sides" },
+    { class: readers.length > 2 ? "sides uneven" : "sides" },
     el("section", { class: "card" }, el("h2", null, "Fields and readers"), el("p", { class: "legend" }, legend), frame),
     detail,
   );
@@ -182,8 +188,27 @@ export function seamView(parameters) {
         el("a", { href: address("seams", { q: parameters.get("name")?.split(/[.:/]/).at(-1) }) }, "Search for it"),
       ),
     ];
-  const related = (label, indices, link) =>
-    indices.length > 0 && el("p", null, el("b", null, `${label}: `), joined(indices.map((index) => link(index))));
+  function related(label, indices, link) {
+    const line = el("p");
+    const show = (count) => {
+      const rest =
+        count < indices.length &&
+        el(
+          "button",
+          { type: "button", class: "plain", click: () => show(indices.length) },
+          `${indices.length - count} more`,
+        );
+      fill(
+        line,
+        el("b", null, `${label}: `),
+        joined(indices.slice(0, count).map((index) => link(index))),
+        rest && [" and ", rest],
+      );
+    };
+    show(indices.length > MOST_RELATED + 1 ? MOST_RELATED : indices.length);
+    return indices.length > 0 && line;
+  }
+  const others = (indices) => indices.filter((index) => index !== seam.index);
   const more = (count, shown) =>
     count > shown.length && el("p", { class: "muted" }, `And ${number(count - shown.length)} more.`);
   const whose = (places, component) => {
@@ -203,7 +228,7 @@ export function seamView(parameters) {
         { class: "muted" },
         " · ",
         seam.aside
-          ? `It is ${seam.aside}, which could never rise. `
+          ? `It is ${seam.aside}. `
           : seam.rung === null
             ? "No field of it is read. "
             : `${MEANINGS[seam.rung]}. `,
@@ -218,8 +243,8 @@ export function seamView(parameters) {
         index,
       ),
     ]),
-    related("Built from", seam.sources, seamLink),
-    related("Feeds", seam.feeds, seamLink),
+    related("Built from", others(seam.sources), seamLink),
+    related("Feeds", others(seam.feeds), seamLink),
     related("Named, with no field read, by", [...grouped(seam.mentions, componentAt).keys()], (index) => [
       componentLink(index),
       whose(seam.mentions, index),

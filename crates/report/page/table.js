@@ -23,7 +23,10 @@ const readerNames = (rows) => rows.map((row) => shortName(row.component));
 const writerNames = (seam) => (seam.contract === "external" ? "outside" : few(seam.writtenBy.map(shortName)));
 const ownerNames = (rows) => few(distinct(rows.flatMap((row) => row.owners ?? [])));
 /** That of the lowest row, which is the one that holds the seam down. */
-const stepOf = ({ rows, rung, step }) => step ?? rows.find((row) => row.rung === rung)?.step ?? null;
+function stepOf({ rows, rung, step }) {
+  const lowest = rows.filter((row) => row.rung === rung);
+  return step ?? (lowest.find((row) => row.counts[1] > 0) ?? lowest[0])?.step ?? null;
+}
 
 const verdictColumn = (title, verdict) => ({
   title,

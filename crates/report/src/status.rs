@@ -143,7 +143,9 @@ impl Status<'_> {
     /// By owner and component. `resolved` speaks only for the reads that were found, so it comes with its leads.
     fn rows(&self) -> String {
         let (estate, programme) = (self.estate, self.programme);
-        let mut groups: BTreeMap<(bool, String, &Name), (Vec<&Entry>, Vec<String>)> = BTreeMap::new();
+        /// Its rows, and the seams that it depends on with no field named.
+        type Group<'e> = (Vec<&'e Entry<'e>>, Vec<String>);
+        let mut groups: BTreeMap<(bool, String, &Name), Group> = BTreeMap::new();
         let key = |owners: &std::collections::BTreeSet<Option<&str>>, component| {
             (owners.iter().all(Option::is_none), owners_text(owners), component)
         };
@@ -183,7 +185,7 @@ impl Status<'_> {
         self.programme.aside.iter().for_each(|(_, why)| *aside.entry(*why).or_default() += 1);
         if !aside.is_empty() {
             let counts: Vec<String> = aside.iter().map(|(why, count)| format!("{count} {}", why.name())).collect();
-            _ = writeln!(out, "Rows that could never rise, and are left out: {}.", counts.join(", "));
+            _ = writeln!(out, "Rows that are left off the ladder: {}.", counts.join(", "));
         }
         _ = writeln!(out, "In the whole estate, mutants proved {}.", crate::proofs::coverage(self.proofs));
         let summary = self.estate.summary();

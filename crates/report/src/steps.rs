@@ -11,6 +11,7 @@ use crate::{BOLD, PLAIN, printable};
 
 /// Of one cause's schemas, places or components.
 const MOST_SUBJECTS: usize = 3;
+const MOST_WIDTH: usize = 90;
 
 /// The step as an order, with names between backticks.
 pub(crate) fn text(step: &Step) -> String {
@@ -86,9 +87,13 @@ pub(crate) fn commonest<'s>(subjects: impl Iterator<Item = &'s str>) -> String {
     subjects.filter(|subject| !subject.is_empty()).for_each(|subject| *counts.entry(subject).or_default() += 1);
     let mut counts = Vec::from_iter(counts);
     counts.sort_by_key(|(_, count)| Reverse(*count));
-    let shown = counts.iter().take(MOST_SUBJECTS).map(|(subject, count)| format!("{subject} ({count})"));
-    let more = counts.len().saturating_sub(MOST_SUBJECTS);
-    shown.collect::<Vec<_>>().join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+    let mut shown =
+        Vec::from_iter(counts.iter().take(MOST_SUBJECTS).map(|(subject, count)| format!("{subject} ({count})")));
+    while shown.len() > 1 && shown.concat().chars().count() > MOST_WIDTH {
+        shown.pop();
+    }
+    let more = counts.len() - shown.len();
+    shown.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
 /// The `most` causes that hold back the most rows.

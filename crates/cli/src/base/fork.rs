@@ -35,7 +35,7 @@ impl Wanted {
         for one in given {
             let (folder, revision) = match one.split_once('=') {
                 Some((folder, revision)) if survey.root.join(folder).is_dir() => (paths::join("", folder), revision),
-                Some((folder, _)) if Git(&survey.root).commit(one).is_none() => {
+                Some((folder, _)) if !folder.starts_with('-') && Git(&survey.root).commit(one).is_none() => {
                     return Err(Failure::new(format!(
                         "--base {one}: `{folder}` is not a folder, seen from the estate's root"
                     )));

@@ -189,7 +189,7 @@ fn codeowners_is_read_as_the_hosts_read_it() {
     let text = "\u{feff}# Owners\r\n*.sql @all\r\n/a/* @a\t@b # the top only\r\njobs/ @jobs\r\n/c\\ d/ @spaced\r\n/e\r\n\
                 ^[Section][2] @section\r\n/f/\r\n";
     estate.write("docs/CODEOWNERS", text);
-    let expected = paths.iter().zip(["@all", "@a @b", "@jobs", "@spaced", "null", "@section"]);
+    let expected = paths.iter().zip(["@all", "@a @b", "@jobs", "@spaced", "null", "@all @section"]);
     assert_eq!(owners(&estate), expected.map(|(path, owner)| format!("{path} {owner}")).collect::<Vec<_>>());
 }
 

@@ -22,7 +22,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 fn nothing_to_scan_is_not_a_pass() {
-    Estate::new([("README.md", "")]).check().assert_refused(&["nothing to scan", "no Python or SQL files"]);
+    Estate::new([("README.md", "")]).check().assert_refused(&["nothing to scan", "no source that is read"]);
     Estate::new([("tests/q.sql", "SELECT 1")]).check().assert_refused(&["nothing to scan", "only tests"]);
     Estate::new([ORDERS, ("seams.toml", "exclude = [\"db\"]")]).check().assert_refused(&["nothing to scan"]);
     let estate = Estate::new([ORDERS]);

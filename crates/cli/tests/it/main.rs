@@ -10,6 +10,7 @@ mod browser;
 mod cache;
 mod cases;
 mod cli;
+mod clones;
 mod columns;
 #[cfg(unix)]
 mod compare_builds;
@@ -47,12 +48,17 @@ mod limits;
 mod live;
 mod loaders;
 mod oracle;
+mod owners;
 #[cfg(unix)]
 mod page;
+#[cfg(unix)]
+mod page_programme;
+mod programme;
 mod programs;
 mod proofs;
 mod ratchet;
 mod released;
+mod remedies;
 mod report;
 mod reuse;
 mod routes;
@@ -114,6 +120,8 @@ fn main() {
         #[cfg(unix)]
         page::trials(),
         #[cfg(unix)]
+        page_programme::trials(),
+        #[cfg(unix)]
         live::trials(),
         #[cfg(unix)]
         addresses::trials(),
@@ -144,6 +152,10 @@ fn main() {
         input::trials(),
         proofs::trials(),
         ladder::trials(),
+        programme::trials(),
+        owners::trials(),
+        remedies::trials(),
+        clones::trials(),
         instances::trials(),
         wiring::trials(),
         routes::trials(),

@@ -20,10 +20,11 @@ pub fn trials() -> Vec<Trial> {
     crate::needing("Chromium, on PATH or in SEAMCHECK_TEST_CHROMIUM", browser::program().is_some(), trials)
 }
 
-const VIEWS: [&str; 9] = ["map", "seams", "broken", "blind", "waivers", "moved", "owners", "steps", "overview"];
+pub const VIEWS: [&str; 11] =
+    ["targets", "rows", "map", "seams", "broken", "blind", "waivers", "moved", "owners", "steps", "overview"];
 
 /// Its ledger has two commits, and since `main` one seam has risen, and another has fallen under a waiver.
-fn shop() -> Estate {
+pub fn shop() -> Estate {
     let config = "repository = 'https://code.invalid/acme/shop.git'\n";
     let owners = ("CODEOWNERS", "billing/ @payments\ncrm/ @growth\n");
     let outside = ("crm/outside.sql", "SELECT a FROM vendor.people;\nSELECT b FROM vendor.places;\n");
@@ -51,7 +52,7 @@ fn shop() -> Estate {
     estate
 }
 
-fn opened(estate: &Estate, arguments: &[&str]) -> Browser {
+pub fn opened(estate: &Estate, arguments: &[&str]) -> Browser {
     estate.run(&[&["report", "--out", "page.html"], arguments].concat()).assert(0, &["Wrote page.html"]);
     Browser::open(&estate.path("page.html"))
 }
@@ -74,7 +75,7 @@ fn the_first_screen_answers_the_review() {
     assert_eq!(page.eval("document.querySelector('.slide').getBoundingClientRect().bottom <= innerHeight"), true);
     assert_eq!(
         page.eval("[...document.querySelectorAll('.chart g > title')].map(e => e.textContent.split(': ')[1])"),
-        json!(["2 resolved, 1 instrumented, 2 discovered", "3 resolved, 0 instrumented, 2 discovered"])
+        json!(vec!["2 resolved, 1 instrumented, 2 discovered"; 3])
     );
     page.follow(".panel a", "tables in vendor");
     assert_eq!(page.texts("tbody td:first-child"), ["table:vendor.people", "table:vendor.places"]);
@@ -88,12 +89,12 @@ fn the_table_searches_sorts_and_filters() {
     let estate = shop();
     let mut page = opened(&estate, &[]);
     let names = |page: &mut Browser| page.texts("tbody td:first-child");
-    // By the keyboard alone: to the search box, a field's name, and on to the one seam that has it.
+    // By the keyboard alone: to the search box, a field's name, and on to that field.
     page.press("/EMAIL");
     assert_eq!(names(&mut page), ["table:public.users"]);
-    page.press(&"\t".repeat(15));
+    page.press(&"\t".repeat(6));
     page.navigate(|page| page.press("\r"));
-    page.assert_shows("h1", &["table:public.users"]);
+    page.assert_shows("main", &["table:public.users", "Lineage of email"]);
     page.navigate(|page| _ = page.eval("history.back()"));
     assert_eq!((page.eval("document.querySelector('input').value"), names(&mut page).len()), (json!("EMAIL"), 1));
 
@@ -107,7 +108,10 @@ fn the_table_searches_sorts_and_filters() {
     page.load("Page.reload", json!({}));
     assert_eq!(names(&mut page), ["topic:orders", "table:public.orders"]);
     page.go("seams?owner=%40growth&show=broken");
-    assert_eq!(page.texts("tbody tr"), ["table:public.users instrumented closed db/migrations crm @growth 1 ✕ 1 0"]);
+    assert_eq!(
+        page.texts("tbody tr"),
+        ["table:public.users instrumented Fix the broken reads in crm db/migrations crm @growth 2 1 ✕ 1 0"]
+    );
     page.go("seams?owner=nobody&sort=constructor&page=-3");
     page.assert_shows("[role=status]", &["0 of 5 seams"]);
 }
@@ -202,7 +206,7 @@ fn a_large_estate_is_drawn_a_part_at_a_time() {
     page.press("/r42_7");
     page.assert_shows("[role=status]", &["11 of 10,000 seams"]);
     page.go("seams?sort=name&page=99");
-    page.click("button", "Next");
+    page.click(".controls button", "Next");
     page.assert_shows("[role=status]", &["showing 9,901 to 10,000"]);
     let overlaps = "(boxes => boxes.some((a, i) => boxes.slice(0, i).some(b => a.x == b.x && Math.abs(a.y - b.y) < a.height)))\
                     ([...document.querySelectorAll('.node rect')].map(e => e.getBoundingClientRect()))";

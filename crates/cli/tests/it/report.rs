@@ -42,7 +42,7 @@ fn one_commit_gives_the_same_bytes_anywhere() {
     let arguments = ["report", "--since", "HEAD~1", "--out", "-"];
     let here = estate.run(&arguments).out;
     assert_eq!(data(&here)["commit"]["date"], "2031-03-05");
-    assert_eq!(rows(&data(&here), "trend", &["seams"]), ["[0,0,1]", "[0,0,2]"]);
+    assert_eq!(rows(&data(&here), "trend", &["seams"]), ["[0,0,1]", "[0,0,2]", "[0,0,2]"]);
 
     let other = clone(&estate, "--config=core.autocrlf=true");
     assert!(other.read(&format!("elsewhere/{}", READER.0)).contains("\r\n"));

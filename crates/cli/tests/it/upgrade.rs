@@ -9,6 +9,7 @@ pub fn trials() -> Vec<Trial> {
         what_the_first_release_wrote_opens_whole,
         the_upgrade_carries_the_ledger_over,
         readers_in_files_that_were_never_read_need_no_waiver,
+        rows_that_are_now_left_off_the_ladder_are_pruned,
         a_break_does_not_slip_in_with_the_upgrade,
         an_edit_that_hides_a_writer_does_not_slip_in_with_the_upgrade,
     ]
@@ -19,8 +20,12 @@ const RATCHET: &[&str] = &["ratchet", "--base", "main", "--locked"];
 
 /// `main` has the estate as 0.1.0 left it. The fixture stands for what users have stored, so it is never regenerated.
 fn released() -> Estate {
+    stored("0.1.0")
+}
+
+fn stored(folder: &str) -> Estate {
     let estate = Estate::new([(".gitignore", "")]);
-    let (stored, mut folders) = (repository().join("tests/releases/0.1.0"), vec![std::path::PathBuf::new()]);
+    let (stored, mut folders) = (repository().join("tests/releases").join(folder), vec![std::path::PathBuf::new()]);
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(stored.join(&folder)).unwrap().map(Result::unwrap) {
             let path = folder.join(entry.file_name());
@@ -97,4 +102,15 @@ fn an_edit_that_hides_a_writer_does_not_slip_in_with_the_upgrade() {
     estate.replace("checkout/events.py", "{\"id\": refund.id, \"amount\": refund.amount}", "refund.body");
     estate.run(UPGRADE).assert(1, &["topic:refunds is no longer closed"]);
     estate.run(RATCHET).assert(1, &["topic:refunds is no longer closed"]);
+}
+
+fn rows_that_are_now_left_off_the_ladder_are_pruned() {
+    let estate = stored("0.1.0-scratch");
+    assert_eq!(estate.ledger().len(), 4, "{:#?}", estate.ledger());
+    estate.run(RATCHET).assert(0, &["table:temp.due in jobs leaves the ladder, as a temporary table", "No loss."]);
+    estate.run(&["record"]).assert(0, &["an engine's own table", "a third party's URL"]);
+    assert_eq!(estate.ledger(), ["jobs: resolved table:main/public.orders"]);
+    estate.run(RATCHET).assert(0, &["No loss."]);
+    estate.replace("jobs/due.sql", "SELECT id FROM due", "SELECT tax FROM due");
+    estate.run(RATCHET).assert(1, &["new broken read of `tax` in table:temp.due"]);
 }

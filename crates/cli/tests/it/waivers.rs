@@ -11,6 +11,7 @@ use crate::terminal::Terminal;
 pub fn trials() -> Vec<Trial> {
     crate::trials![
         the_typed_code_lets_the_loss_through_and_the_ledger_keeps_it,
+        a_waiver_is_shown_while_it_is_new_and_in_its_last_week,
         anything_else_declines_and_changes_nothing,
         keys_pressed_before_the_text_cannot_approve,
         a_terminal_that_relays_keys_approves_only_with_the_code,
@@ -91,6 +92,21 @@ fn the_typed_code_lets_the_loss_through_and_the_ledger_keeps_it() {
     on_its_last_day(&["check"]).assert(0, &["(1 more waived)"]);
     on_its_last_day(&["record"]).assert(0, &["Nothing to record"]);
     assert_eq!(estate.ledger(), ledger);
+}
+
+fn a_waiver_is_shown_while_it_is_new_and_in_its_last_week() {
+    let estate = broken();
+    approve(&estate, &TERMS);
+    let is_shown = |day: &str, more: &[&str]| {
+        let run = estate.run(&[&["ratchet", "--as-of", day], more].concat());
+        run.assert(0, &["No loss that is not waived."]);
+        assert_ne!(run.out.contains("phones come"), run.out.contains("1 loss is waived"), "{}", run.out);
+        run.out.contains("phones come")
+    };
+    assert!(is_shown("2030-01-02", &["--base", "main"]));
+    estate.commit();
+    assert!(!is_shown("2030-01-02", &["--base", "work"]) && !is_shown("2030-01-24", &[]));
+    assert!(is_shown("2030-01-02", &["--all"]) && is_shown("2030-01-25", &[]));
 }
 
 fn anything_else_declines_and_changes_nothing() {
@@ -186,7 +202,7 @@ fn one_of_several_losses_is_named_by_its_id() {
         &estate,
         &["--all", "--reason", "later", "--expires", "6w", "--as-of", "2030-01-01", "--by", "The on-call"],
     );
-    estate.run(&["ratchet", "--as-of", "2030-01-01"]).assert(0, &["by The on-call, until 2030-02-12: later"]);
+    estate.run(&["ratchet", "--all", "--as-of", "2030-01-01"]).assert(0, &["by The on-call, until 2030-02-12: later"]);
 }
 
 fn a_waiver_covers_what_was_shown_and_no_more() {
@@ -203,7 +219,7 @@ fn a_waiver_covers_what_was_shown_and_no_more() {
     estate.remove("crm/again.py");
     estate.remove(PHONES);
     estate.write("crm/moved.py", query("phones", "SELECT phone FROM users"));
-    estate.run(&["ratchet"]).assert(0, &["waived: in crm"]);
+    estate.run(&["ratchet", "--all"]).assert(0, &["waived: in crm"]);
 }
 
 fn a_waiver_for_an_opaque_writer_does_not_cover_the_next() {
@@ -223,7 +239,7 @@ fn a_waived_rule_or_exclusion_can_be_undone_without_loss() {
         let before = estate.ledger();
         estate.write("seams.toml", config);
         for_good(&estate);
-        estate.run(&["record"]).assert(0, &["waived: "]);
+        estate.run(&["record"]).assert(0, &["waived; "]);
         estate.run(&["ratchet", "--base", "main", "--locked"]).assert(0, &["No loss that is not waived."]);
         estate.git(&["checkout", "seams.toml"]);
         estate.run(&["record"]).assert(0, &["retires"]);
@@ -258,7 +274,7 @@ fn an_expired_waiver_fails_its_own_component_and_runs_with_no_base() {
     later(&["ratchet", "--base", "HEAD"]).assert(1, &["1 loss."]);
 
     approve(&estate, &["--reason", "still waiting", "--expires", "30d", "--as-of", "2030-02-01"]);
-    later(&["ratchet"]).assert(0, &["until 2030-03-03"]);
+    later(&["ratchet", "--all"]).assert(0, &["until 2030-03-03"]);
     assert_eq!(waivers(&estate).len(), 1);
 }
 

@@ -133,6 +133,13 @@ impl Evaluator<'_> {
             ("isinstance", [Value::Str(_), Value::External(class)]) if class.starts_with("builtins.") => {
                 Value::Bool(class == "builtins.str")
             }
+            // A dict that the program has built.
+            ("isinstance", [value, Value::External(class)])
+                if matches!(class.as_str(), "builtins.dict" | "builtins.list" | "builtins.float" | "builtins.str")
+                    && self.record(value).is_some_and(|record| record.base.is_none()) =>
+            {
+                Value::Bool(class == "builtins.dict")
+            }
             ("isinstance", [value, _]) if self.is_row(value) => self.unknown(),
             ("hasattr", [owner, name]) if self.is_row(owner) => self.compare(name, Comparison::In, owner, span),
             ("getattr", [owner, name, default @ ..]) => match name.known_str() {

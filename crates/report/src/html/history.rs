@@ -27,7 +27,7 @@ fn tally(rungs: impl Iterator<Item = Rung>) -> [usize; 3] {
 /// A ledger of 0.1.0 has such rows, and the trend must not drop on the day that they are pruned.
 fn is_aside(seam: &str, rung: Rung) -> bool {
     let why = SeamId::parse(seam).and_then(|seam| Aside::of(&seam, seam.database().is_some()));
-    why.is_some_and(|why| rung == Rung::Discovered || rung == Rung::Instrumented && why == Aside::Temporary)
+    why.is_some_and(|why| rung == Rung::Discovered || why == Aside::Temporary)
 }
 
 /// The last point: what the sources show, whatever the ledger has.

@@ -17,6 +17,9 @@ const MOST_LISTED: usize = 8;
 /// Of the leads of each field, beyond those.
 const MOST_OF_A_FIELD: usize = 3;
 
+/// Where a step of a lineage leads: the places of a seam and of its field.
+type Stop = (Option<usize>, Option<usize>);
+
 /// The fields of one seam, each once. A read that names none has the field `None`.
 #[derive(Default)]
 struct Fields<'e> {
@@ -70,7 +73,7 @@ pub(super) fn all(index: &mut Index, proofs: &Proofs, detail: Detail, steps: &BT
     let aside: BTreeMap<&SeamId, &[(Row, Aside)]> =
         programme.aside.chunk_by(|a, b| a.0.seam == b.0.seam).map(|own| (&own[0].0.seam, own)).collect();
     let fields = fields(estate, detail.lineage);
-    let mut steps_from: BTreeMap<(&SeamId, Option<usize>), Vec<(Option<usize>, Option<usize>)>> = BTreeMap::new();
+    let mut steps_from: BTreeMap<(&SeamId, Option<usize>), Vec<Stop>> = BTreeMap::new();
     for ((id, name), next) in detail.lineage {
         let place = |seam: &SeamId, name: Option<&Name>| name.map(|name| fields[seam].of(seam, Some(name)));
         // A column with no name leads nowhere.

@@ -55,7 +55,7 @@ fn version(sources: &Sources, file: FileId) -> Option<(&'static str, Vec<u128>)>
 /// Go beside the steps, in a module that does without golang-migrate, runs them in its own way.
 fn has_own_runner(sources: &Sources, step: &str) -> bool {
     let folders = Vec::from_iter(paths::ancestors(step));
-    let module = folders.iter().find_map(|folder| sources.id(&paths::join(folder, crate::MODULE_FILE)));
+    let module = folders.iter().find_map(|folder| sources.id(&paths::join(folder, seamcheck_go::MODULE_FILE)));
     let is_beside = |path: &str| path.ends_with(".go") && folders.iter().take(2).any(|own| paths::parent(path) == *own);
     module.is_some_and(|file| !sources.text(file).contains("/migrate"))
         && sources.iter().any(|(_, path)| is_beside(path))
