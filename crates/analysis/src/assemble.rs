@@ -33,6 +33,11 @@ impl Analysis {
         self.estate_in(WHOLE)
     }
 
+    /// It has every finding and problem, and may lack the reads and the seams that none of them needs.
+    pub fn estate_for_findings(&self) -> Estate {
+        self.estate()
+    }
+
     /// It has at least what `focus` asks for.
     pub(crate) fn estate_in(&self, focus: Focus) -> Estate {
         self.assemble(&BTreeSet::new(), Vec::new(), focus)

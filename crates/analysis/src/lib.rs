@@ -7,8 +7,10 @@
 //! changed. The other modules use a finished analysis.
 
 mod assemble;
+pub mod assist;
 mod diff;
 pub mod drift;
+mod edit;
 mod edit_check;
 mod exports;
 mod extract;
@@ -21,6 +23,7 @@ mod leads;
 mod link;
 mod memo;
 mod prove;
+pub mod rename;
 mod settings;
 mod stages;
 mod unmigrated;

@@ -77,18 +77,33 @@ impl Analysis {
         self.followed_by(sources, self.settings().clone(), Pass::new(None, &mut |_| {}))
     }
 
-    fn followed_by(&self, sources: Sources, settings: Arc<Settings>, mut pass: Pass) -> Analysis {
-        let extracted = Extracted::new(sources, settings, &self.extracted, &mut pass);
-        let schema = Schema::new(&extracted, &self.schema, &mut pass);
+    /// The same, unless `is_stale` says between two stages that the result is no longer wanted.
+    pub fn edited_unless(&self, sources: Sources, is_stale: &dyn Fn() -> bool) -> Option<Analysis> {
+        self.unless(sources, self.settings().clone(), Pass::new(None, &mut |_| {}), is_stale)
+    }
+
+    fn followed_by(&self, sources: Sources, settings: Arc<Settings>, pass: Pass) -> Analysis {
+        self.unless(sources, settings, pass, &|| false).expect("it is never stale")
+    }
+
+    fn unless(
+        &self,
+        sources: Sources,
+        settings: Arc<Settings>,
+        mut pass: Pass,
+        is_stale: &dyn Fn() -> bool,
+    ) -> Option<Analysis> {
+        let extracted = Some(Extracted::new(sources, settings, &self.extracted, &mut pass)).filter(|_| !is_stale())?;
+        let schema = Some(Schema::new(&extracted, &self.schema, &mut pass)).filter(|_| !is_stale())?;
         let judgement = Judgement::new(&extracted, &schema, &self.judgement, &mut pass);
-        Analysis {
+        Some(Analysis {
             extracted,
             schema,
             judgement,
             faults: pass.into_faults(),
             named_in: self.named_in.clone(),
             cache: None,
-        }
+        })
     }
 
     /// Only parses, and says how many files. It is what the benchmark holds a whole analysis against.

@@ -49,6 +49,15 @@ pub enum Command {
     },
     /// List every reader that depends on a seam or on one of its fields, with its owner
     Impact(Impact),
+    /// Rename a field at its writers and every reader, as a patch or in place
+    #[command(after_help = "Exit status: 0 done; 1 some places are left for a person; 2 refused, and nothing changed.")]
+    Rename(Rename),
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Server {
+        /// Some clients pass this; it changes nothing
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print who writes and who reads each seam, as Mermaid, DOT or JSON
     Graph(Graph),
     /// Show what a change did to contracts, whom that breaks, and what could break while it is deployed
@@ -90,6 +99,22 @@ pub enum Command {
     /// Only parse the estate, for the benchmark
     #[command(hide = true)]
     Parse,
+}
+
+#[derive(Args)]
+pub struct Rename {
+    /// A seam: table:public.orders, or just orders
+    pub seam: String,
+    /// A column, a key such as customer.id, or a task's argument
+    pub field: String,
+    /// Its new name
+    pub new: String,
+    /// Change the files, and print no patch
+    #[arg(long)]
+    pub write: bool,
+    /// Stop at the edge of the seam's component: beyond it, a select list keeps the old name by an alias
+    #[arg(long)]
+    pub alias: bool,
 }
 
 #[derive(Subcommand)]

@@ -30,19 +30,32 @@ pub fn text(path: &str, bytes: Vec<u8>) -> Result<String, Refusal> {
     };
     let text = match given {
         Some(encoding) => decoded(encoding, &bytes)?,
-        None => String::from_utf8(bytes).or_else(|error| {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(error.as_bytes(), true);
-            decoded(detector.guess(None, Utf8Detection::Deny), error.as_bytes())
-        })?,
+        None => String::from_utf8(bytes).or_else(|error| decoded(guess(error.as_bytes()), error.as_bytes()))?,
     };
     if text.bytes().take(START_BYTES).any(|byte| byte == 0) {
         let why = "this file cannot be decoded: it has NUL bytes, as UTF-32 has, or UTF-16 without a byte-order mark; \
             save it as UTF-8";
         return Err(refusal(why.to_owned(), &text));
     }
-    // Old Macs end a line with a lone carriage return.
-    Ok(if text.contains('\r') && !text.contains('\n') { text.replace('\r', "\n") } else { text })
+    Ok(with_line_feeds(text))
+}
+
+/// Old Macs end a line with a lone carriage return.
+pub fn with_line_feeds(text: String) -> String {
+    if text.contains('\r') && !text.contains('\n') { text.replace('\r', "\n") } else { text }
+}
+
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(None, Utf8Detection::Deny)
+}
+
+/// The encoding by which [`text`] reads a file, and the length of its byte-order mark.
+pub fn encoding_of(path: &str, bytes: &[u8]) -> (&'static Encoding, usize) {
+    let named = coding_line(path, bytes).and_then(|label| encoding(&label));
+    let unmarked = || named.unwrap_or_else(|| if str::from_utf8(bytes).is_ok() { UTF_8 } else { guess(bytes) });
+    Encoding::for_bom(bytes).unwrap_or_else(|| (unmarked(), 0))
 }
 
 /// For a file without which a command cannot go on.

@@ -31,13 +31,21 @@ const SNIFFED_BYTES: u64 = 8 << 10;
 const SNIFFED_YAML_BYTES: u64 = 256 << 10;
 
 pub fn root(given: Option<&Path>) -> Result<PathBuf, Failure> {
-    let start = given.unwrap_or(Path::new("."));
+    given.map_or_else(|| root_from(Path::new(".")), folder)
+}
+
+fn folder(start: &Path) -> Result<PathBuf, Failure> {
     let start = start.canonicalize().map_err(|error| Failure::io("open", start, &error))?;
     if !start.is_dir() {
         return Err(Failure::new(format!("{} is not a folder", start.display())));
     }
-    let nearest_with =
-        |name: &str| start.ancestors().find(|folder| folder.join(name).exists()).filter(|_| given.is_none());
+    Ok(start)
+}
+
+/// The root of the estate that a folder is in.
+pub fn root_from(start: &Path) -> Result<PathBuf, Failure> {
+    let start = folder(start)?;
+    let nearest_with = |name: &str| start.ancestors().find(|folder| folder.join(name).exists());
     Ok(nearest_with(FILE_NAME).or_else(|| nearest_with(".git")).unwrap_or(&start).to_owned())
 }
 
@@ -214,7 +222,7 @@ pub fn projects<'p>(files: impl Iterator<Item = &'p str>) -> Vec<&'p str> {
 }
 
 /// Whether the analysis needs a file's text.
-fn is_input(path: &str, projects: &[&str]) -> bool {
+pub fn is_input(path: &str, projects: &[&str]) -> bool {
     is_read_source(path)
         || paths::file_name(path) == seamcheck_analysis::MODULE_FILE
         || is_template(path)

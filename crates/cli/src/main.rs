@@ -10,6 +10,7 @@ mod commands;
 mod config;
 mod decode;
 mod discover;
+mod encode;
 mod gate;
 mod git;
 mod gitignore;
@@ -23,9 +24,11 @@ mod moved;
 mod output;
 mod owners;
 mod pages;
+mod patch;
 mod progress;
 mod proposal;
 mod revision;
+mod server;
 mod store;
 mod survey;
 mod threads;
@@ -95,15 +98,21 @@ fn main() -> ExitCode {
     })
 }
 
+fn today() -> seamcheck_ledger::Date {
+    TimeZone::UTC.to_datetime(Timestamp::now()).date()
+}
+
 fn run(arguments: Arguments) -> Result<ExitCode, Failure> {
     let root = || discover::root(arguments.root.as_deref());
-    let date = arguments.as_of.unwrap_or_else(|| TimeZone::UTC.to_datetime(Timestamp::now()).date());
+    let date = arguments.as_of.unwrap_or_else(today);
     match arguments.command {
         None => check::check(&root()?, &arguments.check, date),
         Some(Command::Check(options)) => check::check(&root()?, &options.or(&arguments.check), date),
         Some(Command::Init { force }) => init::init(&root()?, force),
         Some(Command::Explain { target }) => explain::explain(root, &target, date),
         Some(Command::Impact(options)) => impact::impact(&root()?, &options),
+        Some(Command::Rename(options)) => commands::rename::rename(&root()?, &options),
+        Some(Command::Server { .. }) => server::serve(arguments.root.as_deref(), arguments.as_of),
         Some(Command::Graph(options)) => graph::graph(&root()?, &options),
         Some(Command::Diff(options)) => diff::diff(&root()?, &options, date),
         Some(Command::Report(options)) => report::report(&root()?, &options, arguments.as_of, date),

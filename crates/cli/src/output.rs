@@ -16,22 +16,42 @@ pub fn replace(path: &Path, text: impl AsRef<[u8]>) -> Result<(), Failure> {
 
 /// The same, with contents that `fill` writes.
 pub fn replace_by(path: &Path, fill: impl FnOnce(&mut std::fs::File) -> std::io::Result<()>) -> Result<(), Failure> {
-    let draft =
-        path.with_file_name(format!(".{}.{}.new", path.file_name().unwrap_or_default().display(), std::process::id()));
-    // What is there already may be a link to somewhere else.
-    _ = std::fs::remove_file(&draft);
-    let write = || {
-        let mut file = std::fs::File::create_new(&draft)?;
-        if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file()) {
-            // Some file systems have no modes.
-            _ = file.set_permissions(old.permissions());
-        }
-        fill(&mut file)
-    };
-    write().and_then(|()| std::fs::rename(&draft, path)).map_err(|error| {
-        _ = std::fs::remove_file(&draft);
-        Failure::io("write", path, &error)
-    })
+    Draft::new(path, fill)?.finish()
+}
+
+/// A file's next contents, written beside it. It is removed unless it is finished.
+pub struct Draft {
+    path: PathBuf,
+    draft: PathBuf,
+}
+
+impl Draft {
+    pub fn new(path: &Path, fill: impl FnOnce(&mut std::fs::File) -> std::io::Result<()>) -> Result<Draft, Failure> {
+        let name = format!(".{}.{}.new", path.file_name().unwrap_or_default().display(), std::process::id());
+        let own = Draft { path: path.to_owned(), draft: path.with_file_name(name) };
+        // What is there already may be a link to somewhere else.
+        _ = std::fs::remove_file(&own.draft);
+        let write = || {
+            let mut file = std::fs::File::create_new(&own.draft)?;
+            if let Some(old) = path.symlink_metadata().ok().filter(|old| old.is_file()) {
+                // Some file systems have no modes.
+                _ = file.set_permissions(old.permissions());
+            }
+            fill(&mut file)
+        };
+        write().map_err(|error| Failure::io("write", path, &error))?;
+        Ok(own)
+    }
+
+    pub fn finish(self) -> Result<(), Failure> {
+        std::fs::rename(&self.draft, &self.path).map_err(|error| Failure::io("write", &self.path, &error))
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        _ = std::fs::remove_file(&self.draft);
+    }
 }
 
 /// The file that a link leads to, or else the path itself. The caller has to see that it is a file of the right kind.
@@ -67,8 +87,16 @@ pub fn print(text: &str) -> Result<(), Failure> {
 
 /// For the contents of a file, which have to be the same wherever they are made.
 pub fn print_exactly(text: &str) -> Result<(), Failure> {
-    let mut out = anstream::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    write_to(anstream::stdout().lock(), text.as_bytes())
+}
+
+/// For what need not be text, and has no styles to strip.
+pub fn print_bytes(bytes: &[u8]) -> Result<(), Failure> {
+    write_to(std::io::stdout().lock(), bytes)
+}
+
+fn write_to(mut out: impl Write, bytes: &[u8]) -> Result<(), Failure> {
+    match out.write_all(bytes).and_then(|()| out.flush()) {
         // A reader that has seen enough, such as `head`, does not change the verdict.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::new(format!("cannot write the output: {error}")))

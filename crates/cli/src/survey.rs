@@ -27,7 +27,7 @@ pub struct Survey {
     pub gaps: Vec<String>,
 }
 
-fn analyse(
+pub fn analyse(
     root: &Path,
     sources: Sources,
     config: &Config,
@@ -39,6 +39,19 @@ fn analyse(
     let mut analysis = Analysis::with_complete(sources, settings, config.complete.clone(), cache, on_lap);
     analysis.search_for_writers(|paths| crate::leads::texts(root, paths));
     analysis
+}
+
+/// The folders that are in another repository than the estate's own.
+pub fn clones(root: &Path, sources: &Sources, config: &Config) -> Vec<String> {
+    let nested = sources.iter().filter(|(_, path)| paths::file_name(path) == ".git");
+    let nested = nested.map(|(_, path)| paths::parent(path).to_owned()).filter(|folder| !folder.is_empty());
+    let is_elsewhere = |folder: &&String| {
+        let on_disk = root.join(folder).canonicalize().unwrap_or_default();
+        let top = discover::top(&on_disk);
+        top.join(".git").exists() && top != discover::top(root)
+    };
+    let outside = config.roots.iter().filter(|folder| !folder.is_empty()).filter(is_elsewhere).cloned();
+    Vec::from_iter(BTreeSet::from_iter(nested.chain(outside)))
 }
 
 impl Survey {
@@ -140,17 +153,8 @@ impl Survey {
         Vec::from_iter(BTreeSet::from_iter(self.estate.files.keys().flat_map(|file| self.estate.owners_of(*file))))
     }
 
-    /// The folders that are in another repository than the estate's own.
     pub fn clones(&self) -> Vec<String> {
-        let nested = self.estate.sources.iter().filter(|(_, path)| paths::file_name(path) == ".git");
-        let nested = nested.map(|(_, path)| paths::parent(path).to_owned()).filter(|folder| !folder.is_empty());
-        let is_elsewhere = |folder: &&String| {
-            let on_disk = self.root.join(folder).canonicalize().unwrap_or_default();
-            let top = discover::top(&on_disk);
-            top.join(".git").exists() && top != discover::top(&self.root)
-        };
-        let outside = self.config.roots.iter().filter(|folder| !folder.is_empty()).filter(is_elsewhere).cloned();
-        Vec::from_iter(BTreeSet::from_iter(nested.chain(outside)))
+        clones(&self.root, &self.estate.sources, &self.config)
     }
 
     /// It needs [`Survey::with_owners`].

@@ -1,8 +1,10 @@
 //! The evaluator's state, and what it may ask about the rest of the estate.
 
+use std::collections::BTreeSet;
+
 use seamcheck_model::facts::{Facts, Surroundings};
 use seamcheck_model::stored::ColumnFacts;
-use seamcheck_model::{FileId, Name};
+use seamcheck_model::{FileId, Name, Span};
 
 use crate::ir::Module;
 use crate::language::classes::Classes;
@@ -125,11 +127,13 @@ pub fn evaluate(file: FileId, language: &'static dyn Language, program: &dyn Pro
         columns: Columns::default(),
         documents: Documents::default(),
         kinds: Kinds::default(),
+        spelled: BTreeSet::new(),
         recorder: Recorder::default(),
     };
     evaluator.run_file();
     let mut columns = evaluator.columns.finish();
     evaluator.documents.finish(&mut columns);
+    columns.spelled = std::mem::take(&mut evaluator.spelled).into_iter().collect();
     (evaluator.recorder.finish(), columns, evaluator.budget.finish())
 }
 
@@ -164,5 +168,7 @@ pub struct Evaluator<'a> {
     pub columns: Columns,
     pub documents: Documents,
     pub kinds: Kinds,
+    /// It becomes [`ColumnFacts::spelled`].
+    pub(crate) spelled: BTreeSet<(Span, Span)>,
     pub recorder: Recorder,
 }

@@ -289,7 +289,7 @@ impl DeclaredTypes {
     }
 }
 
-/// What a program does inside columns.
+/// What a program does inside columns, and whatever else [`Facts`](crate::facts::Facts) has no room for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ColumnFacts {
     pub bindings: Vec<Binding>,
@@ -301,4 +301,6 @@ pub struct ColumnFacts {
     /// The places of the operations that store nothing but what is among those, in order.
     pub accounted: Vec<Span>,
     pub types: DeclaredTypes,
+    /// The place of each read whose key is written elsewhere, as a constant is, and the place of that key.
+    pub spelled: Vec<(Span, Span)>,
 }

@@ -17,6 +17,7 @@ use seamcheck_eval::{Evaluator, Language};
 use seamcheck_model::facts::Facts;
 use seamcheck_model::stored::ColumnFacts;
 use seamcheck_model::{FileId, Name};
+pub use syntax::mentions::{Mention, Role, call_around, mentions};
 pub use syntax::{is_well_formed, parse};
 
 pub struct Python;

@@ -21,6 +21,7 @@ pub use schema::{
     Catalog, Chain, Checked, Contents, Definer, Dependencies, Examined, History, Migrated, Misfit, NextMigration,
     Origin, Reader, Standing, Step, StoredRuns, Unseen, is_migration_folder, is_numbered_step, may_be_migration,
 };
+pub use syntax::rename::{column_in_ddl, default_schema, longest_name, rename_column, spell_name};
 pub use syntax::{
     Script, inspects_schema, is_plain_query, is_well_formed, looks_like_sql, parse, placeholders, refused, unreadable,
 };

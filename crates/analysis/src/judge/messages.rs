@@ -140,7 +140,7 @@ fn reach(read: &MessageRead, message: &Shape) -> Reach {
     Reach::past(&read.tests, message)
 }
 
-fn writer(call: Span, shape: &Shape) -> Writer {
+pub(crate) fn writer(call: Span, shape: &Shape) -> Writer {
     fn fields(shape: &Shape, path: &[Step], out: &mut Vec<Field>) {
         match shape {
             Shape::Record { keys, .. } => {

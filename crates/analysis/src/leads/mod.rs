@@ -11,7 +11,7 @@ mod explained;
 mod files;
 mod hazards;
 mod index;
-mod models;
+pub(crate) mod models;
 pub(crate) mod python;
 mod scan;
 mod wanted;
@@ -19,7 +19,7 @@ mod wanted;
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use seamcheck_model::{Estate, FileId, Hazard, Lead, Leads, Span};
+use seamcheck_model::{Estate, FileId, Hazard, Lead, Leads, Name, SeamId, Span};
 
 use crate::diff::Version;
 use crate::infer::is_test;
@@ -51,6 +51,13 @@ impl Search {
     /// For each field that a contract or an ORM model has lost, or that has become uncertain.
     pub fn lost(before: Version, now: Version) -> Search {
         Search(Wanted::lost(before, now))
+    }
+
+    /// The same, and for these fields too, which a contract does not list if they are inside a column.
+    pub(crate) fn renamed(before: Version, now: Version, fields: &BTreeSet<(SeamId, Name)>) -> Search {
+        let mut wanted = Wanted::lost(before, now);
+        fields.iter().for_each(|(seam, name)| wanted.add_lost(seam, name));
+        Search(wanted)
     }
 
     /// The files that the search needs and that the analysis has not read.

@@ -12,13 +12,13 @@ const MOST_LINES_ABOVE: usize = 4;
 
 /// All the classes that map tables of one name.
 #[derive(Default)]
-pub(super) struct Model {
+pub(crate) struct Model {
     pub classes: BTreeSet<Name>,
     /// Each column, with an attribute that stands for it.
     pub members: BTreeSet<(Name, Name)>,
 }
 
-pub(super) struct Models(BTreeMap<String, Model>);
+pub(crate) struct Models(BTreeMap<String, Model>);
 
 impl Models {
     pub fn new(analysis: &Analysis) -> Models {

@@ -111,6 +111,13 @@ impl Wanted {
         wanted
     }
 
+    pub fn add_lost(&mut self, id: &SeamId, name: &Name) {
+        let seam = self.seams.iter().position(|seam| seam.id == *id).unwrap_or_else(|| self.add_seam(id, None));
+        if !self.fields.iter().any(|field| field.seam == seam && field.name == *name) {
+            self.add_field(seam, name, None, Loss::FromContract);
+        }
+    }
+
     fn add_seam(&mut self, id: &SeamId, model: Option<&Model>) -> usize {
         let word = word_of_seam(id);
         let mut classes = model.map(|model| model.classes.clone()).unwrap_or_default();

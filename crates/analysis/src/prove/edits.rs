@@ -1,6 +1,4 @@
-//! Making edits, applying them, and finding the way back from a place in the edited text.
-
-use std::collections::BTreeMap;
+//! The edits that mutants are made of.
 
 use seamcheck_model::frame::Library;
 use seamcheck_model::{Edit, Field, FileId, Listing, Sources, Span};
@@ -55,47 +53,6 @@ pub(super) fn wrap(sources: &Sources, file: FileId, name: &str, new: &str) -> Ve
 
 pub(super) fn is_wrapping(edit: &Edit) -> bool {
     edit.text.starts_with(WRAP_START) || edit.text.starts_with(WRAP_END)
-}
-
-/// Sources with some edits made.
-pub(super) struct Edited<'e> {
-    pub sources: Sources,
-    made: BTreeMap<FileId, Vec<&'e Edit>>,
-}
-
-impl<'e> Edited<'e> {
-    pub fn new(original: &Sources, edits: impl IntoIterator<Item = &'e Edit>) -> Edited<'e> {
-        let mut by_path: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
-        edits.into_iter().for_each(|edit| by_path.entry(&edit.path).or_default().push(edit));
-        let mut edited = Edited { sources: original.clone(), made: BTreeMap::new() };
-        for (path, mut edits) in by_path {
-            edits.sort_by_key(|edit| (edit.range.start, edit.range.end, &edit.text));
-            edits.dedup_by(|later, earlier| later == earlier || later.range.start < earlier.range.end);
-            let old = original.id(path).map_or("", |file| original.text(file));
-            let (mut new, mut from) =
-                (String::with_capacity(old.len() + edits.iter().map(|edit| edit.text.len()).sum::<usize>()), 0);
-            for edit in &edits {
-                new.push_str(&old[from..edit.range.start]);
-                new.push_str(&edit.text);
-                from = edit.range.end;
-            }
-            new.push_str(&old[from..]);
-            edited.made.insert(edited.sources.insert(path, new), edits);
-        }
-        edited
-    }
-
-    /// Where a place in the edited text was before.
-    pub fn original(&self, file: FileId, offset: u32) -> u32 {
-        let mut offset = offset as usize;
-        for edit in self.made.get(&file).into_iter().flatten() {
-            if offset < edit.range.start + edit.text.len() {
-                return offset.min(edit.range.start) as u32;
-            }
-            offset = offset - edit.text.len() + edit.range.len();
-        }
-        offset as u32
-    }
 }
 
 /// A Python string that needs no escape in a notebook's JSON either.

@@ -9,10 +9,10 @@ use seamcheck_model::{Answer, Cause, Doubt, Edit, Estate, FileId, Mutant, Name, 
 
 use super::Gate;
 use super::baseline::{Baseline, Place, by_file, by_place};
-use super::edits::Edited;
 use super::passes::Attempt;
 use super::plan::{Plan, leaf};
 use crate::assemble::Focus;
+use crate::edit::Edited;
 use crate::stages::Analysis;
 
 pub(super) struct Judged {

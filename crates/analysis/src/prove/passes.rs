@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 use seamcheck_model::{Edit, Outcome, Problem, SeamId};
 
 use super::baseline::Baseline;
-use super::edits::Edited;
 use super::outcome::{self, Aftermath, Judged};
 use super::plan::{Claim, Plan};
 use super::{Prover, Strategy};
+use crate::edit::Edited;
 use crate::memo::{Digest, hashed};
 use crate::stages::Analysis;
 

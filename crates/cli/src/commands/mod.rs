@@ -11,6 +11,7 @@ pub mod init;
 pub mod prove;
 pub mod ratchet;
 pub mod record;
+pub mod rename;
 pub mod report;
 pub mod snapshot;
 pub mod status;

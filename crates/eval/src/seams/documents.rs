@@ -174,7 +174,7 @@ impl Evaluator<'_> {
         match (key, key.known_str()) {
             (Value::Int(_), _) if !Bound::PayloadDepth.is_reached(path.len()) => path.push((Step::Item, span)),
             (_, Some(name)) if !Bound::PayloadDepth.is_reached(path.len()) => {
-                path.push((Step::Key(name.into()), key.place_in(span)))
+                path.push((Step::Key(name.into()), self.place_of_key(key, span)))
             }
             _ => return,
         }

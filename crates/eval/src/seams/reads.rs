@@ -93,11 +93,19 @@ impl Evaluator<'_> {
         });
     }
 
+    /// The same as [`Value::place_in`]. It notes where a key is written that is not written there.
+    pub fn place_of_key(&mut self, key: &Value, span: Span) -> Span {
+        let at = key.place_in(span);
+        self.spelled
+            .extend(key.first_span().filter(|own| *own != at && !self.recorder.is_quiet()).map(|own| (at, own)));
+        at
+    }
+
     /// A read of a row's or a message's own field, as opposed to one that the reader added.
     pub fn read_field(&mut self, dict: &Value, key: &Value, access: Access, span: Span) -> Value {
         let Some((record, (source, path))) = self.record(dict).zip(self.part_of(dict)) else { return Value::Unset };
         let is_message = self.is_message(source);
-        let at = key.place_in(span);
+        let at = self.place_of_key(key, span);
         match (key, key.known_str()) {
             (Value::Int(_) | Value::Number(_), _) if is_message => self.message_part(dict, Step::Item, span),
             (Value::Int(index), _) => {
@@ -155,7 +163,8 @@ impl Evaluator<'_> {
 
         // On a field, `in` may as well look for a substring or for an item of a list.
         if self.is_message(source) && path.is_empty() {
-            self.note_message(source, vec![Step::Key(key.clone())], Ok(Access::Guarded), written.place_in(span));
+            let at = self.place_of_key(written, span);
+            self.note_message(source, vec![Step::Key(key.clone())], Ok(Access::Guarded), at);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod annotation;
 mod expr;
+pub(crate) mod mentions;
 mod models;
 mod notebook;
 mod pattern;

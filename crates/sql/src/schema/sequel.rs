@@ -12,6 +12,8 @@ use super::{Catalog, Definer};
 #[derive(Debug)]
 pub(super) struct Sequel {
     path: String,
+    /// The series' last file.
+    last: String,
     /// The files of a dump that includes every migration so far.
     current_dump: BTreeSet<FileId>,
 }
@@ -23,20 +25,24 @@ impl Sequel {
             matches!(order, Order::Linked(_)) && Language::of(&step.origin.path).is_some()
         };
         if let Some((_, last)) = series.migrations.iter().rfind(is_linked) {
-            return Some(Sequel { path: last.origin.path.clone(), current_dump });
+            return Some(Sequel { path: last.origin.path.clone(), last: last.origin.path.clone(), current_dump });
         }
-        let (number, last) = series.migrations.iter().rev().find_map(|(order, definer)| match order {
+        let (number, path) = series.migrations.iter().rev().find_map(|(order, definer)| match order {
             Order::Versioned(parts) => Some((parts.first()?.first()?.checked_add(1)?, &definer.origin.path)),
             Order::Linked(_) | Order::Repeatable => None,
         })?;
-        let last = paths::file_name(last);
+        let last = paths::file_name(path);
         let stem = if last.starts_with(['V', 'B']) && last.contains("__") {
             format!("V{number}__mutant")
         } else {
             format!("{number:0width$}_mutant", width = last.find(|c: char| !c.is_ascii_digit()).unwrap_or(0))
         };
         let engine = series.engine.map(|engine| format!(".{}", engine.name())).unwrap_or_default();
-        Some(Sequel { path: paths::join(series.folder, &format!("{stem}{engine}.sql")), current_dump })
+        Some(Sequel {
+            path: paths::join(series.folder, &format!("{stem}{engine}.sql")),
+            last: path.clone(),
+            current_dump,
+        })
     }
 }
 
@@ -71,6 +77,11 @@ impl NextMigration<'_> {
 }
 
 impl Catalog {
+    /// The path of the step that `next` would follow.
+    pub fn last_migration<'c>(&'c self, next: &NextMigration<'c>) -> &'c str {
+        self.sequels.values().find(|sequel| sequel.path == next.path).map_or(next.path, |sequel| &sequel.last)
+    }
+
     /// One for each series of migrations that keeps `seam`.
     pub fn next_migrations(&self, seam: &SeamId) -> Vec<NextMigration<'_>> {
         let name = seam.name().split_once('.').map_or(seam.name(), |(_, table)| table);

@@ -23,6 +23,7 @@ mod objects;
 mod options;
 mod plpgsql;
 mod plsql;
+pub(crate) mod rename;
 mod request;
 mod rewrite;
 mod routine;

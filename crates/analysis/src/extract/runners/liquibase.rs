@@ -277,6 +277,19 @@ pub(in crate::extract) fn is_changelog(sources: &Sources, file: FileId) -> bool 
         && sources.text(file).contains("databaseChangeLog")
 }
 
+/// The changelog that runs `step`, and that no other includes.
+pub(super) fn root(sources: &Sources, files: &[FileId], step: FileId) -> Option<FileId> {
+    let changelogs = files.iter().map(|file| (*file, Element::read(sources, *file))).collect();
+    let reach = |file: &FileId| {
+        let mut walk = Walk { sources, changelogs: &changelogs, seen: BTreeSet::new(), turns: Vec::new() };
+        walk.file(*file, false);
+        let runs =
+            |turn: &Turn| matches!(turn, Turn::Run(own) | Turn::Perhaps(own) | Turn::Change(own, ..) if *own == step);
+        walk.turns.iter().any(runs).then_some((walk.seen.len(), *file))
+    };
+    files.iter().filter_map(reach).max().map(|(_, file)| file)
+}
+
 /// One for each changelog that no other includes.
 pub(super) fn series<'s>(sources: &'s Sources, files: &[FileId]) -> Vec<Listed<'s>> {
     let changelogs = files.iter().map(|file| (*file, Element::read(sources, *file))).collect();

@@ -83,14 +83,9 @@ pub(crate) fn apply(extracted: &Extracted, definers: &mut Vec<Definer>) {
     for file in analysed.iter().filter(|file| has_unknown_directive(sources, **file)) {
         definers[own[file][0]].may_be_skipped();
     }
-    let changelogs: Vec<FileId> = sources
-        .iter()
-        .map(|(file, _)| file)
-        .filter(|file| extracted.origins().contains_key(file) && is_changelog(sources, *file))
-        .collect();
     let listed = [
         sqitch::series(sources, &others),
-        liquibase::series(sources, &changelogs),
+        liquibase::series(sources, &changelogs(extracted)),
         by_name::series(sources, &analysed),
     ];
     for Listed { folder, turns } in listed.into_iter().flatten() {
@@ -123,6 +118,20 @@ pub(crate) fn apply(extracted: &Extracted, definers: &mut Vec<Definer>) {
     }
     definers.extend(unread::steps(sources, &others, &analysed));
     definers.extend(shell::definers(sources, &others));
+}
+
+fn changelogs(extracted: &Extracted) -> Vec<FileId> {
+    let (sources, origins) = (extracted.sources(), extracted.origins());
+    sources
+        .iter()
+        .map(|(file, _)| file)
+        .filter(|file| origins.contains_key(file) && is_changelog(sources, *file))
+        .collect()
+}
+
+/// The outermost changelog of Liquibase's that runs a step.
+pub(crate) fn root_changelog(extracted: &Extracted, step: FileId) -> Option<FileId> {
+    liquibase::root(extracted.sources(), &changelogs(extracted), step)
 }
 
 /// A definer for a step that is not replayed. `path` is where it takes its turn.

@@ -215,7 +215,7 @@ pub(super) fn subscript(eval: &mut Evaluator, container: &Declaration, keys: &[V
     for key in keys {
         path.push(match key {
             Value::Int(_) => (Step::Item, span),
-            _ => (Step::Key(key.known_str()?.into()), key.place_in(span)),
+            _ => (Step::Key(key.known_str()?.into()), eval.place_of_key(key, span)),
         });
     }
     if matches!(path.last()?, (Step::Key(_), _)) {
