@@ -1,17 +1,19 @@
 //! Applying edits, and finding the way back from a place in the edited text.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use seamcheck_model::{Edit, FileId, Sources, Span};
 
 /// Sources with some edits made.
-pub(crate) struct Edited<'e> {
+pub(crate) struct Edited {
     pub sources: Sources,
-    made: BTreeMap<FileId, Vec<&'e Edit>>,
+    /// The bytes that each edit replaced, and the length of its own text.
+    made: BTreeMap<FileId, Vec<(Range<usize>, usize)>>,
 }
 
-impl<'e> Edited<'e> {
-    pub fn new(original: &Sources, edits: impl IntoIterator<Item = &'e Edit>) -> Edited<'e> {
+impl Edited {
+    pub fn new<'e>(original: &Sources, edits: impl IntoIterator<Item = &'e Edit>) -> Edited {
         let mut by_path: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
         edits.into_iter().for_each(|edit| by_path.entry(&edit.path).or_default().push(edit));
         let mut edited = Edited { sources: original.clone(), made: BTreeMap::new() };
@@ -27,7 +29,8 @@ impl<'e> Edited<'e> {
                 from = edit.range.end;
             }
             new.push_str(&old[from..]);
-            edited.made.insert(edited.sources.insert(path, new), edits);
+            let made = edits.iter().map(|edit| (edit.range.clone(), edit.text.len())).collect();
+            edited.made.insert(edited.sources.insert(path, new), made);
         }
         edited
     }
@@ -37,10 +40,10 @@ impl<'e> Edited<'e> {
         let mut all = Vec::new();
         for (file, edits) in &self.made {
             let (mut added, mut removed) = (0, 0);
-            for edit in edits {
-                let start = edit.range.start + added - removed;
-                all.push(Span::new(*file, start..start + edit.text.len()));
-                (added, removed) = (added + edit.text.len(), removed + edit.range.len());
+            for (range, length) in edits {
+                let start = range.start + added - removed;
+                all.push(Span::new(*file, start..start + length));
+                (added, removed) = (added + length, removed + range.len());
             }
         }
         all
@@ -49,11 +52,11 @@ impl<'e> Edited<'e> {
     /// Where a place in the edited text was before.
     pub fn original(&self, file: FileId, offset: u32) -> u32 {
         let mut offset = offset as usize;
-        for edit in self.made.get(&file).into_iter().flatten() {
-            if offset < edit.range.start + edit.text.len() {
-                return offset.min(edit.range.start) as u32;
+        for (range, length) in self.made.get(&file).into_iter().flatten() {
+            if offset < range.start + length {
+                return offset.min(range.start) as u32;
             }
-            offset = offset - edit.text.len() + edit.range.len();
+            offset = offset - length + range.len();
         }
         offset as u32
     }

@@ -44,7 +44,7 @@ pub(super) fn what_changed(baseline: &Baseline, after: Analysis, plans: &[&Plan]
 
 pub(super) struct Aftermath<'a> {
     baseline: &'a Baseline<'a>,
-    edited: &'a Edited<'a>,
+    edited: &'a Edited,
     estate: &'a Estate,
     /// The reads of the files that changed or are asked about, by where they were before the edits.
     reads: FxHashMap<Place, &'a [Read]>,
@@ -59,7 +59,7 @@ pub(super) struct Aftermath<'a> {
 impl<'a> Aftermath<'a> {
     pub fn new(
         baseline: &'a Baseline<'a>,
-        edited: &'a Edited<'a>,
+        edited: &'a Edited,
         estate: &'a Estate,
         unchanged: &FxHashSet<FileId>,
         plans: Vec<&Plan>,

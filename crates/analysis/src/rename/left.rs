@@ -2,14 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use seamcheck_model::{Code, Estate, FileId, Kind, Name, Read, Sources, Span};
+use seamcheck_model::{Estate, FileId, Kind, Name, Read, Sources, Span};
 
+use super::Left;
 use super::mend::{Mender, Reasons};
-use super::names::{Names, occurrences};
+use super::names::occurrences;
 use super::outcome::{Outcome, State};
-use super::{Left, Load};
 use crate::impact::Dependents;
-use crate::leads::Search;
 
 /// By path and line. The first reason for a line stands.
 #[derive(Default)]
@@ -119,28 +118,6 @@ impl Remains {
         for (at, class) in outcome.changes.iter().flat_map(|change| mender.uses.of(change).1) {
             if outcome.changes.at(sources, at).next().is_none() && !held.contains(&(at.file, at.end)) {
                 self.add(sources, at, format!("it may be the member of `{class}`"));
-            }
-        }
-    }
-
-    pub fn add_leads(&mut self, search: &Search, outcome: &mut Outcome, names: &Names, load: Load) {
-        let others = load(search.needs(&outcome.analysis));
-        let found = search.run(&outcome.analysis, &mut outcome.estate, others);
-        let sources = &outcome.estate.sources;
-        for lead in found.leads.iter().filter(|lead| lead.field.as_ref().is_some_and(|field| names.ends_in_old(field)))
-        {
-            self.add(sources, lead.span, format!("a {} lead", lead.rank.name()));
-        }
-        // A search passes over the tests that lie beside their code.
-        let seams = Vec::from_iter(outcome.renamed.iter().map(|(seam, _)| seam.short_name()));
-        for (file, _) in sources.iter().filter(|(_, path)| Code::is_test(path)) {
-            let text = sources.text(file);
-            if seams.iter().any(|seam| text.contains(seam)) {
-                let reads = outcome.estate.reads.iter().filter(|read| read.span.file == file && read.holds());
-                let mentions = occurrences(text, &names.old, false).into_iter().map(|at| Span::new(file, at));
-                for at in mentions.filter(|at| !reads.clone().any(|read| read.span.contains(*at))) {
-                    self.add(sources, at, "a test has the name");
-                }
             }
         }
     }

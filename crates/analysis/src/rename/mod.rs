@@ -5,6 +5,7 @@
 
 mod changes;
 mod described;
+mod leads;
 mod left;
 pub(crate) mod literals;
 mod members;
@@ -174,7 +175,7 @@ impl<'r> Request<'r> {
             is_own: &|_| true,
             keeps_output: &keeps_output,
         };
-        let (mut outcome, reasons) = mender.run(&origins.changes)?;
+        let (outcome, reasons) = mender.run(&origins.changes)?;
         let mut remains = Remains::default();
         let faults = remains.add_unmended(&mender, &outcome, &reasons);
         self.check(&mender, &outcome, faults).map_err(Stop::Refused)?;
@@ -183,13 +184,14 @@ impl<'r> Request<'r> {
         let followers =
             BTreeSet::from_iter(outcome.renamed.iter().map(|(seam, _)| seam.clone()).filter(|it| it != self.seam));
         let search = Search::renamed(before, outcome.version(), &outcome.renamed);
-        if let Some(with_tests) = in_tests(&mender, &outcome, &mut remains) {
-            outcome = with_tests;
-        } else {
-            remains.add_uses(&mender, &outcome);
-        }
-        remains.add_leads(&search, &mut outcome, names, load);
-        let (edits, left) = (outcome.changes.edits(), remains.into_list());
+        let finish = |mender: &Mender, mut outcome: Outcome, remains: &mut Remains| {
+            remains.add_uses(mender, &outcome);
+            leads::add(remains, &search, mender.before, &mut outcome, names, load);
+            outcome.changes.edits()
+        };
+        let edits = in_tests(&mender, &outcome, &mut remains, finish);
+        let edits = edits.unwrap_or_else(|| finish(&mender, outcome, &mut remains));
+        let left = remains.into_list();
         Ok(Renamed { edits, left, followers: followers.into_iter().collect(), hazards, notes: origins.notes.clone() })
     }
 
@@ -237,7 +239,12 @@ impl<'r> Request<'r> {
 
 /// The same again for the tests that have the name. They get an analysis of their own, since what they define and send
 /// must have no say in which of the estate's places are changed.
-fn in_tests(first: &Mender, done: &Outcome, remains: &mut Remains) -> Option<Outcome> {
+fn in_tests<T>(
+    first: &Mender,
+    done: &Outcome,
+    remains: &mut Remains,
+    finish: impl FnOnce(&Mender, Outcome, &mut Remains) -> T,
+) -> Option<T> {
     let (analysis, names) = (first.before.analysis, &first.speller.names);
     let (sources, settings, wanted) = (analysis.sources(), analysis.settings(), names.old.to_lowercase());
     let is_wanted = |(file, path): &(FileId, &str)| {
@@ -267,6 +274,5 @@ fn in_tests(first: &Mender, done: &Outcome, remains: &mut Remains) -> Option<Out
         remains.add(&outcome.estate.sources, at, what);
     }
     remains.add_unknown(&mender, &outcome);
-    remains.add_uses(&mender, &outcome);
-    Some(outcome)
+    Some(finish(&mender, outcome, remains))
 }

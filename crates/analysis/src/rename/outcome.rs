@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
-use seamcheck_model::{Estate, FileId, Name, Read, SeamId, Span, Verdict};
+use seamcheck_model::{Estate, FileId, Name, Read, SeamId, Sources, Span, Verdict};
 
-use super::changes::Changes;
+use super::changes::{Change, Changes};
 use super::names::Names;
 use crate::diff::Version;
 use crate::edit::Edited;
@@ -33,8 +33,8 @@ pub(super) struct Outcome {
     pub changes: Changes,
     /// The fields that have the new name now, each by its old one.
     pub renamed: BTreeSet<(SeamId, Name)>,
-    /// For each of the estate's reads, findings and problems, where it was. `None` in a new file.
-    starts: FxHashMap<Span, Option<Span>>,
+    before: Sources,
+    edited: Edited,
     reads: FxHashMap<Place, Vec<usize>>,
     /// What the changes wrote, in the files as they are now.
     written: Vec<Span>,
@@ -46,25 +46,17 @@ impl Outcome {
         let edited = Edited::new(old, &edits);
         let analysis = before.analysis.edited(edited.sources.clone());
         let (estate, written) = (analysis.estate(), edited.written());
-        let original = |span: Span| {
-            let path = estate.sources.path(span.file);
-            old.id(path)?;
-            let (start, end) = (edited.original(span.file, span.start), edited.original(span.file, span.end));
-            // A name that is in a new tag or annotation stands for the member that it maps.
-            let is_added = start == end && span.start < span.end;
-            let added =
-                changes.in_file(path).find(|one| is_added && one.edit.range == (start as usize..start as usize));
-            Some(added.and_then(|one| one.anchor).unwrap_or(Span { start, end, ..span }))
-        };
-        let changed = BTreeSet::from_iter(written.iter().map(|span| span.file));
-        let origins =
-            estate.reads.iter().filter_map(|read| if let Verdict::Holds(at) = read.verdict { Some(at) } else { None });
-        let spans =
-            estate.reads.iter().map(|read| read.span).chain(origins).chain(estate.findings.iter().map(|one| one.span));
-        let spans = spans.chain(estate.problems.iter().map(|one| one.span)).filter(|span| changed.contains(&span.file));
-        let starts = spans.map(|span| (span, original(span))).collect();
         let renamed = renamed(before.estate, &estate, names);
-        let mut outcome = Outcome { analysis, estate, changes, renamed, starts, reads: FxHashMap::default(), written };
+        let mut outcome = Outcome {
+            analysis,
+            estate,
+            changes,
+            renamed,
+            before: old.clone(),
+            edited,
+            reads: FxHashMap::default(),
+            written,
+        };
         for (index, read) in outcome.estate.reads.iter().enumerate() {
             if let Some(at) = outcome.original(read.span) {
                 outcome.reads.entry((at.file, at.start)).or_default().push(index);
@@ -77,9 +69,18 @@ impl Outcome {
         Version { analysis: &self.analysis, estate: &self.estate }
     }
 
-    /// Where a read, a finding or a problem was before the changes.
+    /// Where a place was before the changes. `None` in a new file.
     pub fn original(&self, span: Span) -> Option<Span> {
-        self.starts.get(&span).copied().unwrap_or(Some(span))
+        if self.estate.sources.unchanged(&self.before, span.file) {
+            return Some(span);
+        }
+        let path = self.estate.sources.path(span.file);
+        self.before.id(path)?;
+        let (start, end) = (self.edited.original(span.file, span.start), self.edited.original(span.file, span.end));
+        // A name that is in a new tag or annotation stands for the member that it maps.
+        let is_added = |one: &&Change| one.edit.range == (start as usize..end as usize) && start == end;
+        let added = self.changes.in_file(path).find(is_added).filter(|_| span.start < span.end);
+        Some(added.and_then(|one| one.anchor).unwrap_or(Span { start, end, ..span }))
     }
 
     pub fn is_renamed(&self, seam: &SeamId) -> bool {
@@ -98,7 +99,7 @@ impl Outcome {
     }
 
     /// Whether a name is one that the changes wrote.
-    fn is_written(&self, name: Span) -> bool {
+    pub fn is_written(&self, name: Span) -> bool {
         self.written.iter().any(|own| super::changes::overlap(*own, name))
     }
 
@@ -146,7 +147,8 @@ fn renamed(before: &Estate, after: &Estate, names: &Names) -> BTreeSet<(SeamId, 
             [old, new].map(|seam| || seam.writers.iter().flat_map(|writer| &writer.fields).map(|field| &field.name));
         for name in old().filter(|name| names.ends_in_old(name)) {
             let is_successor = |other: &&Name| names.ends_in_new(other) && names.is_changed(name, other);
-            if new().filter(is_successor).count() > old().filter(is_successor).count() {
+            let [had, has] = [old().filter(is_successor).count(), new().filter(is_successor).count()];
+            if has > had || has > 0 && new().all(|other| other != name) {
                 all.insert((id.clone(), name.clone()));
             }
         }

@@ -19,6 +19,18 @@ pub(super) struct Uses<'u> {
     all: BTreeMap<FileId, Vec<Mention>>,
 }
 
+/// Whether the last that a function has said of a variable, in the text `before` a use, makes it one of a class.
+fn is_instance(before: &str, variable: &str, class: &str) -> bool {
+    let function = &before[before.rfind("def ").unwrap_or(0)..];
+    let mentions = occurrences(function, variable, false).into_iter().rev();
+    let mut after = mentions.filter(|at| !function[..at.start].ends_with('.')).map(|at| &function[at.end..]);
+    let said = after.find(|rest| [" = ", ": ", " in "].iter().any(|sign| rest.starts_with(sign)));
+    let rest = said.and_then(|rest| rest.trim_start_matches([' ', '=', ':']).strip_prefix(class));
+    rest.is_some_and(|rest| {
+        ["(", ")", ",", " =", ".model_validate", ".parse_"].iter().any(|sign| rest.starts_with(sign))
+    })
+}
+
 impl<'u> Uses<'u> {
     pub fn new(speller: &'u Speller<'u>) -> Uses<'u> {
         let (sources, names) = (speller.sources(), &speller.names);
@@ -76,7 +88,9 @@ impl<'u> Uses<'u> {
                 Role::Variable { in_function } => is_inside && *in_function != is_member,
                 Role::Parameter(..) => is_inside && !is_member,
                 Role::Attribute(object) if is_member => {
-                    is_sure && is_owner(object) || is_inside && matches!(object.as_str(), "self" | "cls")
+                    let before = &self.speller.sources().text(span.file)[..mention.range.start];
+                    is_sure && (is_owner(object) || is_instance(before, object, owner))
+                        || is_inside && matches!(object.as_str(), "self" | "cls")
                 }
                 Role::Keyword(callee) => {
                     let task = callee.rsplit_once('.').filter(|(_, method)| !is_member && SENDERS.contains(method));

@@ -61,14 +61,19 @@ fn load(source: &str, markdown: &str) -> Vec<Case> {
     cases
 }
 
-pub fn all() -> Vec<Case> {
+pub fn in_folder(folder: &str) -> Vec<Case> {
     let mut files: Vec<_> =
-        std::fs::read_dir(repository().join("tests/cases")).unwrap().map(|entry| entry.unwrap().path()).collect();
+        std::fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     let of_files = files
         .iter()
         .flat_map(|file| load(&file.file_stem().unwrap().to_string_lossy(), &std::fs::read_to_string(file).unwrap()));
-    of_files.chain(seamcheck_model::rules::every().flat_map(|rule| load(rule.name, rule.text))).collect()
+    of_files.collect()
+}
+
+pub fn all() -> Vec<Case> {
+    let of_rules = seamcheck_model::rules::every().flat_map(|rule| load(rule.name, rule.text));
+    in_folder("tests/cases").into_iter().chain(of_rules).collect()
 }
 
 pub fn trials() -> Vec<Trial> {

@@ -59,6 +59,7 @@ mod proofs;
 mod ratchet;
 mod released;
 mod remedies;
+mod renames;
 mod report;
 mod reuse;
 mod routes;
@@ -155,6 +156,7 @@ fn main() {
         programme::trials(),
         owners::trials(),
         remedies::trials(),
+        renames::trials(),
         clones::trials(),
         instances::trials(),
         wiring::trials(),

@@ -25,7 +25,15 @@ pub(super) fn alembic(version: Version, step: &Step) -> Result<Vec<Edit>, String
     let id = match is_counted {
         true if words.is_empty() => stamp::next(number, step.now),
         // Alembic's table has room for 32 characters.
-        true => format!("{:.32}", format!("{}_{slug}", stamp::next(number, step.now))).trim_end_matches('_').to_owned(),
+        true => {
+            let mut id = format!("{}_{slug}", stamp::next(number, step.now));
+            while id.len() > 32
+                && let Some(end) = id.rfind('_')
+            {
+                id.truncate(end);
+            }
+            id.trim_end_matches("_to").to_owned()
+        }
         false => format!("{:012x}", hashed((previous, &slug)) >> 80),
     };
     let stem = match name.split_once(previous.as_str()).map_or_else(|| stamp::split(name).0, |(start, _)| start) {

@@ -1,7 +1,6 @@
 //! Series that run in the order of their versions: plain SQL, Flyway, goose, dbmate, yoyo, Prisma, Knex and TypeORM.
 
-use seamcheck_model::words::is_among_in_any_case as is_among;
-use seamcheck_model::{Code, Edit, paths};
+use seamcheck_model::{Code, Dialect, Edit, paths};
 
 use super::{Step, stamp};
 
@@ -19,10 +18,10 @@ const WAYS: [(&str, &str); 4] = [("up", "down"), ("UP", "DOWN"), ("do", "undo"),
 /// The name that follows `name`, up to its extensions.
 fn next_stem(step: &Step, name: &str) -> String {
     let (version, rest) = stamp::split(name);
-    let words = rest.split('.').next().unwrap_or("");
-    let title = words.trim_start_matches(['_', '-', ' ']);
+    let words = &rest[..rest.len() - ending(name).len()];
+    let title = words.trim_start_matches(['_', '-', ' ', '.']);
     let version = stamp::next(version, step.now);
-    if title.is_empty() || is_among(title, "up upgrade") {
+    if title.is_empty() {
         return version;
     }
     let separator =
@@ -38,10 +37,16 @@ fn next_stem(step: &Step, name: &str) -> String {
 /// `.up.sql`, `_up.sql` or `.postgres.sql`.
 fn ending(name: &str) -> &str {
     let (_, rest) = stamp::split(name);
-    let dot = rest.find('.').unwrap_or(rest.len());
-    let way =
-        WAYS.iter().flat_map(|(up, _)| [format!("_{up}"), format!("-{up}")]).find(|end| rest[..dot].ends_with(end));
-    &rest[dot - way.map_or(0, |way| way.len())..]
+    let mut stem = rest;
+    while let Some((start, word)) = stem.rsplit_once(['.', '_', '-']) {
+        let is_extension = stem[start.len()..].starts_with('.')
+            && (stem == rest || word == "sql" || Dialect::from_word(word).is_some());
+        if !is_extension && WAYS.iter().all(|(up, _)| *up != word) {
+            break;
+        }
+        stem = start;
+    }
+    &rest[stem.len()..]
 }
 
 pub(super) fn next(step: &Step) -> Result<Vec<Edit>, String> {
