@@ -24,9 +24,11 @@ pub(crate) struct Focus<'f> {
     pub reads: &'f (dyn Fn(&[Read]) -> bool + Sync),
     /// The tables whose writers are wanted.
     pub tables: &'f (dyn Fn(&SeamId) -> bool + Sync),
+    /// Only the reads of the files that may have a finding are wanted.
+    pub is_for_findings: bool,
 }
 
-const WHOLE: Focus = Focus { reads: &|_| true, tables: &|_| true };
+const WHOLE: Focus = Focus { reads: &|_| true, tables: &|_| true, is_for_findings: false };
 
 impl Analysis {
     pub fn estate(&self) -> Estate {
@@ -35,7 +37,9 @@ impl Analysis {
 
     /// It has every finding and problem, and may lack the reads and the seams that none of them needs.
     pub fn estate_for_findings(&self) -> Estate {
-        self.estate()
+        // A list of readers is held against every read.
+        let is_for_findings = self.settings().seams.values().all(|seam| seam.readers.is_none());
+        self.estate_in(Focus { is_for_findings, ..WHOLE })
     }
 
     /// It has at least what `focus` asks for.
@@ -114,16 +118,16 @@ impl Analysis {
     ) -> (BTreeMap<SeamId, Seam>, Vec<Read>) {
         let (extracted, sources, catalog) = (&self.extracted, self.sources(), self.schema.catalog());
         let judged = || sources.iter().filter_map(|(file, _)| self.judgement.tables().get(file));
-        let (mut seams, (mut others, payloads)) = rayon::join(
-            || catalog.seams_among(focus.tables),
+        let ((mut others, payloads), (mut seams, mut of_keys)) = rayon::join(
             || {
                 let mut seams = BTreeMap::new();
                 let mut reads = messages::judge(extracted, &self.judgement, &mut seams);
                 reads.extend(tasks::judge(extracted, &mut seams).into_iter().chain(xcoms::judge(extracted)));
-                reads.append(&mut keys::judge(self));
                 (reads, seams)
             },
+            || rayon::join(|| catalog.seams_among(focus.tables), || keys::judge(self)),
         );
+        others.append(&mut of_keys);
         for (id, mut own) in payloads {
             let seam = seams.entry(id).or_default();
             seam.writers.append(&mut own.writers);
@@ -137,8 +141,13 @@ impl Analysis {
             }
             others.push(candidate);
         }
+        let candidates = || judged().flat_map(|judged| judged.candidates.iter()).chain(others.iter().map(Kept::Whole));
+        let with_findings = focus.is_for_findings.then(|| {
+            let faulty = candidates().filter(|kept| kept.has_fault()).map(|kept| kept.span().file);
+            FxHashSet::from_iter(faulty.chain(extracted.directives().map(|directive| directive.span.file)))
+        });
         let mut reads = verdict::reads(
-            judged().flat_map(|judged| judged.candidates.iter()).chain(others.iter().map(Kept::Whole)),
+            candidates().filter(|kept| with_findings.as_ref().is_none_or(|files| files.contains(&kept.span().file))),
             provisional,
             sources,
             focus.reads,

@@ -39,6 +39,10 @@ impl<'c> Kept<'c> {
         }
     }
 
+    pub fn has_fault(self) -> bool {
+        matches!(self, Kept::Whole(candidate) if candidate.read.fault().is_some())
+    }
+
     pub fn whole(self) -> Cow<'c, Candidate> {
         match self {
             Kept::Held(Held { span, named_at, seam, field, access }, path) => {

@@ -1,64 +1,73 @@
 //! Gathers all that defines tables: SQL files, DDL in programs, migrations, frames that are saved, and models.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
+use rayon::prelude::*;
 use seamcheck_model::facts::QueryId;
 use seamcheck_model::operation::Action;
 use seamcheck_model::{FileId, Name};
-use seamcheck_sql::Definer;
+use seamcheck_sql::{Definer, Origin, Script};
 
 use super::revisions::{self, Revisions};
-use crate::extract::Extracted;
+use crate::extract::{Extracted, Unit};
+
+/// An ORM's model, and the place from which it sees the estate's databases.
+type Model<'u> = (&'u Arc<Origin>, &'u Arc<Script>);
+
+/// The runs of DDL in one program, and its models.
+fn of_program<'u>(extracted: &Extracted, unit: &'u Unit) -> (Vec<Definer>, Vec<Model<'u>>) {
+    let (file, covered, mut all, mut maps) = (unit.file, extracted.covered(), Vec::new(), Vec::new());
+    let may_undo = unit.has_something_to_undo(extracted.sources().path(file));
+    for session in unit.sessions() {
+        let mut runs: BTreeMap<_, Definer> = BTreeMap::new();
+        for (execution, origin) in session.into_iter().filter(|(execution, _)| !(execution.undoes && may_undo)) {
+            // A SQL file is a definer in its own right, and only a program can fill in its holes.
+            let is_file = |query: &QueryId| unit.text(*query).spans().all(|span| extracted.scripts().has(span.file));
+            let is_superseded = |query: &QueryId| {
+                (unit.text(*query).has_holes() || matches!(unit.action(*query), Some(Action::Fill(..))))
+                    && covered.contains(&execution.route)
+            };
+            let queries = execution.queries.iter().filter(|query| !is_file(query) && !is_superseded(query));
+            let (models, queries): (Vec<&QueryId>, Vec<_>) =
+                queries.partition(|query| matches!(unit.action(**query), Some(Action::Map(..))));
+            maps.extend(models.into_iter().map(|query| (origin, unit.script(*query))));
+            for script in queries
+                .into_iter()
+                .map(|query| unit.script(*query))
+                .filter(|script| script.defines() || script.sets_search_path())
+            {
+                runs.entry((origin.file, origin.dialect))
+                    .or_insert_with(|| Definer::new(origin, Vec::new()))
+                    .scripts
+                    .push(script.clone());
+            }
+        }
+        all.extend(runs.into_values());
+    }
+    let unsure: Vec<_> = unit.unsure(covered).collect();
+    if !unsure.is_empty() {
+        all.push(Definer::new(&extracted.origins()[&file], unsure));
+    }
+    (all, maps)
+}
 
 /// In the order of their paths.
 pub(super) fn all(extracted: &Extracted) -> (Vec<Definer>, Revisions) {
-    let covered = extracted.covered();
     let ((mut definers, revisions), mut maps) = (revisions::definers(extracted), Vec::<Definer>::new());
     for (file, scripts) in extracted.scripts().iter() {
         let origin = &extracted.origins()[&file];
         definers.extend(scripts.defining().map(|script| Definer::new(origin, vec![script.clone()])));
     }
     let mut by_file: BTreeMap<FileId, Vec<Definer>> = BTreeMap::new();
-    for (file, _) in extracted.sources().iter() {
-        let Some(unit) = extracted.units().get(file).filter(|unit| unit.facts.revision.is_none()) else { continue };
-        let may_undo = unit.has_something_to_undo(extracted.sources().path(file));
-        for session in unit.sessions() {
-            let mut runs: BTreeMap<_, Definer> = BTreeMap::new();
-            for (execution, origin) in session.into_iter().filter(|(execution, _)| !(execution.undoes && may_undo)) {
-                // A SQL file is a definer in its own right, and only a program can fill in its holes.
-                let is_file =
-                    |query: &QueryId| unit.text(*query).spans().all(|span| extracted.scripts().has(span.file));
-                let is_superseded = |query: &QueryId| {
-                    (unit.text(*query).has_holes() || matches!(unit.action(*query), Some(Action::Fill(..))))
-                        && covered.contains(&execution.route)
-                };
-                let queries = execution.queries.iter().filter(|query| !is_file(query) && !is_superseded(query));
-                let (models, queries): (Vec<&QueryId>, Vec<_>) =
-                    queries.partition(|query| matches!(unit.action(**query), Some(Action::Map(..))));
-                for script in models.into_iter().map(|query| unit.script(*query)) {
-                    let is_new = !maps.iter().rev().take(64).any(|known| known.scripts[0].says_the_same(script));
-                    if is_new {
-                        maps.push(Definer::new(origin, vec![script.clone()]));
-                    }
-                }
-                for script in queries
-                    .into_iter()
-                    .map(|query| unit.script(*query))
-                    .filter(|script| script.defines() || script.sets_search_path())
-                {
-                    runs.entry((origin.file, origin.dialect))
-                        .or_insert_with(|| Definer::new(origin, Vec::new()))
-                        .scripts
-                        .push(script.clone());
-                }
+    let units = extracted.sources().iter().filter_map(|(file, _)| extracted.units().get(file));
+    let units = Vec::from_iter(units.filter(|unit| unit.facts.revision.is_none()));
+    for (runs, models) in units.into_par_iter().map(|unit| of_program(extracted, unit)).collect::<Vec<_>>() {
+        runs.into_iter().for_each(|run| by_file.entry(run.origin.file).or_default().push(run));
+        for (origin, script) in models {
+            if !maps.iter().rev().take(64).any(|known| known.scripts[0].says_the_same(script)) {
+                maps.push(Definer::new(origin, vec![script.clone()]));
             }
-            for ((file, _), run) in runs {
-                by_file.entry(file).or_default().push(run);
-            }
-        }
-        let unsure: Vec<_> = unit.unsure(covered).collect();
-        if !unsure.is_empty() {
-            by_file.entry(file).or_default().push(Definer::new(&extracted.origins()[&file], unsure));
         }
     }
     for runs in by_file.into_values() {

@@ -34,6 +34,11 @@ fn http(name: &str) -> SeamId {
     SeamId::new(Kind::Http, name, None)
 }
 
+/// Every client's path is held against every route, and to split bytes is several times as quick as to split text.
+fn segments(name: &str) -> impl Iterator<Item = &[u8]> {
+    name.as_bytes().split(|byte| *byte == b'/')
+}
+
 impl<'a> Names<'a> {
     pub fn new(extracted: &'a Extracted) -> Names<'a> {
         let mut names = Names {
@@ -177,7 +182,8 @@ impl<'a> Names<'a> {
                 && rest.first() == asked.first()
                 && rest.iter().filter(|own| is_telling(own)).count() >= least
         };
-        let paths = self.routes.iter().chain(self.other_paths.keys()).filter(fits);
+        let may_fit = |route: &&SeamId| route.name().ends_with(asked[asked.len() - 1]) || route.name().ends_with("{}");
+        let paths = self.routes.iter().chain(self.other_paths.keys()).filter(may_fit).filter(fits);
         let mut found: Vec<&SeamId> = paths.map(|path| self.other_paths.get(path).unwrap_or(path)).collect();
         found.dedup();
         if let [only] = found[..] { Some(only) } else { None }
@@ -186,11 +192,12 @@ impl<'a> Names<'a> {
     /// The route that serves a client's path: of those that fit, the one with the fewest parameters.
     fn fitting(&self, asked: SeamId) -> SeamId {
         let name = asked.name().replacen(ANY_HOST, " /", 1);
+        let wanted = Vec::from_iter(segments(&name));
         let fits = |route: &&SeamId| {
-            let (own, asked) = (route.name().split('/'), name.split('/'));
-            own.clone().zip(asked.clone()).all(|(own, asked)| own == asked || own == "{}")
-                && own.clone().count() == asked.count()
-                && own.skip(1).any(|segment| segment != "{}")
+            let own = || segments(route.name());
+            own().zip(&wanted).all(|(own, asked)| own == *asked || own == b"{}")
+                && own().count() == wanted.len()
+                && own().skip(1).any(|segment| segment != b"{}")
         };
         let paths = self.routes.iter().chain(self.other_paths.keys());
         let best = paths.filter(fits).min_by_key(|route| route.name().matches("{}").count());

@@ -187,6 +187,13 @@ impl<'s> Store<'s> {
             let is_aliased = |(_, attributes, _): &(FileId, &Vec<Name>, &Write)| {
                 write.column.as_ref().is_some_and(|own| attributes.contains(own) || own == name)
             };
+            if write.column.as_ref().is_some_and(|own| contents.former.contains(own)) {
+                all.add(Document::whole(open(
+                    name,
+                    "is also written under a name that it used to have",
+                    Some(write.span),
+                )));
+            }
             let extent = match by {
                 By::Attribute if declared.iter().any(is_aliased) => Extent::Perhaps,
                 By::Attribute | By::Declaration(_) => continue,

@@ -61,7 +61,9 @@ impl<'t> Traffic<'t> {
 
     fn sends_of(&self, kind: Option<Kind>) -> Vec<Send> {
         let Traffic { extracted, rows, names, .. } = self;
-        let is_wanted = |send: &&Send| kind.is_none_or(|kind| names.seam(&send.seam).kind() == kind);
+        // A route stays a route, and to find which it is takes long.
+        let kind_of = |seam: &SeamId| if seam.kind() == Kind::Http { Kind::Http } else { names.seam(seam).kind() };
+        let is_wanted = |send: &&Send| kind.is_none_or(|kind| kind_of(&send.seam) == kind);
         let own = extracted.own_units().flat_map(|unit| {
             let sends =
                 unit.facts.sends.iter().filter(|send| !extracted.covered().contains(&send.route)).filter(is_wanted);

@@ -180,10 +180,12 @@ impl<'p> Pass<'p> {
     ) -> Memo<T> {
         let stands = |file, kept: &Kept<T>| kept.answer.fingerprint(file, inputs) == kept.fingerprint;
         let (mut memo, mut stale) = (Memo::default(), Vec::new());
-        for file in files {
-            match old.answers.get(file) {
-                Some(kept) if stands(*file, kept) => drop(memo.answers.insert(*file, kept.clone())),
-                _ => stale.push(*file),
+        let standing =
+            files.par_iter().with_min_len(64).map(|file| old.answers.get(file).filter(|kept| stands(*file, kept)));
+        for (file, kept) in files.iter().zip(standing.collect::<Vec<_>>()) {
+            match kept {
+                Some(kept) => drop(memo.answers.insert(*file, kept.clone())),
+                None => stale.push(*file),
             }
         }
         let replace = |file| {

@@ -38,7 +38,8 @@ pub(super) fn what_changed(baseline: &Baseline, after: Analysis, plans: &[&Plan]
         }
         !is_as_it_was
     };
-    let estate = after.estate_in(Focus { reads: &has_changed, tables: &|seam| tables.contains(seam) });
+    let estate =
+        after.estate_in(Focus { reads: &has_changed, tables: &|seam| tables.contains(seam), is_for_findings: false });
     (estate, unchanged.into_inner().expect("no holder panics"))
 }
 

@@ -43,6 +43,11 @@ fn of_column(Version { analysis, estate }: Version, seam: &SeamId, column: &str)
         let columns = schemas.into_iter().flat_map(|schema| bigquery::columns(sources, schema).unwrap_or_default());
         places.extend(columns.filter(|(name, ..)| name.eq_ignore_ascii_case(column)).map(|(_, span, _)| span));
     }
+    let own = estate.seams[seam].writers.iter().flat_map(|writer| &writer.fields);
+    let is_declared = |span: &Span| analysis.extracted.role(span.file) == Some(Role::Properties);
+    places.extend(
+        own.filter(|field| field.name.eq_ignore_ascii_case(column)).map(|field| field.span).filter(is_declared),
+    );
     let (table, schema) = (seam.short_name(), seam.name().rsplit('.').nth(1).unwrap_or(""));
     let is_same = |name: Option<&str>, wanted: &str| name.is_some_and(|name| name.eq_ignore_ascii_case(wanted));
     let wanted = column.to_lowercase();

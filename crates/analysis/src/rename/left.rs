@@ -53,7 +53,9 @@ impl Remains {
                 continue;
             }
             match (at, &finding.field) {
-                (Some(at), Some(field)) if names.has_old(field) => self.add(&before.sources, at, why(at)),
+                (Some(at), Some(field)) if names.has_old(field) || names.is_beneath_new(field) => {
+                    self.add(&before.sources, at, why(at))
+                }
                 _ => others.push((at, finding)),
             }
         }

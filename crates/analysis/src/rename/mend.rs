@@ -5,10 +5,14 @@
 //! the field, and a namesake is never touched. A change that turns out to harm a read is barred, and it all starts over.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use seamcheck_model::{Field, FileId, Name, Read, SeamId, Span};
+use seamcheck_model::rules::contract_drift;
+use seamcheck_model::{Field, FileId, Kind, Name, Read, SeamId, Span};
 
-use super::changes::{Changes, Spot};
+use super::changes::{Change, Changes, Spot, overlap};
+use super::literals::{string_at, with_quotes};
+use super::names::occurrences;
 use super::outcome::{Outcome, State};
 use super::spelling::{NOT_SPELLED, Speller};
 use super::uses::Uses;
@@ -17,6 +21,8 @@ use crate::diff::Version;
 
 /// Each start bars at least one more change, and nearly always all that will be.
 const MOST_STARTS: usize = 16;
+/// Each costs an analysis.
+const MOST_GUESSES: usize = 12;
 
 pub(super) struct Mender<'m> {
     pub before: Version<'m>,
@@ -36,6 +42,8 @@ pub(super) struct Mender<'m> {
 pub(super) struct Reasons {
     barred: BTreeMap<Spot, String>,
     pub stuck: BTreeMap<Span, String>,
+    /// The strings that were tried in vain.
+    guessed: BTreeSet<Span>,
 }
 
 impl Mender<'_> {
@@ -49,6 +57,7 @@ impl Mender<'_> {
                 changes = outcome.changes.clone();
                 let mut lots = (0..4).map(|turn| self.to_mend(&outcome, turn));
                 if !lots.any(|lot| lot.into_iter().filter(|at| self.mend(*at, &mut changes, &mut reasons)).count() > 0)
+                    && !self.guess(&outcome, &mut changes, &mut reasons)
                 {
                     break outcome;
                 }
@@ -97,11 +106,7 @@ impl Mender<'_> {
             reads.filter(|read| outcome.state(read, names) == state).map(|read| read.span).collect()
         };
         let mut places: BTreeSet<Span> = match turn {
-            0 => {
-                let renamed = outcome.renamed.iter().chain([&self.target]);
-                let known = renamed.filter(|(seam, _)| self.before.estate.seams.contains_key(seam));
-                known.flat_map(|(seam, field)| described::places(self.before, seam, field)).collect()
-            }
+            0 => self.to_follow(outcome),
             1 => {
                 let was_broken = BTreeSet::from_iter(
                     self.before.estate.reads.iter().filter(|it| it.fault().is_some()).map(|it| it.span),
@@ -127,6 +132,65 @@ impl Mender<'_> {
         };
         places.retain(|at| (self.is_own)(at.file));
         places
+    }
+
+    /// The places that are no reads: what describes a field that is renamed, and its writers' other branches.
+    fn to_follow(&self, outcome: &Outcome) -> BTreeSet<Span> {
+        let names = &self.speller.names;
+        // A model with an enforced contract has the new name only once its contract does.
+        let drifts = outcome.estate.findings.iter().filter(|one| one.fault.rule == contract_drift::RULE);
+        let drifts =
+            drifts.filter(|one| one.field.as_ref().is_some_and(|field| names.is_column && names.ends_in_new(field)));
+        let mut fields = BTreeSet::from_iter(drifts.filter_map(|one| Some((one.seam.as_ref()?, &names.old))));
+        fields.extend(outcome.renamed.iter().chain([&self.target]).map(|(seam, field)| (seam, field)));
+        let mut places = BTreeSet::new();
+        for (seam, field) in fields.into_iter().filter(|(seam, _)| self.before.estate.seams.contains_key(seam)) {
+            places.extend(described::places(self.before, seam, field));
+            if seam.kind() != Kind::Table || field.contains('.') {
+                let keys = origins::keys(outcome.version(), seam, field).into_iter();
+                let own = keys.filter(|key| origins::upstream(outcome.version(), seam, key).is_none());
+                places.extend(own.filter_map(|key| outcome.original(key.span)));
+            }
+        }
+        places
+    }
+
+    /// A name may get to a read from a string that is no read itself, as from the keys of pandas' `rename`. So where a
+    /// read is not mended, each other string of its file that has the name is tried, and kept if it does only good.
+    fn guess(&self, outcome: &Outcome, changes: &mut Changes, reasons: &mut Reasons) -> bool {
+        let (names, sources, reads) = (&self.speller.names, self.speller.sources(), &self.before.estate.reads);
+        let unsound = |outcome: &Outcome| {
+            BTreeSet::from_iter((0..reads.len()).filter(|at| outcome.state(&reads[*at], names) != State::Sound))
+        };
+        let (before, barred) = (unsound(outcome), &reasons.barred);
+        let files =
+            BTreeSet::from_iter(before.iter().map(|at| reads[*at].span.file).filter(|file| (self.is_own)(*file)));
+        for file in files {
+            let (path, text) = (sources.path(file), sources.text(file));
+            let is_quoted =
+                |at: &Range<usize>| with_quotes(text, at).is_some() || string_at(path, text, at.start).is_some();
+            for at in occurrences(text, &names.old, false).into_iter().filter(is_quoted).map(|at| Span::new(file, at)) {
+                let is_read = reads.iter().any(|read| {
+                    self.names_old(read) && overlap(read.span, at) && read.span.range().len() <= names.old.len() + 2
+                });
+                let is_free = |change: &Change| !changes.has(&change.spot()) && !barred.contains_key(&change.spot());
+                let Some(change) = self.speller.respell(at, false).ok().filter(is_free) else { continue };
+                if is_read || reasons.guessed.len() >= MOST_GUESSES || !reasons.guessed.insert(at) {
+                    continue;
+                }
+                let mut tried = changes.clone();
+                tried.add([change]);
+                let mut after = Outcome::new(self.before, names, tried);
+                after.renamed.extend(Some(self.target.clone()).filter(|_| !names.is_column));
+                let now = unsound(&after);
+                if now.len() < before.len() && now.is_subset(&before) && after.renamed == outcome.renamed {
+                    reasons.guessed.remove(&at);
+                    *changes = after.changes;
+                    return true;
+                }
+            }
+        }
+        false
     }
 
     /// Says whether it made a change.

@@ -60,6 +60,10 @@ impl Names {
         field.split('.').any(|part| self.ends_in_old(part))
     }
 
+    pub fn is_beneath_new(&self, field: &str) -> bool {
+        split(field).0.split('.').any(|part| self.ends_in_new(part))
+    }
+
     /// Whether `after` is what a field that was called `before` is called now, changed or not.
     pub fn may_become(&self, before: &str, after: &str) -> bool {
         let fits = |(old, new): (&str, &str)| self.is_same(old, new) || self.ends_in_old(old) && self.ends_in_new(new);

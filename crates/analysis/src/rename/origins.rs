@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use seamcheck_model::{Field, FileId, Kind, Language, Listing, Name, SeamId, Span, Step, Writer};
+use seamcheck_model::wiring::RETURN_VALUE;
+use seamcheck_model::{Field, FileId, Kind, Language, Listing, Name, SeamId, Span, Step, Verdict, Writer};
 
 use super::changes::{Change, Changes, overlap};
 use super::spelling::{Speller, Why, is_history};
@@ -45,6 +46,19 @@ pub(super) fn keys(Version { analysis, estate }: Version, seam: &SeamId, name: &
     let mut writers: Vec<Writer> = sent.iter().map(|(call, shape)| writer(*call, shape)).collect();
     writers.extend(estate.seams.get(seam).into_iter().flat_map(|seam| seam.writers.clone()));
     let mut fields = Vec::from_iter(writers.into_iter().flat_map(|one| one.fields).filter(|field| field.name == name));
+    // The key under which an XCom is pushed is the last part of its seam's name.
+    if seam.kind() == Kind::Xcom && name != RETURN_VALUE {
+        let reads =
+            estate.reads.iter().filter(|read| read.seam.as_ref() == Some(seam) && read.field.as_deref() == Some(name));
+        let pushed = reads.filter_map(|read| if let Verdict::Holds(span) = read.verdict { Some(span) } else { None });
+        let is_key = fields.is_empty() && seam.name().ends_with(&format!(".{name}"));
+        fields.extend(pushed.filter(|_| is_key).map(|span| Field {
+            name: name.into(),
+            span,
+            listing: None,
+            inputs: None,
+        }));
+    }
     if seam.kind() == Kind::Task {
         let calls =
             tasks::calls(&analysis.extracted).filter(|(_, to)| matches!(to[..], [it] if it.name == seam.name()));
@@ -72,7 +86,7 @@ pub(super) fn shared_with(version: Version, place: Span, own: &[Field]) -> Optio
 }
 
 /// The table whose own column gives `field` its name, if that is not `seam`.
-fn upstream<'e>(version: Version<'e>, seam: &SeamId, field: &Field) -> Option<(&'e SeamId, &'e Name)> {
+pub(super) fn upstream<'e>(version: Version<'e>, seam: &SeamId, field: &Field) -> Option<(&'e SeamId, &'e Name)> {
     let tables = version.estate.seams.iter().filter(|(id, _)| id.kind() == Kind::Table && *id != seam);
     let own = tables.flat_map(|(id, seam)| seam.writers.iter().flat_map(|one| &one.fields).map(move |one| (id, one)));
     let is_origin = |other: &Field| other.span == field.span && other.listing.is_none();
@@ -179,5 +193,10 @@ pub(super) fn find(version: Version, speller: &Speller, request: &Request) -> Re
             origins.changes.add([in_place(version, speller, request.seam, field, None)?]);
         }
     }
-    Ok(origins)
+    match fields.first() {
+        Some(field) if origins.changes.iter().next().is_none() => {
+            Err(Stop::Refused(format!("only the migration at {} writes this key", speller.sources().place(field.span))))
+        }
+        _ => Ok(origins),
+    }
 }

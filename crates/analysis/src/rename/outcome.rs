@@ -123,6 +123,12 @@ impl Outcome {
         let has_new_name = fields.is_some_and(|(old, new)| names.ends_in_old(old) && names.ends_in_new(new));
         match (&before.verdict, &after.verdict) {
             (_, Verdict::Holds(origin)) if has_new_name && self.is_written(*origin) => State::Sound,
+            // A frame's column may have been given another name, which stays.
+            (Verdict::Holds(was), Verdict::Holds(is))
+                if has_new_name && self.original(*is) == Some(*was) && before.seam == after.seam =>
+            {
+                State::Sound
+            }
             (Verdict::Holds(_), _) if has_new_name => State::Astray,
             _ if has_new_name && after.seam.as_ref().is_some_and(|seam| !self.is_renamed(seam)) => State::Astray,
             (Verdict::Holds(was), Verdict::Holds(is)) => {

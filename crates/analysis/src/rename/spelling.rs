@@ -66,7 +66,7 @@ impl<'s> Speller<'s> {
     pub(super) fn may_edit(&self, file: FileId) -> Result<(), Why> {
         let (extracted, path) = (&self.analysis.extracted, self.sources().path(file));
         if is_history(self.analysis, file) {
-            Err("it is in a migration, which may have been applied")
+            Err("it is in a migration, which is never edited")
         } else if extracted.is_import(file) || extracted.is_installed(file) || paths::snapshot(path).is_some() {
             Err("this file is a copy of something that is kept elsewhere")
         } else if Code::is_generated(path, self.sources().text(file)) {
@@ -81,7 +81,8 @@ impl<'s> Speller<'s> {
         let (text, names) = (self.sources().text(span.file), &self.names);
         let of_django = names.of_foreign_key().filter(|_| self.sources().path(span.file).ends_with(".py"));
         [(names.old.as_str(), names.new.as_str())].into_iter().chain(of_django).find_map(|(old, new)| {
-            let at = occurrences(text.get(span.range())?, old, names.is_column).pop()?;
+            let ignores_case = names.is_column || self.analysis.extracted.key_ignores_case(span);
+            let at = occurrences(text.get(span.range())?, old, ignores_case).pop()?;
             Some((span.start as usize + at.start..span.start as usize + at.end, new))
         })
     }
@@ -155,7 +156,13 @@ impl<'s> Speller<'s> {
         self.may_edit(span.file)?;
         let text = self.sources().text(span.file);
         let (at, _) = self.find(span).ok_or(NOT_SPELLED)?;
-        let end = with_quotes(text, &at).unwrap_or(at).end;
+        let mut end = with_quotes(text, &at).unwrap_or(at).end;
+        // A cast leaves an item its name.
+        while let Some(kind) = text[end..].strip_prefix("::") {
+            let rest = kind.trim_start_matches(|c| is_name_part(c) || "[]".contains(c));
+            end = text.len()
+                - rest.strip_prefix('(').and_then(|size| size.split_once(')')).map_or(rest, |(_, rest)| rest).len();
+        }
         let added = format!(" {} {}", keyword(text, "AS"), self.in_sql(span.file, end, &self.names.new));
         Ok(Change::new(self.sources(), span, end..end, added))
     }

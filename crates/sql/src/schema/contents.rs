@@ -20,6 +20,8 @@ pub struct Contents {
     pub built: Vec<Stored>,
     /// Its defaults, and what migrations have left in it. These never show that no other key is written.
     pub old: Vec<Stored>,
+    /// The names that it had before this one.
+    pub former: Vec<Name>,
 }
 
 impl Catalog {
@@ -49,7 +51,10 @@ impl Catalog {
         if limits.rewrites || !table.fillers.is_empty() {
             old.push(Stored::Unknown("may be changed by a trigger or a rule".into()));
         }
-        Contents { defined: Some(column.span), built, old }
+        let became = |lost: &Name| table.columns.fate(lost).last().and_then(|last| last.became.clone());
+        let lost = table.columns.lost.iter().map(|lost| lost.name.clone());
+        let former = lost.filter(|lost| became(lost).as_ref() == Some(&column.name)).collect();
+        Contents { defined: Some(column.span), built, old, former }
     }
 
     /// Each column of a table, with its type as its definition spells it, where that is known.

@@ -29,7 +29,8 @@ pub fn spell_name(name: &str, dialect: Option<Dialect>) -> String {
     let profile = Profile::of(dialect);
     let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    let loses_case = profile.case_matters == Support::Yes && profile.fold(name, false) != profile.fold(name, true);
+    let loses_case = (profile.case_matters == Support::Yes || dialect.is_none())
+        && profile.fold(name, false) != profile.fold(name, true);
     let is_reserved =
         is_among(name, RESERVED) || profile.grammar != Grammar::Postgres && is_among(name, RESERVED_ELSEWHERE);
     let is_folded = profile.folds_up && is_word && !name.contains(char::is_uppercase);
