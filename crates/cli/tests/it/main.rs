@@ -10,6 +10,8 @@ mod browser;
 mod cache;
 mod cases;
 mod cli;
+#[cfg(unix)]
+mod client;
 mod clones;
 mod columns;
 #[cfg(unix)]
@@ -20,6 +22,8 @@ mod cost;
 mod diff;
 #[cfg(unix)]
 mod edges;
+#[cfg(unix)]
+mod editor;
 mod estate;
 mod exports;
 #[cfg(unix)]
@@ -78,6 +82,8 @@ mod values;
 mod waivers;
 mod warehouse;
 mod wiring;
+#[cfg(unix)]
+mod writes;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -157,6 +163,10 @@ fn main() {
         owners::trials(),
         remedies::trials(),
         renames::trials(),
+        #[cfg(unix)]
+        writes::trials(),
+        #[cfg(unix)]
+        editor::trials(),
         clones::trials(),
         instances::trials(),
         wiring::trials(),
