@@ -2,4 +2,6 @@
 import js from "@eslint/js";
 import globals from "globals";
 
-export default [js.configs.recommended, { languageOptions: { globals: globals.browser } }];
+const extension = { files: ["editors/**"], languageOptions: { sourceType: "commonjs" } };
+
+export default [js.configs.recommended, { languageOptions: { globals: globals.browser } }, extension];

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use seamcheck_model::{Estate, FileId, Kind, Name, Read, Sources, Span};
+use seamcheck_model::{Estate, FileId, Kind, Name, Read, SeamId, Sources, Span};
 
-use super::Left;
 use super::mend::{Mender, Reasons};
-use super::names::occurrences;
+use super::names::{occurrences, split};
 use super::outcome::{Outcome, State};
+use super::{Left, Load};
+use crate::diff::Version;
 use crate::impact::Dependents;
+use crate::leads::Search;
 
 /// By path and line. The first reason for a line stands.
 #[derive(Default)]
@@ -123,6 +125,27 @@ impl Remains {
             }
         }
     }
+}
+
+/// The places that may read a field which only a writer out of sight can give. A closed contract has no such field.
+pub(super) fn of_unseen(version: Version, seam: &SeamId, field: &str, load: Load) -> Vec<Left> {
+    let (mut estate, mut remains) = (version.estate.clone(), Remains::default());
+    for read in
+        estate.reads.iter().filter(|read| read.seam.as_ref() == Some(seam) && read.field.as_deref() == Some(field))
+    {
+        read.doubt()
+            .into_iter()
+            .for_each(|doubt| remains.add(&estate.sources, read.span, format!("unknown: {}", doubt.detail)));
+    }
+    let mut known = estate.seams[seam].writers.iter().flat_map(|writer| &writer.fields).map(|own| &own.name);
+    let is_inside = known.clone().any(|own| is_above(own, field)) && known.all(|own| split(own).0 != split(field).0);
+    if !remains.0.is_empty() || is_inside || !estate.seams[seam].is_closed() {
+        let search = Search::renamed(version, version, &BTreeSet::from([(seam.clone(), field.into())]));
+        for lead in search.run(version.analysis, &mut estate, load(search.needs(version.analysis))).leads.iter() {
+            remains.add(&estate.sources, lead.span, format!("a {} lead", lead.rank.name()));
+        }
+    }
+    remains.into_list()
 }
 
 /// Whether `field` is nested in `outer`.

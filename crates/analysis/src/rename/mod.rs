@@ -14,6 +14,7 @@ mod migration;
 pub(crate) mod names;
 mod origins;
 mod outcome;
+mod refusals;
 pub(crate) mod spelling;
 mod uses;
 
@@ -35,9 +36,6 @@ use names::{Names, split};
 use outcome::Outcome;
 use spelling::Speller;
 use uses::Uses;
-
-/// A refusal names this many of the places that would break.
-const MOST_FAULTS: usize = 5;
 
 /// Gives the path and the text of each of these files, which the analysis has not read.
 pub type Load<'l> = &'l dyn Fn(Vec<&str>) -> Vec<(String, String)>;
@@ -79,6 +77,8 @@ enum Stop {
     Refused(String),
     /// A person has to deal with this place before anything can change.
     Left(Span, String),
+    /// No writer is seen to have the field.
+    Unseen(String),
 }
 
 pub(crate) fn dialect_of(estate: &Estate, seam: &SeamId) -> Option<Dialect> {
@@ -96,6 +96,12 @@ impl<'r> Request<'r> {
         match self.rename(version, load) {
             Ok(renamed) => Ok(renamed),
             Err(Stop::Refused(why)) => Err(why),
+            Err(Stop::Unseen(why)) => match left::of_unseen(version, self.seam, self.field, load) {
+                left if left.is_empty() => Err(why),
+                left => {
+                    Ok(Renamed { left, notes: vec![format!("nothing is changed, as {why}")], ..Renamed::default() })
+                }
+            },
             Err(Stop::Left(at, why)) => {
                 let mut remains = Remains::default();
                 remains.add(&version.estate.sources, at, format!("{why}; give each its own, and rename again"));
@@ -104,51 +110,9 @@ impl<'r> Request<'r> {
         }
     }
 
-    fn names(&self, version: Version) -> Result<Names, String> {
-        let (estate, (parent, old)) = (version.estate, split(self.field));
-        let (seam, new) = (estate.name_of(self.seam), self.new.strip_prefix(parent).unwrap_or(self.new));
-        let is_column = self.seam.kind() == Kind::Table && parent.is_empty();
-        let mut names = Names { old: old.into(), new: new.into(), is_column };
-        let writers = &estate.seams[self.seam].writers;
-        let mut fields =
-            Vec::from_iter(writers.iter().flat_map(|writer| &writer.fields).map(|field| field.name.clone()));
-        if !is_column {
-            let wanted = [self.field.to_owned(), format!("{parent}{new}")];
-            fields.extend(wanted.iter().flat_map(|name| origins::keys(version, self.seam, name)).map(|key| key.name));
-        }
-        let siblings = || fields.iter().filter(|field| split(field).0 == parent);
-        match siblings().find(|field| names.ends_in_old(field)) {
-            Some(field) => names.old = split(field).1.into(),
-            None if writers.is_empty() => return Err(format!("nothing here defines or writes {seam}")),
-            None => {
-                let near = seamcheck_model::nearest(self.field, fields.iter().map(Name::as_str));
-                let near = near.map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-                return Err(format!("no writer of {seam} is seen to have a field `{}`{near}", self.field));
-            }
-        }
-        if siblings().any(|field| names.ends_in_new(field)) {
-            return Err(format!("{seam} has a field `{parent}{new}` already"));
-        }
-        let is_odd = |c: char| c.is_control() || "\"'`\\.[]{}%".contains(c);
-        let longest = seamcheck_sql::longest_name(dialect_of(estate, self.seam));
-        match new.chars().find(|c| is_odd(*c)) {
-            Some(c) => Err(format!("`{new}` is not a valid name: it has {c:?} in it")),
-            None if new.is_empty() || new.trim() != new => {
-                Err(format!("`{new}` is not a valid name: it is empty, or has a space at one end"))
-            }
-            None if is_column && new.len() > longest => {
-                Err(format!("`{new}` is not a valid name: the database cuts a name to {longest} bytes"))
-            }
-            None if self.seam.kind() == Kind::Task && parent.is_empty() && !spelling::is_python_name(new) => {
-                Err(format!("`{new}` is not a valid name for a parameter"))
-            }
-            None => Ok(names),
-        }
-    }
-
     fn rename(&self, before: Version, load: Load) -> Result<Renamed, Stop> {
         let (estate, dialect) = (before.estate, dialect_of(before.estate, self.seam));
-        let speller = Speller::new(before.analysis, self.names(before).map_err(Stop::Refused)?, dialect);
+        let speller = Speller::new(before.analysis, self.names(before)?, dialect);
         let (uses, names) = (Uses::new(&speller), &speller.names);
         let mut origins = origins::find(before, &speller, self)?;
         for change in origins.changes.clone().iter() {
@@ -193,47 +157,6 @@ impl<'r> Request<'r> {
         let edits = edits.unwrap_or_else(|| finish(&mender, outcome, &mut remains));
         let left = remains.into_list();
         Ok(Renamed { edits, left, followers: followers.into_iter().collect(), hazards, notes: origins.notes.clone() })
-    }
-
-    /// Refuses an outcome that is not the rename, or that is worse than the estate in a way that is not listed.
-    fn check(&self, mender: &Mender, outcome: &Outcome, mut faults: Vec<(Span, String)>) -> Result<(), String> {
-        let (before, names) = (mender.before.estate, &mender.speller.names);
-        for (seam, old) in &outcome.renamed {
-            let mut writers = before.seams[seam].writers.iter();
-            let has = |writer: &seamcheck_model::Writer, is_it: &dyn Fn(&Name) -> bool| {
-                writer.fields.iter().any(|it| is_it(&it.name))
-            };
-            if writers.any(|it| {
-                has(it, &|name| name == old) && has(it, &|name| names.ends_in_new(name) && names.is_changed(old, name))
-            }) {
-                return Err(format!(
-                    "the new name would reach {}, which has `{}` already",
-                    before.name_of(seam),
-                    names.new
-                ));
-            }
-        }
-        faults.dedup_by_key(|(at, _)| *at);
-        if !faults.is_empty() {
-            let said = faults
-                .iter()
-                .take(MOST_FAULTS)
-                .map(|(at, what)| format!("{}: {what}", outcome.estate.sources.place(*at)));
-            let more = if faults.len() > MOST_FAULTS {
-                format!("; and {} more", faults.len() - MOST_FAULTS)
-            } else {
-                String::new()
-            };
-            return Err(format!("the result would not be sound: {}{more}", Vec::from_iter(said).join("; ")));
-        }
-        if !outcome.is_renamed(self.seam) || outcome.changes.iter().next().is_none() {
-            return Err(format!(
-                "no change was found that gives {} the field `{}`",
-                before.name_of(self.seam),
-                names.new
-            ));
-        }
-        Ok(())
     }
 }
 

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use jiff::Timestamp;
 use seamcheck_analysis::rename::{Moment, Renamed, Request};
-use seamcheck_model::{Cause, Estate, counted};
+use seamcheck_model::{Cause, Estate, Seam, SeamId, counted};
+use seamcheck_report::names_seam;
 
 use crate::args::Rename;
 use crate::output::print_bytes;
@@ -45,10 +46,21 @@ pub fn remarks(estate: &Estate, renamed: &Renamed) -> Vec<String> {
     lines
 }
 
+/// A table and a topic may both go by `orders`, and mostly only one of them has the field.
+fn seam<'e>(estate: &'e Estate, options: &Rename) -> Result<&'e SeamId, Failure> {
+    super::impact::seam(estate, &options.seam).or_else(|failure| {
+        let has_it = |(id, seam): &(&SeamId, &Seam)| {
+            let mut fields = seam.writers.iter().flat_map(|writer| &writer.fields);
+            names_seam(&options.seam, id) && fields.any(|field| field.name == options.field)
+        };
+        if let [(only, _)] = Vec::from_iter(estate.seams.iter().filter(has_it))[..] { Ok(only) } else { Err(failure) }
+    })
+}
+
 pub fn rename(root: &Path, options: &Rename) -> Result<ExitCode, Failure> {
     let survey = Survey::load(root)?;
     let estate = &survey.estate;
-    let mut request = Request::new(super::impact::seam(estate, &options.seam)?, &options.field, &options.new, now());
+    let mut request = Request::new(seam(estate, options)?, &options.field, &options.new, now());
     request.stops_at_edge = options.alias;
     let renamed = request.carry_out(survey.version()?, &|paths| leads::texts(root, paths)).map_err(Failure::new)?;
     let files = patch::changed(root, &estate.sources, &renamed.edits)?;

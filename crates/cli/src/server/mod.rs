@@ -121,7 +121,10 @@ impl Server<'_> {
         let is_stale = || self.waiting.load(Ordering::Relaxed) > 0;
         let update = || workspace.refresh(&is_stale).then(|| self.published.update(workspace, &edited, date));
         match catch_unwind(AssertUnwindSafe(update)) {
-            Ok(Some(())) => {}
+            Ok(Some(())) => {
+                let spent = std::mem::take(&mut workspace.spent);
+                rayon::spawn(move || drop(spent));
+            }
             Ok(None) => self.due = Some(edited),
             Err(_) => {
                 workspace.forget_edits();

@@ -33,6 +33,8 @@ pub struct Workspace {
     pub analysis: Option<Analysis>,
     /// The whole of it, once a request has needed that.
     estate: Option<Estate>,
+    /// The two before these. To free them can wait until the client has its answer.
+    pub spent: (Option<Analysis>, Option<Estate>),
 }
 
 impl Workspace {
@@ -48,6 +50,7 @@ impl Workspace {
             failure: None,
             analysis: None,
             estate: None,
+            spent: (None, None),
         }
     }
 
@@ -133,8 +136,7 @@ impl Workspace {
             }
             Some(analysis) if let Some(sources) = self.with_edits(analysis.sources()) => {
                 let Some(next) = analysis.edited_unless(sources, is_stale) else { return false };
-                let old = (self.analysis.replace(next), self.estate.take());
-                rayon::spawn(move || drop(old));
+                self.spent = (self.analysis.replace(next), self.estate.take());
             }
             Some(_) => {}
         }

@@ -195,19 +195,19 @@ fn hover_has_the_verdict_the_type_the_origin_and_the_owner() {
         "amount: integer in table:public.orders\nholds `amount`: named at db/migrations/1_orders.sql:1\nowner: @dba";
     assert_eq!(hover(READER.0, "amount"), expected);
     assert!(hover(MODEL.0, "amount").contains("table:public.orders"));
-    assert!(hover(MART.0, "amount").contains("origin: `amount` of table:public.orders"));
+    assert!(hover(MART.0, "total }}").contains("origin: `amount` of table:public.orders"));
     assert!(hover(READER.0, "orders").contains("fields: id, amount"));
 }
 
 fn definition_and_references_cross_the_seam() {
     let estate = warehouse();
     let mut client = Client::start(&estate);
-    let found = client.at("definition", MART.0, "amount", json!({}));
+    let found = client.at("definition", MART.0, "total }}", json!({}));
     assert_eq!(places(&client, &found), ["db/migrations/1_orders.sql:0"]);
     let found = client.at("definition", CONSUMER.0, "total", json!({}));
     assert_eq!(places(&client, &found), ["shop/events.py:6"]);
     let found = client.at("references", ORDERS.0, "amount", json!({"context": {"includeDeclaration": false}}));
-    assert_eq!(places(&client, &found), ["billing/totals.py:1", "dw/models/paid.sql:0", "dw/models/sums.sql:0"]);
+    assert_eq!(places(&client, &found), ["billing/totals.py:1", "dw/models/paid.sql:0", "dw/models/sums.sql:1"]);
 }
 
 fn it_completes_columns_and_keys() {
