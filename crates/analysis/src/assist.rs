@@ -54,8 +54,21 @@ fn fields(analysis: &Analysis, estate: &Estate, seam: &SeamId, parent: &str) -> 
 
 /// The columns or the keys that could stand for the unfinished name at `word`, which may be empty.
 pub fn offers(analysis: &Analysis, word: Span) -> Vec<Offer> {
+    let text = analysis.sources().text(word.file);
+    let (before, after) = (&text[..word.start as usize], &text[word.end as usize..]);
+    let is_set = before.trim_end().rsplit(char::is_whitespace).next().is_some_and(|it| it.eq_ignore_ascii_case("set"));
+    // What the place needs after the name, if it is to parse.
+    let end = match ["[\"", "['"].iter().find(|open| before.ends_with(**open)).map(|open| &open[1..]) {
+        Some(quote) if !after.starts_with(quote) => format!("{quote}]"),
+        _ if is_set && !after.trim_start().starts_with('=') => " = NULL".to_owned(),
+        _ => String::new(),
+    };
+    offers_before(analysis, word, &end)
+}
+
+fn offers_before(analysis: &Analysis, word: Span, end: &str) -> Vec<Offer> {
     let (path, text) = (analysis.sources().path(word.file), analysis.sources().text(word.file));
-    let edit = Edit { path: path.to_owned(), range: word.range(), text: PROBE.to_owned() };
+    let edit = Edit { path: path.to_owned(), range: word.range(), text: format!("{PROBE}{end}") };
     let probed = analysis.edited(Edited::new(analysis.sources(), [&edit]).sources);
     let (estate, mut found) = (probed.estate(), BTreeMap::<Name, Option<SeamId>>::new());
     let is_probe =

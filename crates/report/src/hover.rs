@@ -25,7 +25,7 @@ pub fn hover(estate: &Estate, field: Option<(&SeamId, &Name)>, read: Option<&Rea
     let count = estate.reads.iter().filter(|one| one.seam.as_ref() == Some(seam) && one.field.as_ref() == Some(name));
     lines([
         Some(title),
-        verdict.or_else(|| Some(format!("it has {}", counted(count.count(), "read")))),
+        verdict.or_else(|| Some(format!("it has {} in this seam", counted(count.count(), "read")))),
         (!ends.is_empty()).then(|| format!("origin: {}", ends.join(", "))),
         owners(estate, seam),
     ])

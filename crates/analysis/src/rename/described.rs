@@ -23,7 +23,7 @@ pub(super) fn places(version: Version, seam: &SeamId, field: &str) -> Vec<Span> 
     }
 }
 
-fn parsed(sources: &Sources, file: FileId) -> Option<Arc<Node>> {
+pub(super) fn parsed(sources: &Sources, file: FileId) -> Option<Arc<Node>> {
     match sources.path(file).rsplit('.').next()? {
         "json" => tree::json(file, sources.text(file)).ok(),
         "yml" | "yaml" => tree::yaml(file, sources.text(file)).ok(),

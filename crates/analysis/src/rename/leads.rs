@@ -1,7 +1,5 @@
 //! The leads that a rename leaves. A search goes by text alone, so those that the rename accounts for are taken out.
 
-use std::collections::BTreeSet;
-
 use seamcheck_dbt::Role;
 use seamcheck_model::{Code, Sources, Span};
 
@@ -9,26 +7,21 @@ use super::Load;
 use super::changes::overlap;
 use super::left::Remains;
 use super::literals::string_at;
-use super::names::{Names, is_name_part, occurrences};
+use super::mend::Mender;
+use super::names::is_name_part;
 use super::outcome::{Outcome, State};
-use crate::diff::Version;
+use super::traces::{Traces, is_near, is_placeholder};
 use crate::leads::Search;
-
-/// A query is taken to be within this many bytes of the dict that binds its placeholders.
-const NEAR: usize = 2000;
+use crate::settings::Settings;
 
 /// Whether the text shows a mention to be a name of the program's own, and no use of a field.
 fn is_own_name(sources: &Sources, at: Span, has_mapping: bool) -> bool {
     let (path, text) = (sources.path(at.file), sources.text(at.file));
-    let (before, word, after) = (&text[..at.start as usize], &text[at.range()], &text[at.end as usize..]);
+    let (before, after) = (&text[..at.start as usize], &text[at.end as usize..]);
     let previous = before.trim_end_matches(['"', '`', '\\']).trim_end().rsplit(|c| !is_name_part(c)).next();
-    let is_placeholder =
-        |before: &str| before.ends_with("%(") || before.ends_with([':', '@']) && !before.ends_with("::");
     let is_bound = || {
-        let start = text.floor_char_boundary((at.start as usize).saturating_sub(NEAR));
-        let near = &text[start..text.floor_char_boundary(at.end as usize + NEAR)];
         after.trim_start_matches(['"', '\'']).starts_with([':', '='])
-            && occurrences(near, word, false).iter().any(|other| is_placeholder(&near[..other.start]))
+            && is_near(text, at, |before, _| is_placeholder(before))
     };
     let is_code = Code::of(path).is_some() && string_at(path, text, at.start as usize).is_none();
     match Code::of(path) {
@@ -46,11 +39,12 @@ fn is_own_name(sources: &Sources, at: Span, has_mapping: bool) -> bool {
 pub(super) fn add(
     remains: &mut Remains,
     search: &Search,
-    before: Version,
+    mender: &Mender,
     outcome: &mut Outcome,
-    names: &Names,
+    settings: &Settings,
     load: Load,
 ) {
+    let (before, names) = (mender.before, &mender.speller.names);
     let others = load(search.needs(&outcome.analysis));
     let found = search.run(&outcome.analysis, &mut outcome.estate, others);
     let sources = &outcome.estate.sources;
@@ -59,7 +53,10 @@ pub(super) fn add(
     let has_mapping = mapped.iter().any(|at| Code::of(sources.path(at.file)).is_some());
     let is_sound = |read: &&seamcheck_model::Read| read.holds() && outcome.state(read, names) == State::Sound;
     let of_name = before.estate.reads.iter().filter(|read| read.field.as_ref().is_some_and(|it| names.ends_in_old(it)));
-    let sound = Vec::from_iter(of_name.filter(is_sound).map(|read| read.span));
+    let mut sound = Vec::from_iter(of_name.filter(is_sound).map(|read| read.span));
+    let others = before.estate.seams.iter().filter(|(id, _)| !outcome.is_renamed(id));
+    let fields = others.flat_map(|(_, seam)| &seam.writers).flat_map(|writer| &writer.fields);
+    sound.extend(fields.filter(|field| names.ends_in_old(&field.name)).map(|field| field.span));
     let is_accounted_for = |at: Span| {
         let whole = sources.line_span(at.file, sources.line(at)).unwrap_or(at);
         let (line, word) = (&sources.text(at.file)[whole.range()], &sources.text(at.file)[at.range()]);
@@ -82,12 +79,5 @@ pub(super) fn add(
             remains.add(sources, lead.span, format!("a {} lead", lead.rank.name()));
         }
     }
-    // A search passes over the tests that lie beside their code.
-    let seams = BTreeSet::from_iter(outcome.renamed.iter().map(|(seam, _)| seam.short_name()));
-    for (file, _) in sources.iter().filter(|(_, path)| Code::is_test(path)) {
-        if seams.iter().any(|seam| sources.text(file).contains(seam)) {
-            let mentions = occurrences(sources.text(file), &names.old, false).into_iter().map(|at| Span::new(file, at));
-            mentions.filter(|at| !is_accounted_for(*at)).for_each(|at| remains.add(sources, at, "a test has the name"));
-        }
-    }
+    Traces { mender, outcome, settings, is_accounted_for: &is_accounted_for }.add(remains, load);
 }

@@ -37,11 +37,27 @@ impl Remains {
         for read in before.reads.iter().filter(|read| (mender.is_own)(read.span.file)) {
             match &read.field {
                 _ if outcome.state(read, names) == State::Sound => {}
+                Some(_) if mender.is_of_union(outcome, read) => {
+                    self.add(&before.sources, read.span, "a union matches it by name with another table's column");
+                }
                 Some(field) if names.has_old(field) => self.add(&before.sources, read.span, why(read.span)),
                 Some(field) if names.ends_in_new(field) => {
                     faults.push((read.span, format!("`{field}` would no longer mean what it does")))
                 }
                 _ => faults.push((read.span, "a read that holds would be lost".to_owned())),
+            }
+        }
+        for (id, field) in outcome.renamed.iter().filter(|(id, _)| id.kind() == Kind::Table && *id != mender.target.0) {
+            let writers = outcome.estate.seams.get(id).into_iter().flat_map(|seam| &seam.writers);
+            for writer in writers.filter(|writer| (mender.is_own)(writer.span.file)) {
+                let has = |is_it: &dyn Fn(&Name) -> bool| writer.fields.iter().any(|own| is_it(&own.name));
+                if has(&|name| name == field) && has(&|name| names.ends_in_new(name)) {
+                    self.add(
+                        &outcome.estate.sources,
+                        writer.span,
+                        "this would have both names, as after a union by name",
+                    );
+                }
             }
         }
         let known =
@@ -104,6 +120,13 @@ impl Remains {
         {
             if let Some(doubt) = writer.open.as_ref().filter(|_| writer.fields.iter().all(|own| own.name != *field)) {
                 self.add(sources, writer.span, format!("this writer may send it: {}", doubt.detail));
+            }
+        }
+        for (file, _) in sources.iter().filter(|(file, _)| (mender.is_own)(*file)) {
+            if let Some(refusal) =
+                sources.refusal(file).filter(|it| !occurrences(&it.sample, &names.old, true).is_empty())
+            {
+                self.add(sources, Span::new(file, 0..0), format!("it has the name, and {}", refusal.why));
             }
         }
         for problem in impact.unparsed.iter().filter(|problem| (mender.is_own)(problem.span.file)) {

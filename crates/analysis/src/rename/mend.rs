@@ -103,7 +103,10 @@ impl Mender<'_> {
         let names = &self.speller.names;
         let in_state = |state: State| {
             let reads = self.before.estate.reads.iter().filter(|read| self.names_old(read));
-            reads.filter(|read| outcome.state(read, names) == state).map(|read| read.span).collect()
+            reads
+                .filter(|read| outcome.state(read, names) == state && !self.is_of_union(outcome, read))
+                .map(|read| read.span)
+                .collect()
         };
         let mut places: BTreeSet<Span> = match turn {
             0 => self.to_follow(outcome),
@@ -132,6 +135,16 @@ impl Mender<'_> {
         };
         places.retain(|at| (self.is_own)(at.file));
         places
+    }
+
+    /// Whether a read still holds because a union by name has the old column from its other side. Either name would
+    /// now give only some of the rows.
+    pub fn is_of_union(&self, outcome: &Outcome, read: &Read) -> bool {
+        let (names, extracted) = (&self.speller.names, &self.before.analysis.extracted);
+        let is_of_frame =
+            || self.before.analysis.judgement.frame_reads(extracted).any(|one| one.read.span == read.span);
+        let after = outcome.successor(read, names).filter(|after| after.holds() && after.field == read.field);
+        names.is_column && after.is_some_and(|after| after.seam == read.seam || is_of_frame())
     }
 
     /// The places that are no reads: what describes a field that is renamed, and its writers' other branches.

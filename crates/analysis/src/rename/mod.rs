@@ -16,6 +16,7 @@ mod origins;
 mod outcome;
 mod refusals;
 pub(crate) mod spelling;
+mod traces;
 mod uses;
 
 use std::collections::BTreeSet;
@@ -150,7 +151,7 @@ impl<'r> Request<'r> {
         let search = Search::renamed(before, outcome.version(), &outcome.renamed);
         let finish = |mender: &Mender, mut outcome: Outcome, remains: &mut Remains| {
             remains.add_uses(mender, &outcome);
-            leads::add(remains, &search, mender.before, &mut outcome, names, load);
+            leads::add(remains, &search, mender, &mut outcome, before.analysis.settings(), load);
             outcome.changes.edits()
         };
         let edits = in_tests(&mender, &outcome, &mut remains, finish);

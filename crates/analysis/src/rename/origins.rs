@@ -93,7 +93,7 @@ pub(super) fn upstream<'e>(version: Version<'e>, seam: &SeamId, field: &Field) -
     let is_passed_on = |id: &SeamId| {
         seam.kind() != Kind::Table || version.estate.lineage(seam, &field.name).iter().any(|one| one.0 == id)
     };
-    own.filter(|(id, other)| is_origin(other) && is_passed_on(id)).map(|(id, other)| (id, &other.name)).last()
+    own.filter(|(id, other)| is_origin(other) && is_passed_on(id)).map(|(id, other)| (id, &other.name)).next_back()
 }
 
 /// The change where a field is listed or named. `written_in` is the file of a table's own definition.

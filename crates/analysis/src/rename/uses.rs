@@ -1,22 +1,39 @@
 //! The uses in Python of a member or a parameter that is renamed. They are at no seam, and would break all the same.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rayon::prelude::*;
 use seamcheck_model::{FileId, Name, Span};
 use seamcheck_python::{Mention, Role, mentions};
 
 use super::changes::Change;
+use super::literals::with_quotes;
 use super::names::occurrences;
 use super::spelling::Speller;
 
 /// What a task is sent by, with its own arguments.
 const SENDERS: [&str; 8] = ["delay", "s", "si", "run", "send", "enqueue", "call_local", "fn"];
 
+/// In the body of a class, these take the names of its members as strings.
+const BY_NAME: [&str; 6] =
+    ["@validates(", "@validator(", "@field_validator(", "@field_serializer(", "Index(", "Constraint("];
+
 pub(super) struct Uses<'u> {
     speller: &'u Speller<'u>,
     /// Of the old name, in each file of Python that may be edited.
     all: BTreeMap<FileId, Vec<Mention>>,
+}
+
+/// Whether an expression is one call that makes an instance of a class.
+fn is_made(object: &str, class: &str) -> bool {
+    let rest = object.strip_prefix(class).map(|rest| rest.trim_start_matches(".model_validate"));
+    let mut depth = 0;
+    let is_closed = |c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0
+    };
+    rest.is_some_and(|rest| rest.starts_with('(') && rest.find(is_closed) == Some(rest.len() - 1))
 }
 
 /// Whether the last that a function has said of a variable, in the text `before` a use, makes it one of a class.
@@ -49,12 +66,15 @@ impl<'u> Uses<'u> {
         Some((file, mention))
     }
 
+    pub fn is_member(&self, change: &Change) -> bool {
+        matches!(self.declared(change), Some((_, Mention { role: Role::Member(..), .. })))
+    }
+
     /// The mentions in the files that have a name, each with whether its file has no other definition of that name.
     fn near(&self, home: FileId, name: &Name) -> Vec<(Span, &Mention, bool)> {
         let sources = self.speller.sources();
         let defines = |text: &str| {
-            let is_defined =
-                |at: &std::ops::Range<usize>| ["class ", "def "].iter().any(|it| text[..at.start].ends_with(it));
+            let is_defined = |at: &Range<usize>| ["class ", "def "].iter().any(|it| text[..at.start].ends_with(it));
             occurrences(text, name, false).iter().any(is_defined)
         };
         let others = sources.iter().filter(|(file, path)| *file != home && path.ends_with(".py"));
@@ -82,14 +102,34 @@ impl<'u> Uses<'u> {
         };
         let is_member = matches!(declared.role, Role::Member(..));
         let is_owner = |path: &str| path.rsplit('.').next() == Some(owner);
+        let text = self.speller.sources().text(home);
+        // A function inside may have a parameter of the same name, whose default is still the outer one.
+        let is_shadowed = |mention: &Mention| {
+            self.all[&home].iter().any(|other| match &other.role {
+                Role::Parameter(_, inner) if inner != body && body.contains(&inner.start) => {
+                    let between = text.get(other.range.end..mention.range.start);
+                    inner.contains(&mention.range.start) && between.is_none_or(|it| it.trim() != "=")
+                }
+                _ => false,
+            })
+        };
+        if is_member {
+            let names_it = |at: &Range<usize>| {
+                let line = text[..at.start].rsplit('\n').next().unwrap_or("");
+                body.contains(&at.start)
+                    && with_quotes(text, at).is_some()
+                    && BY_NAME.iter().any(|it| line.contains(it))
+            };
+            let listed = occurrences(text, &text[declared.range.clone()], false).into_iter().filter(names_it);
+            sure.extend(listed.filter_map(|at| self.speller.respell(Span::new(home, at), false).ok()));
+        }
         for (span, mention, is_sure) in self.near(home, owner) {
             let is_inside = span.file == home && body.contains(&mention.range.start);
             let is_use = match &mention.role {
-                Role::Variable { in_function } => is_inside && *in_function != is_member,
-                Role::Parameter(..) => is_inside && !is_member,
+                Role::Variable { in_function } => is_inside && *in_function != is_member && !is_shadowed(mention),
                 Role::Attribute(object) if is_member => {
                     let before = &self.speller.sources().text(span.file)[..mention.range.start];
-                    is_sure && (is_owner(object) || is_instance(before, object, owner))
+                    is_sure && (is_owner(object) || is_made(object, owner) || is_instance(before, object, owner))
                         || is_inside && matches!(object.as_str(), "self" | "cls")
                 }
                 Role::Keyword(callee) => {

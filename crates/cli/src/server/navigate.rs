@@ -21,10 +21,18 @@ fn fields(estate: &Estate) -> impl Iterator<Item = (&SeamId, &Field)> {
     writers.flat_map(|(id, writer)| writer.fields.iter().map(move |field| (id, field)))
 }
 
+/// A task's argument is reported at the whole call, and is shown at its keyword.
+fn narrowed(estate: &Estate, read: &Read) -> Span {
+    let name = read.field.as_deref().filter(|_| read.seam.as_ref().is_some_and(|seam| seam.kind() == Kind::Task));
+    let call = &estate.sources.text(read.span.file)[read.span.range()];
+    let start = name.and_then(|name| call.rfind(&format!("{name}="))).map(|at| read.span.start as usize + at);
+    start.zip(name).map_or(read.span, |(start, name)| Span::new(read.span.file, start..start + name.len()))
+}
+
 /// The narrowest thing at a place: a read, a field where it is written, or the name of a seam.
 pub fn subject(version: Version<'_>, at: Span) -> Option<Subject<'_>> {
     let estate = version.estate;
-    let own = estate.reads.iter().filter(|read| read.span.contains(at)).map(|read| (read, read.span));
+    let own = estate.reads.iter().filter(|read| read.span.contains(at)).map(|read| (read, narrowed(estate, read)));
     let reads = own.chain(assist::reads_of_constant(version, at));
     let mut all = Vec::from_iter(reads.map(|(read, span)| Subject {
         span,
@@ -116,7 +124,7 @@ pub fn references(workspace: &Workspace, version: Version, at: Span, with_declar
         subject.is_same(read.seam.as_ref(), read.field.as_ref())
             || subject.field.is_some() && matches!(read.verdict, Verdict::Holds(origin) if origins.contains(&origin))
     };
-    let mut places = Vec::from_iter(estate.reads.iter().filter(is_of_it).map(|read| read.span));
+    let mut places = Vec::from_iter(estate.reads.iter().filter(is_of_it).map(|read| narrowed(estate, read)));
     places
         .extend(subject.seam.filter(|_| subject.field.is_none()).iter().flat_map(|seam| &estate.seams[*seam].mentions));
     places.extend(origins.iter().filter(|_| with_declaration));

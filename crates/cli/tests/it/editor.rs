@@ -224,6 +224,8 @@ fn it_completes_columns_and_keys() {
         ("crm/e.sql", "SELECT body ->> '|' FROM notes", "mood"),
         ("dw/models/f.sql", "select | from {{ ref('paid') }}", "amount"),
         ("stats/g.py", &consumer, "id total"),
+        ("crm/i.sql", "UPDATE orders SET |", "amount id"),
+        ("stats/j.py", &consumer.replace("print(event[\"|\"])", "total = event[\"|"), "id total"),
         ("crm/h.py", "print(|)\n", ""),
     ] {
         let (start, end) = text.split_once('|').unwrap();

@@ -12,6 +12,7 @@ pub fn trials() -> Vec<Trial> {
         a_name_that_cannot_be_meant_is_refused,
         a_write_that_fails_changes_no_file,
         a_link_and_a_mode_stay,
+        a_file_that_cannot_be_decoded_is_left,
     ];
     trials.extend(crate::server::needed_by(crate::trials![
         the_example_runs_on_postgres_after_each_rename,
@@ -99,6 +100,16 @@ fn a_write_that_fails_changes_no_file() {
     Run::of(estate.command("chmod", "").args(["a-w", "q/long.sql"])).assert(0, &[]);
     estate.run(&WRITE).assert_refused(&["q/long.sql: it is read-only", "No file has changed."]);
     assert_eq!(estate.files(""), before);
+}
+
+fn a_file_that_cannot_be_decoded_is_left() {
+    let estate = Estate::new([ORDERS, ("q.sql", "SELECT amount\0 FROM orders;")]);
+    let run = estate.run(&WRITE);
+    assert!(
+        run.status == 1 && run.err.contains("left: q.sql:1: it has the name, and this file cannot be"),
+        "{}",
+        run.err
+    );
 }
 
 fn a_link_and_a_mode_stay() {

@@ -64,7 +64,9 @@ fn new_struct(eval: &mut Evaluator, class: &Rc<ClassValue>, arguments: &Argument
             None if arguments.open => eval.unknown(),
             None => continue,
         };
-        eval.set_attribute(&instance, field.name, value, span);
+        // An ORM takes a store for a read of its column, at the place that has its name.
+        let keyword = arguments.keywords.iter().find(|(name, ..)| name == field.name);
+        eval.set_attribute(&instance, field.name, value, keyword.map_or(span, |(_, at, _)| *at));
     }
     eval.special(&instance, &["__post_init__", "__attrs_post_init__"], Vec::new(), span);
     Some(instance)
