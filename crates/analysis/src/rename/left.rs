@@ -12,6 +12,8 @@ use crate::diff::Version;
 use crate::impact::Dependents;
 use crate::leads::Search;
 
+const OF_UNION: &str = "a union matches it by name with another table's column";
+
 /// By path and line. The first reason for a line stands.
 #[derive(Default)]
 pub(super) struct Remains(BTreeMap<(String, u32), String>);
@@ -37,14 +39,21 @@ impl Remains {
         for read in before.reads.iter().filter(|read| (mender.is_own)(read.span.file)) {
             match &read.field {
                 _ if outcome.state(read, names) == State::Sound => {}
-                Some(_) if mender.is_of_union(outcome, read) => {
-                    self.add(&before.sources, read.span, "a union matches it by name with another table's column");
-                }
+                Some(_) if mender.is_of_union(outcome, read) => self.add(&before.sources, read.span, OF_UNION),
                 Some(field) if names.has_old(field) => self.add(&before.sources, read.span, why(read.span)),
                 Some(field) if names.ends_in_new(field) => {
                     faults.push((read.span, format!("`{field}` would no longer mean what it does")))
                 }
                 _ => faults.push((read.span, "a read that holds would be lost".to_owned())),
+            }
+        }
+        // A column of stacked frames is a read of neither while both have it, and of the other once one does not.
+        let has_old = |read: &&Read| read.field.as_ref().is_some_and(|field| names.ends_in_old(field));
+        let places = BTreeSet::from_iter(before.reads.iter().map(|read| (read.span.file, read.span.start)));
+        for read in outcome.estate.reads.iter().filter(has_old).filter(|read| !outcome.is_written(read.span)) {
+            let at = outcome.original(read.span).filter(|at| (mender.is_own)(at.file));
+            if let Some(at) = at.filter(|at| read.holds() && !places.contains(&(at.file, at.start))) {
+                self.add(&before.sources, at, OF_UNION);
             }
         }
         for (id, field) in outcome.renamed.iter().filter(|(id, _)| id.kind() == Kind::Table && *id != mender.target.0) {
