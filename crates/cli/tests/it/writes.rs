@@ -130,7 +130,7 @@ fn the_example_runs_on_postgres_after_each_rename() {
         .into_iter()
         .filter(|path| path.exists());
     Run::of(estate.command("cp", "").arg("-R").args(copy).arg(".")).assert(0, &[]);
-    let (server, strings) = (Server::start(), regex::Regex::new(r#"(?s)"""(.*?)"""|"([^"\n]*)""#).unwrap());
+    let (server, strings) = (Server::start(), regex::Regex::new(r#"(?s)"""(.*?)"""|"((?:[^"\\\n]|\\.)*)""#).unwrap());
     let placeholder = regex::Regex::new(r"%\(grace_days\)s|%(\(\w+\))?s|'\{\{ ds \}\}'").unwrap();
     let queries = || {
         let mut all = Vec::new();
@@ -146,7 +146,9 @@ fn the_example_runs_on_postgres_after_each_rename() {
                 |sql: &&str| ["SELECT", "INSERT", "UPDATE", "DELETE"].iter().any(|verb| sql.starts_with(verb));
             let value = |found: &regex::Captures| if found[0].contains("days") { "1" } else { "NULL" };
             all.extend(
-                own.into_iter().filter(is_query).map(|sql| format!("EXPLAIN {}", placeholder.replace_all(sql, value))),
+                own.into_iter()
+                    .filter(is_query)
+                    .map(|sql| format!("EXPLAIN {}", placeholder.replace_all(&sql.replace("\\\"", "\""), value))),
             );
         }
         all
@@ -159,7 +161,7 @@ fn the_example_runs_on_postgres_after_each_rename() {
     migrate();
     server.execute("CREATE SCHEMA vendor; CREATE TABLE vendor.exchange_rates (currency text, rate numeric)");
     for [table, old, new] in
-        [["orders", "amount_cents", "total"], ["invoices", "due_on", "Due date"], ["orders", "customer_id", "user"]]
+        [["orders", "amount_cents", "total"], ["invoices", "due_on", "Due date"], ["table:orders", "placed_at", "user"]]
     {
         let stale = queries();
         assert!(estate.run(&["rename", table, old, new, "--write"]).status < 2);

@@ -287,6 +287,9 @@ impl Lowering<'_> {
         if callee == "Column" {
             self.module.attached.extend(super::models::document_column(arguments));
         }
+        if callee == "RenameField" {
+            self.module.attached.extend(super::models::former_field(arguments));
+        }
         if callee == "add_column" {
             self.module.attached.extend(super::models::added(arguments));
         }

@@ -50,6 +50,15 @@ pub(super) fn document_column(arguments: &[Argument]) -> Vec<Name> {
     name.map_or(Vec::new(), |name| vec![document_key(name), ANY_DOCUMENT.into()])
 }
 
+/// The key for the name that `RenameField` takes away. A data migration may have stored documents under it.
+pub(super) fn former_field(arguments: &[Argument]) -> Option<Name> {
+    let by_keyword = arguments.iter().find_map(|argument| match argument {
+        Argument::Keyword(name, _, value) if name == "old_name" => Some(value),
+        _ => None,
+    });
+    text(by_keyword.or_else(|| arguments.get(1)?.positional())?).map(document_key)
+}
+
 fn returns(block: &[Stmt]) -> bool {
     block.iter().any(|statement| matches!(statement, Stmt::Return(_)) || statement.parts().2.into_iter().any(returns))
 }
