@@ -1,6 +1,6 @@
 //! Models, seeds and snapshots: finding them, configuring them, and naming their tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use seamcheck_contracts::tree;
@@ -198,9 +198,15 @@ impl Workspace {
     /// A model that has the schema and the name of a source is often a copy of it in another database.
     pub(crate) fn unplace_contested(&self, nodes: &mut [Node]) {
         let mut sources: BTreeMap<(String, String), Vec<_>> = BTreeMap::new();
+        let names = BTreeSet::from_iter(nodes.iter().map(|node| node.place.name.to_lowercase()));
+        let may_be_built = |table: &str, own: &tree::Node| {
+            own.get("identifier").is_some() || names.contains(&table.trim_matches('"').to_lowercase())
+        };
         for (project, properties) in self.properties.iter().enumerate() {
             let context = Context::configuring(self, project);
-            for ((source, table), (entry, _)) in &properties.sources {
+            for ((source, table), (entry, _)) in
+                properties.sources.iter().filter(|(key, it)| may_be_built(&key.1, &it.1))
+            {
                 let Some(relation) = context.source(source, table, entry.span) else { continue };
                 let database = ["database", "project"].iter().find_map(|key| context.setting(entry, key, entry.span));
                 sources

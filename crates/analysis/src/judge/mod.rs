@@ -44,6 +44,8 @@ const MOST_JOBS: usize = 8;
 pub(crate) struct Judgement {
     tables: Memo<Judged>,
     frames: Memo<Framed>,
+    /// What the frames were in each round before the last. An edit goes through the same rounds.
+    earlier: Vec<Memo<Framed>>,
     captured: Vec<Capture>,
 }
 
@@ -55,7 +57,7 @@ impl Judgement {
         let complete = Complete::new(extracted, schema.catalog(), schema.definers());
         let tables = pass.refresh(&files, &old.tables, &tables::Inputs { extracted, schema, complete });
         pass.end_stage("judge", Some(tables.tally()));
-        let mut judgement = Judgement { tables, frames: Memo::default(), captured: captures::all(extracted, schema) };
+        let mut judgement = Judgement { tables, captured: captures::all(extracted, schema), ..Judgement::default() };
         judgement.follow_frames(extracted, old, pass);
         pass.end_stage("frames", None);
         judgement
@@ -67,17 +69,19 @@ impl Judgement {
         let files: Vec<FileId> = self.tables.files().filter(has_frames).collect();
         let mut held = frames::Held::default();
         let inputs = frames::Inputs { extracted, tables: &self.tables, held: &held };
-        self.frames = pass.refresh_in_memory(&files, &old.frames, &inputs);
+        let of_round = |round: usize| old.earlier.get(round).unwrap_or(&old.frames);
+        self.frames = pass.refresh_in_memory(&files, of_round(0), &inputs);
         if !files.iter().any(|file| frames::reads_files(&extracted.units()[*file])) {
             return;
         }
-        for _ in 0..MOST_JOBS {
+        for round in 1..=MOST_JOBS {
             held = frames::Held::new(&files, extracted, &Traffic::new(extracted, self));
             let inputs = frames::Inputs { extracted, tables: &self.tables, held: &held };
-            self.frames = pass.refresh_in_memory(&files, &self.frames, &inputs);
-            if self.frames.tally().worked_out == 0 {
+            let next = pass.refresh_from(&files, &[&self.frames, of_round(round)], &inputs);
+            if files.iter().all(|file| next.fingerprint(*file) == self.frames.fingerprint(*file)) {
                 break;
             }
+            self.earlier.push(std::mem::replace(&mut self.frames, next));
         }
     }
 

@@ -4,13 +4,12 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use seamcheck_model::{Cause, Code, Doubt, FileId, Name, Shape, Span, is_unread_source};
+use seamcheck_model::{Cause, Code, Doubt, FileId, Name, SeamId, Shape, Span, is_unread_source};
 
 use super::Keys;
 use crate::extract::words;
 use crate::infer::is_test;
 use crate::leads::python::{Part, Zones};
-use crate::link::stored::last_name;
 use crate::stages::Analysis;
 
 /// For the last name of a table, the first file in a language that is not read that has it.
@@ -69,7 +68,8 @@ pub(super) fn writer(analysis: &Analysis, table: &Name) -> Option<Doubt> {
     }
     let (extracted, sources) = (&analysis.extracted, analysis.sources());
     let mentions = analysis.judgement.tables().values().flat_map(|judged| &judged.mentions);
-    let followed: BTreeSet<Span> = mentions.filter(|(seam, _)| last_name(seam) == *table).map(|(_, at)| *at).collect();
+    let is_it = |seam: &SeamId| seam.short_name().chars().flat_map(char::to_lowercase).eq(table.chars());
+    let followed: BTreeSet<Span> = mentions.filter(|(seam, _)| is_it(seam)).map(|(_, at)| *at).collect();
     let is_followed = |at: Span| {
         followed.range(..=Span { end: u32::MAX, ..at }).next_back().is_some_and(|mention| mention.contains(at))
     };
@@ -78,6 +78,8 @@ pub(super) fn writer(analysis: &Analysis, table: &Name) -> Option<Doubt> {
         spots.any(|spot| !extracted.covered().contains(&spot.route))
     };
     let in_file = |(file, path): &(FileId, &str)| {
+        let text = sources.text(*file).to_ascii_lowercase();
+        words::find(&text, table).next()?;
         let (is_program, is_unread) = (extracted.is_program(*file), is_unread_source(path));
         // What the other languages bind to a statement is not followed.
         let is_unread = is_unread || Code::of(path).is_some() && !is_test(path, "", analysis.settings());
@@ -85,7 +87,6 @@ pub(super) fn writer(analysis: &Analysis, table: &Name) -> Option<Doubt> {
         if !is_unread && extracted.origins().get(file).is_none_or(|origin| is_past(origin)) {
             return None;
         }
-        let text = sources.text(*file).to_ascii_lowercase();
         let zones = LazyCell::new(|| Zones::new(sources.text(*file)));
         let may_write = |at: &Span| {
             // A module or a variable may have the name too.

@@ -1,8 +1,9 @@
 //! Which seam a name in the source means, once the whole estate is known.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashMap;
 use seamcheck_model::wiring::{ADDED_VIEW, EVERY_PATH, EVERY_ROUTE, Mount, REQUEST};
 use seamcheck_model::{Assumption, Kind, Name, SeamId};
 
@@ -26,17 +27,18 @@ pub(crate) struct Names<'a> {
     doubts: BTreeMap<SeamId, Assumption>,
     /// The routes beneath a prefix that is not known.
     moved: BTreeSet<SeamId>,
+    /// Those of `routes` and then of `other_paths`, by their last segments, each with its position among them all.
+    by_end: OnceCell<FxHashMap<Name, Vec<(usize, SeamId)>>>,
     /// The answers so far for HTTP seams.
-    served: RefCell<BTreeMap<SeamId, SeamId>>,
+    served: RefCell<FxHashMap<SeamId, SeamId>>,
 }
 
 fn http(name: &str) -> SeamId {
     SeamId::new(Kind::Http, name, None)
 }
 
-/// Every client's path is held against every route, and to split bytes is several times as quick as to split text.
-fn segments(name: &str) -> impl Iterator<Item = &[u8]> {
-    name.as_bytes().split(|byte| *byte == b'/')
+fn last_segment(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
 }
 
 impl<'a> Names<'a> {
@@ -48,6 +50,7 @@ impl<'a> Names<'a> {
             other_paths: BTreeMap::new(),
             doubts: BTreeMap::new(),
             moved: BTreeSet::new(),
+            by_end: OnceCell::new(),
             served: RefCell::default(),
         };
         for mount in extracted.facts().flat_map(|facts| &facts.wiring.mounts) {
@@ -166,10 +169,25 @@ impl<'a> Names<'a> {
         self.served.borrow_mut().entry(named.clone()).or_insert(seam).clone()
     }
 
+    /// The paths that end as `asked` does, or in a parameter, in their order.
+    fn ending_as(&self, asked: &str) -> impl Iterator<Item = &SeamId> + use<'_> {
+        let by_end = self.by_end.get_or_init(|| {
+            let mut by_end: FxHashMap<Name, Vec<_>> = FxHashMap::default();
+            for (index, path) in self.routes.iter().chain(self.other_paths.keys()).enumerate() {
+                by_end.entry(last_segment(path.name()).into()).or_default().push((index, path.clone()));
+            }
+            by_end
+        });
+        let ends = BTreeSet::from([last_segment(asked), "{}"]);
+        let mut paths = Vec::from_iter(ends.into_iter().filter_map(|end| by_end.get(end)).flatten());
+        paths.sort_by_key(|(index, _)| index);
+        paths.into_iter().map(|(_, path)| path)
+    }
+
     /// The one route whose path ends in what a client adds to a base URL that is not known. What the base would have
     /// to hold must say little, as `/api/v2` does, or else the rest must say much.
     fn ending_in(&self, asked: &str) -> Option<&SeamId> {
-        let (method, asked) = asked.split_once(" /")?;
+        let (paths, (method, asked)) = (self.ending_as(asked), asked.split_once(" /")?);
         let asked: Vec<&str> = asked.split('/').collect();
         let fits = |route: &&SeamId| {
             let Some((_, own)) = route.name().split_once(" /").filter(|(own, _)| *own == method) else { return false };
@@ -182,8 +200,7 @@ impl<'a> Names<'a> {
                 && rest.first() == asked.first()
                 && rest.iter().filter(|own| is_telling(own)).count() >= least
         };
-        let may_fit = |route: &&SeamId| route.name().ends_with(asked[asked.len() - 1]) || route.name().ends_with("{}");
-        let paths = self.routes.iter().chain(self.other_paths.keys()).filter(may_fit).filter(fits);
+        let paths = paths.filter(fits);
         let mut found: Vec<&SeamId> = paths.map(|path| self.other_paths.get(path).unwrap_or(path)).collect();
         found.dedup();
         if let [only] = found[..] { Some(only) } else { None }
@@ -192,15 +209,14 @@ impl<'a> Names<'a> {
     /// The route that serves a client's path: of those that fit, the one with the fewest parameters.
     fn fitting(&self, asked: SeamId) -> SeamId {
         let name = asked.name().replacen(ANY_HOST, " /", 1);
-        let wanted = Vec::from_iter(segments(&name));
+        let wanted = Vec::from_iter(name.split('/'));
         let fits = |route: &&SeamId| {
-            let own = || segments(route.name());
-            own().zip(&wanted).all(|(own, asked)| own == *asked || own == b"{}")
+            let own = || route.name().split('/');
+            own().zip(&wanted).all(|(own, asked)| own == *asked || own == "{}")
                 && own().count() == wanted.len()
-                && own().skip(1).any(|segment| segment != b"{}")
+                && own().skip(1).any(|segment| segment != "{}")
         };
-        let paths = self.routes.iter().chain(self.other_paths.keys());
-        let best = paths.filter(fits).min_by_key(|route| route.name().matches("{}").count());
+        let best = self.ending_as(&name).filter(fits).min_by_key(|route| route.name().matches("{}").count());
         let best = best.or_else(|| if name == asked.name() { None } else { self.ending_in(&name) });
         match best.map(|path| self.other_paths.get(path).unwrap_or(path)) {
             Some(route) if name != asked.name() => at_any_host(route),

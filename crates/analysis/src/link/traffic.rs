@@ -192,8 +192,8 @@ impl<'t> Traffic<'t> {
 
 /// Whether the reader's tests of the topic let this one's messages through, whoever writes them.
 fn is_on_topic(read: &MessageRead, seam: &SeamId) -> bool {
-    let any = Shape::record(read.span, vec![topic_key(seam, read.span)], Some(Doubt::new(Cause::Open, "")));
-    Reach::past(&read.tests, &any) != Reach::No
+    let any = || Shape::record(read.span, vec![topic_key(seam, read.span)], Some(Doubt::new(Cause::Open, "")));
+    read.tests.is_empty() || Reach::past(&read.tests, &any()) != Reach::No
 }
 
 /// One record with the keys of all.

@@ -149,7 +149,7 @@ impl<'p> Pass<'p> {
     /// An answer for each file: the old one if it still stands, else the cache's if that does, else a new one.
     pub fn refresh<T: Stored>(&mut self, files: &[FileId], old: &Memo<T>, inputs: &T::Inputs<'_>) -> Memo<T> {
         let cache = self.cache;
-        self.answer(files, old, inputs, |file| {
+        self.answer(files, &[old], inputs, |file| {
             let (mut answer, fingerprint) = cache?.take::<T>(T::SHELF, file)?;
             if answer.fingerprint(file, inputs) == fingerprint {
                 answer.complete(file, inputs);
@@ -167,6 +167,11 @@ impl<'p> Pass<'p> {
 
     /// The same, for answers that no cache holds.
     pub fn refresh_in_memory<T: Answer>(&mut self, files: &[FileId], old: &Memo<T>, inputs: &T::Inputs<'_>) -> Memo<T> {
+        self.refresh_from(files, &[old], inputs)
+    }
+
+    /// The same, with the first of several old answers that stands.
+    pub fn refresh_from<T: Answer>(&mut self, files: &[FileId], old: &[&Memo<T>], inputs: &T::Inputs<'_>) -> Memo<T> {
         self.answer(files, old, inputs, |_| None)
     }
 
@@ -174,14 +179,15 @@ impl<'p> Pass<'p> {
     fn answer<T: Answer>(
         &mut self,
         files: &[FileId],
-        old: &Memo<T>,
+        old: &[&Memo<T>],
         inputs: &T::Inputs<'_>,
         stored: impl Fn(FileId) -> Option<Result<Kept<T>, T>> + Sync,
     ) -> Memo<T> {
         let stands = |file, kept: &Kept<T>| kept.answer.fingerprint(file, inputs) == kept.fingerprint;
         let (mut memo, mut stale) = (Memo::default(), Vec::new());
         let standing =
-            files.par_iter().with_min_len(64).map(|file| old.answers.get(file).filter(|kept| stands(*file, kept)));
+            |file: &FileId| old.iter().filter_map(|memo| memo.answers.get(file)).find(|kept| stands(*file, kept));
+        let standing = files.par_iter().with_min_len(64).map(standing);
         for (file, kept) in files.iter().zip(standing.collect::<Vec<_>>()) {
             match kept {
                 Some(kept) => drop(memo.answers.insert(*file, kept.clone())),
@@ -193,7 +199,7 @@ impl<'p> Pass<'p> {
                 Some(Ok(kept)) => return Arc::new(kept),
                 stale => stale.and_then(Result::err),
             };
-            let stale = stored.as_ref().or(old.get(file));
+            let stale = stored.as_ref().or(old[0].get(file));
             let (answer, source) = match stale.and_then(|answer| answer.carried_over(file, inputs)) {
                 Some(answer) => (answer, Source::CarriedOver),
                 None => (T::work_out(file, inputs), Source::WorkedOut),

@@ -22,10 +22,13 @@ use crate::ir::TableName;
 
 /// A database is called after the part of the estate that it belongs to, so that adding another renames none.
 pub(super) fn database_name(origin: &Origin, folder: &str, engine: Option<Dialect>) -> Name {
+    if let Some(name) = &origin.defines {
+        return name.clone();
+    }
     let owner = paths::segments(layout::owner(folder)).filter(|segment| *segment != "..");
     let parts: Vec<&str> =
         owner.chain(engine.or_else(|| crate::dialect_in_path(&origin.path)).map(Dialect::name)).collect();
-    origin.defines.clone().unwrap_or_else(|| if parts.is_empty() { "main".into() } else { parts.join(".").into() })
+    if parts.is_empty() { "main".into() } else { parts.join(".").into() }
 }
 
 #[derive(Clone, Copy)]
