@@ -109,6 +109,11 @@ impl<'a> Names<'a> {
         names
     }
 
+    pub fn add_routes(&mut self, routes: impl Iterator<Item = SeamId>) {
+        self.routes.extend(routes);
+        self.by_end.take();
+    }
+
     /// For the seam of a request or of a response.
     pub fn doubt(&self, seam: &SeamId) -> Option<Assumption> {
         // To a client whose base is not known, a prefix is just more of that base.

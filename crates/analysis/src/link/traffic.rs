@@ -40,7 +40,7 @@ impl<'t> Traffic<'t> {
     pub fn new(extracted: &'t Extracted, rows: &'t dyn Rows) -> Traffic<'t> {
         let mut names = Names::new(extracted);
         let documents = Documents::new(extracted, &names);
-        names.routes.extend(documents.outside().cloned());
+        names.add_routes(documents.outside().cloned());
         Traffic { extracted, rows, names, documents }
     }
 
