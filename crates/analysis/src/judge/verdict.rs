@@ -162,7 +162,12 @@ fn in_file(kept: Vec<Kept>, provisional: &Provisional) -> Vec<Read> {
     // A file that a program loads may end up where it is not read as SQL, such as in a string.
     let is_run = candidates.iter().any(|candidate| candidate.path.is_some());
     let is_provisional = |candidate: &Candidate| is_run && provisional.has(candidate.path, candidate.read.span.file);
-    candidates.retain(|candidate| !is_unknown(candidate) || !is_provisional(candidate));
+    // A function may run a file that none of its callers is seen to run. What it could not tell there still stands.
+    let is_unreached = candidates.iter().all(|one| is_provisional(one) && provisional.has(None, one.read.span.file));
+    let told = candidates.iter().filter(|one| is_unreached && !is_unknown(one)).map(|one| one.read.span.start);
+    let told = FxHashSet::from_iter(told);
+    let stands = |one: &Candidate| is_unreached && one.path.is_some() && !told.contains(&one.read.span.start);
+    candidates.retain(|one| !is_unknown(one) || !is_provisional(one) || stands(one));
     candidates.sort_by_key(|candidate| candidate.read.span.start);
     let mut merged: Vec<Read> = Vec::with_capacity(candidates.len());
     for place in candidates.chunk_by(|a, b| a.read.span.start == b.read.span.start) {
