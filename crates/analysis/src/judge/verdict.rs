@@ -7,14 +7,15 @@
 //! One place can be reached in many ways: by several callers, or in several builds of a query. [`reads`] makes one
 //! verdict of all the candidates at a place.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use seamcheck_model::facts::CallPath;
 use seamcheck_model::{
-    Access, Alternatives, Assumption, Candidate, Cause, Doubt, FileId, Problem, Read, Seam, SeamId, Sources, Span,
-    Text, Verdict,
+    Access, Alternatives, Assumption, Candidate, Cause, Doubt, FileId, Kind, Problem, Read, Seam, SeamId, Sources,
+    Span, Text, Verdict,
 };
 
 use super::candidates::Kept;
@@ -162,11 +163,17 @@ fn in_file(kept: Vec<Kept>, provisional: &Provisional) -> Vec<Read> {
     // A file that a program loads may end up where it is not read as SQL, such as in a string.
     let is_run = candidates.iter().any(|candidate| candidate.path.is_some());
     let is_provisional = |candidate: &Candidate| is_run && provisional.has(candidate.path, candidate.read.span.file);
-    // A function may run a file that none of its callers is seen to run. What it could not tell there still stands.
+    // A function may run a file or a query that none of its callers is seen to run. What it cannot tell there stands.
     let is_unreached = candidates.iter().all(|one| is_provisional(one) && provisional.has(None, one.read.span.file));
-    let told = candidates.iter().filter(|one| is_unreached && !is_unknown(one)).map(|one| one.read.span.start);
-    let told = FxHashSet::from_iter(told);
-    let stands = |one: &Candidate| is_unreached && one.path.is_some() && !told.contains(&one.read.span.start);
+    let is_of_table = |Candidate { read, .. }: &Candidate| {
+        read.field.is_some() && read.seam.as_ref().is_some_and(|seam| seam.kind() == Kind::Table)
+    };
+    let told = LazyCell::new(|| {
+        FxHashSet::from_iter(whole.iter().filter(|one| !is_unknown(one)).map(|one| one.read.span.start))
+    });
+    let stands = |one: &Candidate| {
+        one.path.is_some() && (is_unreached || is_of_table(one)) && !told.contains(&one.read.span.start)
+    };
     candidates.retain(|one| !is_unknown(one) || !is_provisional(one) || stands(one));
     candidates.sort_by_key(|candidate| candidate.read.span.start);
     let mut merged: Vec<Read> = Vec::with_capacity(candidates.len());
