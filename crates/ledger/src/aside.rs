@@ -35,12 +35,10 @@ impl Aside {
     pub fn of(seam: &SeamId, is_written: bool) -> Option<Aside> {
         let name = seam.name().to_lowercase();
         match seam.kind() {
+            Kind::Table if seam.is_temporary() => Some(Aside::Temporary),
             Kind::Table => {
                 let mut parts = name.rsplit('.');
                 let (table, schema) = (parts.next()?, parts.next().unwrap_or(""));
-                if matches!(schema, "temp" | "pg_temp") || table.starts_with('#') {
-                    return Some(Aside::Temporary);
-                }
                 let is_system =
                     SYSTEM_SCHEMAS.contains(&schema) || SYSTEM_PREFIXES.iter().any(|prefix| table.starts_with(prefix));
                 (is_system && !is_written).then_some(Aside::System)

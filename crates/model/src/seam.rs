@@ -87,6 +87,14 @@ impl SeamId {
         &self.0.1
     }
 
+    /// Whether it is a table that lasts only as long as its session, or is in a schema that is named so.
+    pub fn is_temporary(&self) -> bool {
+        let mut parts = self.name().rsplit('.');
+        let (table, schema) = (parts.next().unwrap_or(""), parts.next().unwrap_or(""));
+        let is_in_temp = ["temp", "pg_temp"].iter().any(|name| schema.eq_ignore_ascii_case(name));
+        self.kind() == Kind::Table && (is_in_temp || table.starts_with('#'))
+    }
+
     /// What code is likely to call it: a table or a task without what qualifies it.
     pub fn short_name(&self) -> &str {
         let is_qualified = matches!(self.kind(), Kind::Table | Kind::Task);

@@ -1,5 +1,6 @@
 //! Compares the estate after a pass with the baseline, and says what came of each mutant in it.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
@@ -109,17 +110,30 @@ impl<'a> Aftermath<'a> {
         };
         // A mutant's migration may join two heads, and what is held against a base is not judged again.
         let is_of_history = |read: &Read| read.fault().is_some_and(|fault| OF_HISTORY.contains(&fault.rule));
+        // The fields of an array's items are at no seam. They can no longer be told once the array is lost.
+        let reached = LazyCell::new(|| {
+            FxHashSet::from_iter(before.iter().filter(|(_, reads)| reads.iter().any(depends)).map(|(file, _)| *file))
+        });
+        let is_beneath =
+            |read: &Read| read.seam.is_none() && read.fault().is_none() && reached.contains(&read.span.file);
         let is_stray = |place: &Place| {
             let [before, after] = [baseline.reads_at(*place), reads.get(place).copied().unwrap_or(&[])];
             // What is said of a column's values is no longer said when the column, or one beneath it, is lost.
             let is_of_values = |read: &Read| {
                 baseline.is_inside_column(read) || read.fault().is_some_and(|fault| OF_VALUES.contains(&fault.rule))
             };
+            // What a view takes from a struct by its star can no longer be told either.
+            let is_opened =
+                |read: &Read| read.doubt().and_then(|doubt| doubt.at).is_some_and(|at| reached.contains(&at.file));
             !before.iter().map(gist).eq(after.iter().map(gist))
+                && (after.is_empty() || !after.iter().all(is_opened))
                 && !before.iter().chain(after).any(depends)
                 && !before.iter().any(is_superseded)
                 && !before.iter().chain(after).any(is_of_values)
-                && !before.iter().chain(after).all(|read| is_unfollowed(read) || is_of_history(read))
+                && !before
+                    .iter()
+                    .chain(after)
+                    .all(|read| is_unfollowed(read) || is_of_history(read) || is_beneath(read))
         };
         let gone = before.iter().flat_map(|(_, reads)| by_place(reads)).map(|(at, reads)| (at, reads, baseline.estate));
         let come = after().map(|(at, reads)| (at, reads, estate));

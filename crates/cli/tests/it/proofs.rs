@@ -17,6 +17,9 @@ pub fn trials() -> Vec<Trial> {
         a_table_without_migrations_is_edited_in_place,
         a_view_is_renamed_in_its_own_select_list,
         a_path_into_a_renamed_struct_is_no_stray,
+        a_field_of_an_unnested_column_is_no_stray,
+        a_column_from_a_structs_star_is_no_stray,
+        a_temporary_table_gets_no_mutant,
         a_table_with_a_schema_beside_its_query_is_renamed_there,
         a_route_on_which_no_fault_is_certain_gets_one_mutant,
         equivalent_definitions_are_mutated_together,
@@ -172,6 +175,31 @@ fn a_path_into_a_renamed_struct_is_no_stray() {
         Estate::new([("seams.toml", "dialect = 'bigquery'"), ("db/schema.sql", schema), ("app/q.sql", reader)]);
     let json = prove(&estate, &[], 0);
     assert_eq!(rows(&json, "mutants", &["field", "outcome"]), ["payload caught"]);
+}
+
+fn a_field_of_an_unnested_column_is_no_stray() {
+    let reader = "SELECT (SELECT sum(price) FROM UNNEST(lines)) AS total FROM baskets;";
+    let schema = "CREATE TABLE baskets AS SELECT ARRAY_AGG(STRUCT(price)) AS lines FROM (SELECT 1 AS price);";
+    let estate =
+        Estate::new([("seams.toml", "dialect = 'bigquery'"), ("db/schema.sql", schema), ("app/q.sql", reader)]);
+    assert_eq!(rows(&prove(&estate, &[], 0), "mutants", &["field", "outcome"]), ["lines caught"]);
+}
+
+fn a_column_from_a_structs_star_is_no_stray() {
+    let estate = Estate::new([
+        ("seams.toml", "dialect = 'bigquery'"),
+        ("db/schema.sql", "CREATE TABLE events (payload STRUCT<kind STRING>);"),
+        ("views/flat.sql", "CREATE VIEW flat AS SELECT payload.* FROM events WHERE payload IS NOT NULL;"),
+        ("app/q.sql", "SELECT kind FROM flat;"),
+    ]);
+    let tried = rows(&prove(&estate, &["--one-by-one"], 0), "mutants", &["field", "outcome"]);
+    assert!(tried.contains(&"payload caught".to_owned()), "{tried:?}");
+}
+
+fn a_temporary_table_gets_no_mutant() {
+    let script = "CREATE TEMPORARY TABLE big AS SELECT id FROM orders;\nSELECT id FROM big;";
+    let json = prove(&Estate::new([ORDERS, ("app/q.sql", script)]), &[], 0);
+    assert_eq!(outcomes(&json), ["table:public.orders id caught"]);
 }
 
 fn equivalent_definitions_are_mutated_together() {
