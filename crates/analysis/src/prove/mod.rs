@@ -75,8 +75,7 @@ impl Prover<'_> {
     pub fn prove(&self, analysis: &Analysis, estate: &Estate) -> Proofs {
         let baseline = Baseline::new(analysis, estate);
         let mut proofs = Proofs::default();
-        // A temporary table is on no row of the ladder, and its namesakes in other sessions are not its definitions.
-        let wanted = baseline.by_seam.par_iter().filter(|(seam, _)| (self.wants)(seam) && !seam.is_temporary());
+        let wanted = baseline.by_seam.par_iter().filter(|(seam, _)| (self.wants)(seam));
         let fields =
             |reads: &[&Read]| reads.iter().filter_map(|read| read.field.as_ref()).collect::<BTreeSet<_>>().len();
         // A seam with few fields to choose from has the first pick.

@@ -301,6 +301,9 @@ impl<'a> Aftermath<'a> {
             _ if plan.field.is_none() => {
                 (Outcome::Ineligible, "it reads by position, and that would not fail".to_owned())
             }
+            (None, Some(now)) if is_same(now) && plan.seam.is_temporary() => {
+                (Outcome::Ineligible, "the read is of another temporary table with this name".to_owned())
+            }
             (None, Some(now)) if is_same(now) && !plan.ripples => (Outcome::Survived, STILL_HOLDS.to_owned()),
             (None, Some(Read { seam: Some(other), .. })) if *other != plan.seam => {
                 (Outcome::Ineligible, format!("the read would hold by `{}`", self.estate.name_of(other)))

@@ -19,7 +19,7 @@ pub fn trials() -> Vec<Trial> {
         a_path_into_a_renamed_struct_is_no_stray,
         a_field_of_an_unnested_column_is_no_stray,
         a_column_from_a_structs_star_is_no_stray,
-        a_temporary_table_gets_no_mutant,
+        a_read_of_another_temporary_table_is_no_survivor,
         a_table_with_a_schema_beside_its_query_is_renamed_there,
         a_route_on_which_no_fault_is_certain_gets_one_mutant,
         equivalent_definitions_are_mutated_together,
@@ -196,10 +196,12 @@ fn a_column_from_a_structs_star_is_no_stray() {
     assert!(tried.contains(&"payload caught".to_owned()), "{tried:?}");
 }
 
-fn a_temporary_table_gets_no_mutant() {
+fn a_read_of_another_temporary_table_is_no_survivor() {
     let script = "CREATE TEMPORARY TABLE big AS SELECT id FROM orders;\nSELECT id FROM big;";
-    let json = prove(&Estate::new([ORDERS, ("app/q.sql", script)]), &[], 0);
-    assert_eq!(outcomes(&json), ["table:public.orders id caught"]);
+    let routine = "CREATE FUNCTION sweep() RETURNS void AS $$ BEGIN\n  \
+        CREATE TEMPORARY TABLE big AS SELECT id FROM orders;\n  PERFORM id FROM big;\nEND $$ LANGUAGE plpgsql;";
+    let json = prove(&Estate::new([ORDERS, ("app/q.sql", script), ("app/sweep.sql", routine)]), &[], 0);
+    assert_eq!(outcomes(&json), ["table:public.orders id caught", "table:temp.big id caught"]);
 }
 
 fn equivalent_definitions_are_mutated_together() {
